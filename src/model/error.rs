@@ -47,26 +47,56 @@ impl fmt::Display for Place {
     }
 }
 
+/// Whose fault an error is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file or a flag says something that cannot be used.
+    Input,
+    /// The system could not read or write a file, or start a thread or a program.
+    Io,
+    /// The input is past one of the [`limits`](super::limits).
+    Limit,
+    /// A policy broke one of the engine's rules.
+    Policy,
+    /// A fault of yarnsim itself.
+    Internal,
+}
+
 /// Something that stops a command: where it is, what caused it and, if known, what to try.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
+    kind: ErrorKind,
     place: Place,
     cause: String,
     help: Option<String>,
 }
 
 impl Error {
-    /// An error that has no place yet.
+    /// An error in the input, which has no place yet.
     pub fn new(cause: impl fmt::Display) -> Self {
-        Self(Box::new(Details { place: Place::default(), cause: cause.to_string(), help: None }))
+        let (kind, place) = (ErrorKind::Input, Place::default());
+        Self(Box::new(Details { kind, place, cause: cause.to_string(), help: None }))
     }
 
     /// A failure to read or write `path`.
     pub fn io(path: impl AsRef<Path>, cause: impl fmt::Display) -> Self {
-        Place::file(path).error(cause)
+        Place::file(path).error(cause).of_kind(ErrorKind::Io)
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The same error, of another kind.
+    #[must_use]
+    pub fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
     }
 
     /// Gives the error a place, unless it has one already.
@@ -98,6 +128,7 @@ impl Error {
         let known: Vec<_> = known.into_iter().collect();
         match suggestion(written, known.iter().copied()) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
+            None if known.is_empty() => self,
             None => self.help(format!("expected one of: {}", known.join(", "))),
         }
     }

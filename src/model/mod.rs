@@ -21,7 +21,7 @@ pub use catalog::{Catalog, FileId, Origin, Skipped};
 pub use configuration::{Configuration, Defaults, Element, Properties, Property};
 pub use constraint::{Constraint, ConstraintRule, HostMode, Tier};
 pub use decision::{Action, Decision, StageLabel};
-pub use error::{Error, Place, Result, require_known_version, suggestion};
+pub use error::{Error, ErrorKind, Place, Result, require_known_version, suggestion};
 pub use event::{AppSpec, Durations, Event, EventKind, Events, NodeSpec, Placement, StageSpec};
 pub use observer::{
     AppOutcome, AppState, Both, Cause, Consumption, Ending, Needs, Observer, Operation, OperationKind,
