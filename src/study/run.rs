@@ -65,7 +65,8 @@ impl Run {
             scenario.bookkeeping()?,
             scenario.seed,
         )?;
-        let mut workload = scenario.events(&configuration, &catalog)?;
+        let mut workload =
+            scenario.events_for(policy.traits().takes_constraints, &configuration, &catalog)?;
         // On a single core they would only get in the way of the clock.
         let threads =
             options.threads && std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);

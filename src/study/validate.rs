@@ -39,6 +39,7 @@ pub fn validate(scenario: &Scenario, registry: &Registry) -> Result<Validation> 
     let mut cluster = Cluster::new(&catalog);
     let policy =
         registry.build(name, &mut cluster, &configuration, scenario.bookkeeping()?, scenario.seed)?;
+    let takes_constraints = policy.traits().takes_constraints;
     let options = EngineOptions { work_costs: scenario.work_costs.clone(), ..EngineOptions::default() };
     let mut observer = ();
     let mut simulation = Simulation::new(cluster, policy, name, options, &mut observer)?;
@@ -47,8 +48,11 @@ pub fn validate(scenario: &Scenario, registry: &Registry) -> Result<Validation> 
     // A cluster can be checked without a workload, though it cannot be run.
     let mut whole = scenario.clone();
     whole.workload.extend(scenario.workload.is_empty().then(|| Source::Events(Vec::new())));
-    let events =
-        if cluster_is_assumed { assumed_nodes() } else { whole.events(&configuration, &catalog)?.events };
+    let events = if cluster_is_assumed {
+        assumed_nodes()
+    } else {
+        whole.events_for(takes_constraints, &configuration, &catalog)?.events
+    };
     let (mut apps, mut hosts) = (0, FxHashSet::default());
     for event in events {
         let Event { origin, kind, .. } = event?;

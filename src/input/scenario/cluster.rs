@@ -35,7 +35,7 @@ impl Scenario {
             numbered: (0, 0),
             size: node_size(configuration, trace_size.unwrap_or(USUAL_NODE), context.catalog)?,
             heartbeat_ms: amount(configuration, HEARTBEAT_KEY)?.unwrap_or(USUAL_HEARTBEAT_MS) as Millis,
-            host_and_rack_attributes: self.is_constrained(),
+            host_and_rack_attributes: context.takes_constraints,
         };
         let mut numbered = BTreeMap::new();
         let mut streams = Vec::new();

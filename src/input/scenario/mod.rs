@@ -190,10 +190,6 @@ impl Scenario {
         schemars::schema_for!(Self).to_value()
     }
 
-    fn is_constrained(&self) -> bool {
-        self.policy.as_deref().is_some_and(|policy| policy.eq_ignore_ascii_case("constrained"))
-    }
-
     fn replays(&self) -> impl Iterator<Item = &Replay> {
         self.workload.iter().filter_map(|source| match source {
             Source::Trace(replay) => Some(&**replay),

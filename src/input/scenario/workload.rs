@@ -94,11 +94,28 @@ impl Scenario {
     /// Opens the cluster and the workload. Within a millisecond, the cluster's events go first and
     /// then each source's in turn.
     pub fn events(&self, configuration: &Configuration, catalog: &Catalog) -> Result<Workload> {
-        self.open(configuration, catalog).map_err(|error| error.at(&self.home.place()))
+        self.events_for(true, configuration, catalog)
     }
 
-    fn open(&self, configuration: &Configuration, catalog: &Catalog) -> Result<Workload> {
+    /// The same for a policy. One that takes no constraints gets none from traces, and its generated
+    /// nodes get no `host` and `rack` attributes.
+    pub fn events_for(
+        &self,
+        takes_constraints: bool,
+        configuration: &Configuration,
+        catalog: &Catalog,
+    ) -> Result<Workload> {
+        self.open(takes_constraints, configuration, catalog).map_err(|error| error.at(&self.home.place()))
+    }
+
+    fn open(
+        &self,
+        takes_constraints: bool,
+        configuration: &Configuration,
+        catalog: &Catalog,
+    ) -> Result<Workload> {
         let context = Context {
+            takes_constraints,
             scale: self.scale.unwrap_or(1.0),
             load: self.load.unwrap_or(1.0),
             end_ms: self.end.map(|end| end.0),
@@ -163,7 +180,7 @@ impl Scenario {
         let purpose = |given: &Option<String>| seeded.of(given.as_deref().unwrap_or(&index.to_string()));
         let (events, last_ms) = match source {
             Source::Trace(replay) => {
-                let mut trace = self.open_replay(replay, sources, context.catalog)?;
+                let mut trace = self.open_replay(replay, sources, context)?;
                 let reshaped = replay.reshape(&mut trace, name, context.load, purpose(&replay.name));
                 reshaped.map_err(|error| within(format!("workload.{index}.trace"), &error))?;
                 (trace.events, trace.last_ms)
@@ -189,9 +206,9 @@ impl Scenario {
     }
 
     /// Opens a trace. Its own nodes count only where neither the cluster nor an earlier trace has any.
-    fn open_replay(&self, replay: &Replay, sources: &mut Sources, catalog: &Catalog) -> Result<Trace> {
-        let mut model = replay.model.clone();
-        model.constraints.get_or_insert(self.is_constrained());
+    fn open_replay(&self, replay: &Replay, sources: &mut Sources, context: &Context<'_>) -> Result<Trace> {
+        let (mut model, catalog) = (replay.model.clone(), context.catalog);
+        model.constraints.get_or_insert(context.takes_constraints);
         let mut trace = open_trace(&replay.files, replay.format, &model, self.seed, catalog)?;
         if trace.has_nodes && (!self.cluster.is_empty() || sources.has_traced_nodes) {
             let name = replay.files[0].file_name().unwrap_or_default().display();

@@ -118,7 +118,7 @@ pub fn pod_reader(source: &mut Source, model: &Model, catalog: &Catalog) -> Resu
                 Some(models) if constraints => stage.placement = Some(on_gpu_models(models)),
                 Some(_) if !std::mem::replace(&mut told, true) => {
                     pass.catalog
-                        .note("`gpu_spec` is left out: only the constrained policy takes constraints.");
+                        .note("`gpu_spec` is left out: the policy takes no constraints, or the model turns them off.");
                 }
                 _ => {}
             }

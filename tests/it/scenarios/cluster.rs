@@ -33,9 +33,9 @@ fn a_size_left_out_comes_from_the_node_manager_settings() {
 }
 
 #[test]
-fn the_constrained_policy_gets_host_and_rack_attributes() {
+fn a_policy_that_takes_constraints_gets_host_and_rack_attributes() {
     let scenario = with_cluster(r#"{"count": 2, "attributes": {"zone": "z{1..2}", "rack": ["a", "b"]}}"#);
-    let node = nodes(&scenario.with_text("policy=constrained").unwrap()).remove(1);
+    let node = nodes(&scenario).remove(1);
     let attributes: Vec<_> = node.attributes.iter().map(|(name, value)| format!("{name}={value}")).collect();
     assert_eq!(attributes, ["zone=z2", "rack=a", "rack=b", "host=node-2"]);
 }

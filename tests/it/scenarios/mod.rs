@@ -2,6 +2,7 @@
 
 mod bundled;
 mod cluster;
+mod constraints;
 mod damage;
 mod edits;
 mod generators;

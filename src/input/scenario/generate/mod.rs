@@ -17,6 +17,7 @@ pub struct Context<'a> {
     pub scale: f64,
     pub load: f64,
     pub end_ms: Option<Millis>,
+    pub takes_constraints: bool,
     pub origin: Origin,
     pub catalog: &'a Catalog,
 }

@@ -219,7 +219,7 @@ impl Runs {
             stage.placement = Some(Box::new(Placement { constraints, ..Placement::default() }));
         } else if like.different_machines {
             pass.catalog
-                .note("\"Different machines\" is left out: only the constrained policy takes constraints.");
+                .note("\"Different machines\" is left out: the policy takes no constraints, or the model turns them off.");
         }
         let (queue, tier) = match like.priority {
             ..2 => ("free", Tier::Preemptible),
