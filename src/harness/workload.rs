@@ -1,3 +1,5 @@
+use std::ops::RangeInclusive;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -6,13 +8,28 @@ use crate::model::{
     Origin, Placement, Resources, StageSpec, Tier,
 };
 
-/// Apps arrive, and nodes come and go, within this time.
-const ARRIVALS_MS: Millis = 20_000;
-const MOST_NODES: u32 = 7;
-const MOST_APPS: u32 = 12;
 const RACKS: [&str; 3] = ["/r0", "/r1", "/r2"];
 const USERS: [&str; 3] = ["ann", "bob", "cyd"];
 const DISKS: [&str; 3] = ["ssd", "hdd", "nvme"];
+
+/// The extent of a workload.
+struct Scale {
+    nodes: RangeInclusive<u32>,
+    apps: RangeInclusive<u32>,
+    node_memories_mb: &'static [i64],
+    /// Apps arrive, and nodes come and go, within this time.
+    arrivals_ms: Millis,
+}
+
+const SMALL: Scale =
+    Scale { nodes: 1..=7, apps: 2..=12, node_memories_mb: &[4096, 6144, 8192, 16_384], arrivals_ms: 20_000 };
+/// Its nodes are small and its time is short, so that a debug build can audit every step.
+const LARGE: Scale = Scale {
+    nodes: 170..=200,
+    apps: 130..=160,
+    node_memories_mb: &[1024, 1024, 2048, 4096],
+    arrivals_ms: 5000,
+};
 
 /// What a random workload may hold besides nodes that come and go, managed and unmanaged apps of
 /// three users (`ann`, `bob` and `cyd`), priorities, stage chains, delays, locality and kills.
@@ -28,6 +45,9 @@ pub struct Features {
     pub resizes: bool,
     /// Host attributes and maintenance; jobs, tiers and constraints.
     pub constraints: bool,
+    /// Hundreds of nodes and apps, most of them alike. That is enough to split an ordered set (32 keys)
+    /// and to fill several words of the heartbeat ring (64 nodes each).
+    pub large: bool,
 }
 
 /// Events that can be replayed many times.
@@ -53,16 +73,22 @@ impl Workload {
     }
 
     /// Up to 7 nodes of 4 to 16 GB, and up to 12 apps that arrive within 20 s and often ask for more
-    /// than there is.
+    /// than there is. A [large](Features::large) one has up to 200 nodes of 1 to 4 GB and up to 160 apps,
+    /// and ends after 10 s.
     pub fn random(seed: u64, features: &Features) -> Self {
         let random = ChaCha8Rng::seed_from_u64(seed);
-        let mut maker = Maker { random, features, events: Vec::new(), grain_ms: 1, exclusive: Vec::new() };
+        let scale = if features.large { &LARGE } else { &SMALL };
+        let mut maker =
+            Maker { random, features, scale, events: Vec::new(), grain_ms: 1, exclusive: Vec::new() };
         maker.grain_ms = maker.pick(&[1, 100, 500]);
         maker.exclusive = features.partitions.iter().map(|_| maker.one_in(2)).collect();
-        (0..maker.random.random_range(1..=MOST_NODES)).for_each(|index| maker.node_life(index));
-        (0..maker.random.random_range(2..=MOST_APPS)).for_each(|index| maker.app_life(index));
-        if maker.one_in(2) {
-            let at_ms = 2 * ARRIVALS_MS + maker.time_ms(ARRIVALS_MS);
+        (0..maker.random.random_range(scale.nodes.clone())).for_each(|index| maker.node_life(index));
+        (0..maker.random.random_range(scale.apps.clone())).for_each(|index| maker.app_life(index));
+        if features.large {
+            // Under a limit on running apps, so many could take hours.
+            maker.events.push((2 * scale.arrivals_ms, EventKind::End));
+        } else if maker.one_in(2) {
+            let at_ms = 2 * scale.arrivals_ms + maker.time_ms(scale.arrivals_ms);
             maker.events.push((at_ms, EventKind::End));
         }
         Self {
@@ -77,6 +103,7 @@ impl Workload {
 struct Maker<'a> {
     random: ChaCha8Rng,
     features: &'a Features,
+    scale: &'a Scale,
     events: Vec<(Millis, EventKind)>,
     /// Times are multiples of this. A coarse grain makes many things happen in one millisecond.
     grain_ms: Millis,
@@ -86,6 +113,12 @@ struct Maker<'a> {
 impl Maker<'_> {
     fn one_in(&mut self, cases: u32) -> bool {
         self.random.random_ratio(1, cases)
+    }
+
+    /// Whether a node, an app or a container follows the crowd. A ring or an ordered set holds only
+    /// what is alike, so only a crowd makes it large.
+    fn conforms(&mut self) -> bool {
+        self.features.large && !self.one_in(4)
     }
 
     fn index(&mut self, length: usize) -> usize {
@@ -101,7 +134,7 @@ impl Maker<'_> {
     }
 
     fn host(&mut self) -> Name {
-        format!("n{}", self.random.random_range(0..MOST_NODES)).into()
+        format!("n{}", self.random.random_range(0..*self.scale.nodes.end())).into()
     }
 
     fn partition(&mut self, one_in: u32) -> Option<Name> {
@@ -116,6 +149,9 @@ impl Maker<'_> {
     }
 
     fn container_size(&mut self) -> Resources {
+        if self.conforms() {
+            return Resources::new(1024, 1);
+        }
         self.resources(
             &[512, 1024, 1024, 1500, 2048, 2048, 3072, 4096],
             &[1, 1, 1, 2, 3],
@@ -125,13 +161,14 @@ impl Maker<'_> {
 
     /// The first node stays throughout, and is labelled with no partition.
     fn node_life(&mut self, index: u32) {
-        let mut at_ms = if index > 0 && self.one_in(4) { self.time_ms(ARRIVALS_MS / 2) } else { 0 };
+        let mut at_ms =
+            if index > 0 && self.one_in(4) { self.time_ms(self.scale.arrivals_ms / 2) } else { 0 };
         loop {
             let node = self.node(index, at_ms);
             let name = node.name.clone();
             self.events.push((at_ms, EventKind::NodeAdd(Box::new(node))));
             while self.features.constraints && self.one_in(4) {
-                at_ms += self.time_ms(ARRIVALS_MS / 2);
+                at_ms += self.time_ms(self.scale.arrivals_ms / 2);
                 let modes = [HostMode::None, HostMode::Scheduled, HostMode::Draining, HostMode::Drained];
                 let mode = self.pick(&modes);
                 let outage_at_ms = self.one_in(4).then(|| at_ms + self.time_ms(10 * 60_000));
@@ -141,20 +178,21 @@ impl Maker<'_> {
             if index == 0 || !self.one_in(4) {
                 return;
             }
-            at_ms += self.time_ms(ARRIVALS_MS);
+            at_ms += self.time_ms(self.scale.arrivals_ms);
             self.events.push((at_ms, EventKind::NodeRemove { node: name }));
             if self.one_in(2) {
                 return;
             }
-            at_ms += self.time_ms(ARRIVALS_MS / 4);
+            at_ms += self.time_ms(self.scale.arrivals_ms / 4);
         }
     }
 
     fn node(&mut self, index: u32, at_ms: Millis) -> NodeSpec {
-        let size = self.resources(&[4096, 6144, 8192, 16_384], &[4, 8, 16], &[0, 2, 4, 8]);
+        let size = self.resources(self.scale.node_memories_mb, &[4, 8, 16], &[0, 2, 4, 8]);
         let mut node = NodeSpec::new(format!("n{index}"), size);
         node.rack = self.pick(&RACKS).into();
-        node.heartbeat_ms = self.pick(&[500, 1000, 1000, 1000, 1700, 3000]);
+        node.heartbeat_ms =
+            if self.conforms() { 1000 } else { self.pick(&[500, 1000, 1000, 1000, 1700, 3000]) };
         node.first_heartbeat_ms = self.one_in(2).then(|| at_ms + self.time_ms(2 * node.heartbeat_ms));
         if index > 0 && !self.exclusive.is_empty() && self.one_in(3) {
             let label = self.index(self.exclusive.len());
@@ -177,16 +215,18 @@ impl Maker<'_> {
     }
 
     fn app_life(&mut self, index: u32) {
-        let at_ms = if self.one_in(4) { 0 } else { self.time_ms(ARRIVALS_MS) };
+        let at_ms = if self.conforms() || self.one_in(4) { 0 } else { self.time_ms(self.scale.arrivals_ms) };
         let mut app = AppSpec::new(format!("a{index:02}"));
         if !self.features.queues.is_empty() {
-            app.queue = self.pick(&self.features.queues).into();
+            let crowds = self.features.large && self.one_in(2);
+            let queue = if crowds { 0 } else { self.index(self.features.queues.len()) };
+            app.queue = self.features.queues[queue].as_str().into();
         }
         app.user = self.pick(&USERS).into();
         app.priority = self.pick(&[None, None, Some(0), Some(1), Some(5)]);
         app.partition = self.partition(4);
         app.master = self.one_in(2).then(|| self.resources(&[512, 1024, 2048], &[1], &[0]));
-        app.lifetime_ms = self.one_in(8).then(|| self.time_ms(ARRIVALS_MS));
+        app.lifetime_ms = self.one_in(8).then(|| self.time_ms(self.scale.arrivals_ms));
         if self.features.constraints {
             app.job = self.one_in(2).then(|| "shared".into());
             app.tier = self.pick(&[Tier::Preferred, Tier::Preemptible, Tier::Preemptible, Tier::Revocable]);
@@ -196,13 +236,13 @@ impl Maker<'_> {
             spec.repeat = app.lifetime_ms.is_some() && self.one_in(2);
             while self.features.resizes && self.one_in(3) {
                 let (container, resources) = (self.random.random_range(0..spec.count), self.container_size());
-                let at_ms = at_ms + self.time_ms(ARRIVALS_MS / 2);
+                let at_ms = at_ms + self.time_ms(self.scale.arrivals_ms / 2);
                 self.events
                     .push((at_ms, EventKind::Resize { app: app.name.clone(), stage, container, resources }));
             }
             app.stages.push(spec);
         }
-        let kill = self.one_in(6).then(|| (at_ms + self.time_ms(ARRIVALS_MS), app.name.clone()));
+        let kill = self.one_in(6).then(|| (at_ms + self.time_ms(self.scale.arrivals_ms), app.name.clone()));
         self.events.push((at_ms, EventKind::AppSubmit(Box::new(app))));
         self.events.extend(kill.map(|(at_ms, app)| (at_ms, EventKind::AppKill { app })));
     }

@@ -13,9 +13,13 @@ use super::*;
 
 const SEEDS: u64 = 30;
 
-fn workload(seed: u64) -> Workload {
+fn features(seed: u64) -> Features {
     let resource_types = vec!["disk_mb".to_owned(); seed as usize % 2];
-    Workload::random(seed, &Features { constraints: true, resource_types, ..Features::default() })
+    Features { constraints: true, resource_types, ..Features::default() }
+}
+
+fn workload(seed: u64) -> Workload {
+    Workload::random(seed, &features(seed))
 }
 
 fn settings(seed: u64) -> Configuration {
@@ -51,6 +55,24 @@ fn the_three_forms_decide_alike_and_skipping_changes_nothing() {
         preempted += kept.outcome.containers.preempted;
     }
     assert!(preempted > SEEDS / 2, "only {preempted} tasks were preempted");
+}
+
+/// Without audits, which try each parked group on each host after each step, and would take minutes.
+#[test]
+fn on_large_workloads_too_the_forms_decide_alike_and_skipping_changes_nothing() {
+    for seed in 0..2 {
+        let workload = Workload::random(seed, &Features { large: true, ..features(seed) });
+        let replay = |form, every_heartbeat| {
+            let options = EngineOptions { every_heartbeat, ..EngineOptions::default() };
+            harness().replay(&workload, &settings(seed), Bookkeeping::of(form), options, &mut ()).unwrap()
+        };
+        let kept = replay(Implementation::Incremental, false);
+        for other in [replay(Implementation::Naive, false), replay(Implementation::Incremental, true)] {
+            kept.same_as(&other).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        }
+        let allocated = kept.outcome.containers.allocated;
+        assert!(allocated > 100, "seed {seed}: only {allocated} tasks were placed");
+    }
 }
 
 struct Task<'a> {

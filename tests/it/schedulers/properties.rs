@@ -2,20 +2,38 @@
 //! is overfilled, and running totals = a recount. `YARNSIM_SEEDS=100000` searches further.
 
 use yarnsim::harness::{Features, Harness, Workload};
-use yarnsim::model::Configuration;
+use yarnsim::model::{Configuration, EventKind};
 use yarnsim::policy::Registry;
 
 use super::random::Maker;
 
-fn check(policy: &str, configure: fn(Maker) -> (Configuration, Features), must_occur: &[&str]) {
-    let seeds = std::env::var("YARNSIM_SEEDS").map_or(150, |count| count.parse().unwrap());
+type Configure = fn(Maker) -> (Configuration, Features);
+
+/// For so many small workloads, each policy gets a large one.
+const SMALL_PER_LARGE: u64 = 75;
+
+fn seeds() -> u64 {
+    std::env::var("YARNSIM_SEEDS").map_or(150, |count| count.parse().unwrap())
+}
+
+fn check(policy: &str, configure: Configure, must_occur: &[&str]) {
     let (harness, mut unseen) = (Harness::new(Registry::default(), policy), must_occur.to_vec());
-    for seed in 0..seeds {
+    for seed in 0..seeds() {
         let (configuration, features) = configure(Maker::new(seed));
         let replay = harness.check(&Workload::random(seed, &features), &configuration);
         unseen.retain(|action| !replay.decisions.iter().any(|row| row.contains(&format!(",{action},"))));
     }
     assert!(unseen.is_empty(), "no run came to {unseen:?}, so the test is too weak");
+}
+
+/// Each policy has seeds of its own, since those of one scheduler share most of their code.
+fn check_large(policies: &[&str], configure: Configure) {
+    let per_policy = seeds().div_ceil(SMALL_PER_LARGE) as usize;
+    let runs = policies.iter().flat_map(|policy| std::iter::repeat_n(policy, per_policy));
+    for (seed, policy) in (0..).zip(runs) {
+        let (configuration, features) = configure(Maker::large(seed));
+        Harness::new(Registry::default(), policy).check(&Workload::random(seed, &features), &configuration);
+    }
 }
 
 #[test]
@@ -26,4 +44,29 @@ fn the_fair_scheduler_keeps_its_invariants() {
 #[test]
 fn the_capacity_scheduler_keeps_its_invariants() {
     check("capacity", Maker::capacity, &["reserve", "preempt", "lose", "resize", "reject", "finish"]);
+}
+
+#[test]
+fn the_fair_scheduler_keeps_them_on_large_workloads() {
+    check_large(&["fair", "drf", "fifo"], Maker::fair);
+}
+
+#[test]
+fn the_capacity_scheduler_keeps_them_on_large_workloads() {
+    check_large(&["capacity", "capacity-fair"], Maker::capacity);
+}
+
+#[test]
+fn a_large_workload_crowds_one_heartbeat_interval_and_one_queue() {
+    for seed in 0..10 {
+        let (_, features) = Maker::large(seed).fair();
+        let events = Workload::random(seed, &features).events;
+        let count =
+            |chosen: &dyn Fn(&EventKind) -> bool| events.iter().filter(|event| chosen(&event.kind)).count();
+        let nodes = count(&|kind| matches!(kind, EventKind::NodeAdd(node) if node.heartbeat_ms == 1000));
+        let apps =
+            count(&|kind| matches!(kind, EventKind::AppSubmit(app) if app.queue == features.queues[0]));
+        // A word of the heartbeat ring holds 64 nodes, and an ordered set splits at 32 keys.
+        assert!(nodes > 2 * 64 && apps > 48, "seed {seed}: {nodes} nodes, {apps} apps");
+    }
 }

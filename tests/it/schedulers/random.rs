@@ -6,10 +6,16 @@ use rand_chacha::ChaCha8Rng;
 use yarnsim::harness::Features;
 use yarnsim::model::{Configuration, Defaults, Element, Property};
 
+/// These would keep most apps of a large workload out of the ordered sets.
+const RUNNING_APP_LIMITS: [&str; 4] =
+    ["userMaxAppsDefault", "maxRunningApps", "user.max-parallel-apps", "max-parallel-apps"];
+
 pub struct Maker {
     random: ChaCha8Rng,
     configuration: Configuration,
     features: Features,
+    /// Whether a hundred queues are made on demand below the root.
+    has_teams: bool,
 }
 
 fn element(tag: &str, text: &str) -> Element {
@@ -22,6 +28,7 @@ impl Maker {
             random: ChaCha8Rng::seed_from_u64(seed),
             configuration: Configuration::default(),
             features: Features::default(),
+            has_teams: false,
         };
         maker.configuration.defaults = maker.pick(&[Defaults::Yarn, Defaults::Yarn, Defaults::Permissive]);
         maker.features.resource_types =
@@ -29,6 +36,18 @@ impl Maker {
         maker.features.resizes = true;
         maker.set("yarn.scheduler.maximum-allocation-mb", "16384");
         maker.set("yarn.scheduler.maximum-allocation-vcores", "16");
+        maker
+    }
+
+    /// For a large workload. With an odd seed, enough queues are made on demand to split the root's ordered set.
+    pub fn large(seed: u64) -> Self {
+        let mut maker = Self::new(seed);
+        maker.features.large = true;
+        maker.has_teams = seed % 2 == 1;
+        if maker.has_teams {
+            maker.set("yarn.scheduler.capacity.root.auto-queue-creation-v2.enabled", "true");
+            maker.features.queues.extend((0..100).map(|index| format!("root.team{index}")));
+        }
         maker
     }
 
@@ -40,6 +59,11 @@ impl Maker {
         self.random.random_ratio(1, 3)
     }
 
+    /// Whether to give an optional setting.
+    fn varies(&mut self, key: &str) -> bool {
+        self.sometimes() && !(self.features.large && RUNNING_APP_LIMITS.contains(&key))
+    }
+
     fn set(&mut self, key: &str, value: &str) {
         self.configuration
             .properties
@@ -49,7 +73,7 @@ impl Maker {
     /// Sometimes sets each key under a prefix to one of its values.
     fn vary(&mut self, prefix: &str, keys: &[(&str, &[&str])]) {
         for (key, values) in keys {
-            if self.sometimes() {
+            if self.varies(key) {
                 let value = self.pick(values);
                 self.set(&format!("{prefix}{key}"), value);
             }
@@ -57,7 +81,7 @@ impl Maker {
     }
 
     fn elements(&mut self, tags: &[(&str, &[&str])]) -> Vec<Element> {
-        let chosen: Vec<_> = tags.iter().filter(|_| self.sometimes()).collect();
+        let chosen: Vec<_> = tags.iter().filter(|(tag, _)| self.varies(tag)).collect();
         chosen.into_iter().map(|(tag, texts)| element(tag, self.pick(texts))).collect()
     }
 
@@ -163,6 +187,8 @@ impl Maker {
     fn capacity_children(&mut self, parent: &str, depth: u32) {
         let prefix = |path: &str| format!("yarn.scheduler.capacity.{path}.");
         let capacities = self.pick(&[&["100"][..], &["70", "30"], &["10", "45", "45"], &["1w", "3w"]]);
+        // A queue that is made on demand has a weight, which is worth nothing beside percentages.
+        let capacities = if self.has_teams && parent == "root" { &["1w", "3w"] } else { capacities };
         let names = &["b", "a", "c"][..capacities.len()];
         self.set(&format!("{}queues", prefix(parent)), &names.join(","));
         self.vary(
