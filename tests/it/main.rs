@@ -6,6 +6,7 @@ mod compare;
 mod conformance;
 mod constrained;
 mod docs;
+mod engine;
 mod explain;
 mod outside;
 mod plan;
