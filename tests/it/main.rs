@@ -10,6 +10,7 @@ mod engine;
 mod explain;
 mod outside;
 mod plan;
+mod released;
 mod report;
 mod run;
 mod scenarios;

@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -51,8 +52,13 @@ impl Folder {
     /// Runs the binary here. Words are split at blanks, and `@/` stands for the checkout.
     pub fn yarnsim(&self, words: &str) -> Output {
         let root = checkout("").to_string_lossy().into_owned();
+        self.yarnsim_with(words.split_whitespace().map(|word| word.replace("@/", &root)))
+    }
+
+    /// Runs the binary here, with arguments that may hold blanks.
+    pub fn yarnsim_with(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Output {
         let output = std::process::Command::new(env!("CARGO_BIN_EXE_yarnsim"))
-            .args(words.split_whitespace().map(|word| word.replace("@/", &root)))
+            .args(arguments)
             .current_dir(self.0.path())
             .output()
             .unwrap();

@@ -1,5 +1,23 @@
+use std::collections::BTreeMap;
+
 use super::*;
 use crate::support::{Folder, checkout};
+
+/// What each scenario decided when it was released. A digest is never pinned anew.
+const DIGESTS: [(&str, &str); 12] = [
+    ("capacity-preemption", "ccae4b9f2bbd81b6"),
+    ("constraints", "4179b4a5863c47e2"),
+    ("drf-gpus", "0990cf1793566c0e"),
+    ("falls-behind", "c2db7d312c61d285"),
+    ("quickstart", "f0c9dfa6d89dfb58"),
+    ("rack-outage", "3e063d6503c41fc1"),
+    ("trace-replay", "48c65f48503f54ad"),
+    ("slowdowns/aurora-1802", "a873c671b719de38"),
+    ("slowdowns/yarn-11968", "922a026c75445a49"),
+    ("slowdowns/yarn-1889", "476d41163590cd80"),
+    ("slowdowns/yarn-4690", "09a1689b8898fab2"),
+    ("slowdowns/yarn-6947", "fea10720f8dc2f24"),
+];
 
 fn listed() -> Vec<String> {
     let list = Folder::new().succeeds("init --list");
@@ -29,6 +47,17 @@ fn every_bundled_scenario_and_variant_opens_and_loads_again_when_recorded() {
                 .unwrap();
         }
     }
+}
+
+#[test]
+fn every_bundled_scenario_decides_as_it_did_when_released() {
+    let digest = |name: String| {
+        let folder = Folder::new();
+        folder.succeeds(&format!("run {name} --no-heartbeats --out out"));
+        (name, folder.json("out/summary.json")["decision_digest"].as_str().unwrap().to_owned())
+    };
+    let found: BTreeMap<_, _> = listed().into_iter().map(digest).collect();
+    assert_eq!(found, DIGESTS.map(|(name, digest)| (name.to_owned(), digest.to_owned())).into());
 }
 
 #[test]
