@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::JoinHandle;
 
-use crate::model::{Error, Event, EventKind, Events, Result, prefetch};
+use crate::model::{Error, ErrorKind, Event, EventKind, Events, Result, prefetch};
 
 const BATCH_EVENTS: usize = 256;
 const BATCHES_AHEAD: usize = 16;
@@ -26,7 +26,7 @@ pub fn read_ahead(mut events: Events) -> Result<Events> {
     };
     let reader = std::thread::Builder::new()
         .spawn(read)
-        .map_err(|error| Error::new(error).about("cannot start a thread"))?;
+        .map_err(|error| Error::new(error).about("cannot start a thread").of_kind(ErrorKind::Io))?;
     Ok(Box::new(Ahead { batch: Vec::new().into_iter(), batches, reader: Some(reader) }))
 }
 
@@ -45,16 +45,12 @@ impl Iterator for Ahead {
                 Ok(batch) => self.batch = batch.into_iter(),
                 // A reader that died must not pass for a shorter trace.
                 Err(_) => {
-                    return self
-                        .reader
-                        .take()?
-                        .join()
-                        .err()
-                        .map(|_| Err(Error::new("the trace reader failed")));
+                    self.reader.take()?.join().err()?;
+                    return Some(Err(Error::new("the trace reader failed").of_kind(ErrorKind::Internal)));
                 }
             }
         }
-        // What comes soon is still in the other core's cache.
+        // The events were written on another core, so the next ones are fetched ahead of their use.
         if let Some(Ok(Event { kind: EventKind::AppSubmit(app), .. })) = self.batch.as_slice().get(2) {
             prefetch(&**app);
         }

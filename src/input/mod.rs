@@ -1,7 +1,11 @@
 //! Everything that reads what users bring: scenarios, Hadoop configuration and traces.
 
 mod ahead;
+mod bundle;
+mod edit;
 pub mod hadoop;
+pub(crate) mod json;
+mod random;
 pub mod scenario;
 pub(crate) mod text;
 pub mod trace;

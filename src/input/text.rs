@@ -1,4 +1,4 @@
-//! Files as text: plain, gzip or zstd; UTF-8, or UTF-16 with a byte-order mark.
+//! Files as text, on disk or bundled: plain, gzip or zstd; UTF-8, or UTF-16 with a byte-order mark.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -6,50 +6,73 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::bundle::bundled_text;
 use crate::model::{Error, Place, Result, limits};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
-pub(crate) type Reader = Box<dyn Read + Send>;
+type Bytes = Box<dyn Read + Send>;
 
 /// The whole text of a file of at most [`limits::DOCUMENT_BYTES`].
 pub fn read_to_string(path: impl AsRef<Path>) -> Result<String> {
-    Text::open(path.as_ref())?.into_string()
+    Ok(read_document(path.as_ref())?.0)
+}
+
+/// The same, and the file as a place for errors.
+pub fn read_document(path: &Path) -> Result<(String, Place)> {
+    Text::open(path)?.into_document()
+}
+
+/// False for a pipe.
+pub fn is_rereadable(path: &Path) -> bool {
+    path.is_file() || bundled_text(path).is_some()
+}
+
+fn read_line(place: &Place) -> Option<String> {
+    let mut text = Text::open(Path::new(&*place.file)).ok()?;
+    (1..place.line).try_for_each(|_| text.next_line().ok()?.map(drop))?;
+    text.next_line().ok()?.map(|(line, _)| line.to_owned())
 }
 
 /// A window that slides over a file's text and counts its lines.
 pub(crate) struct Text {
     place: Place,
-    reader: Reader,
+    reader: Bytes,
     buffer: String,
     /// Where the window starts in `buffer`.
     start: usize,
     /// Bytes read but not yet in `buffer`: part of a character.
     pending: Vec<u8>,
     line: u64,
+    /// The characters before `buffer` on the line on which it starts.
+    dropped_chars: u64,
 }
 
 impl Text {
     /// Opens a file, with its first chunk in the window.
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = File::open(path).and_then(decompressed).map_err(|error| Error::io(path, error))?;
+        let bytes = match bundled_text(path) {
+            Some(text) => Box::new(text.as_bytes()),
+            None => File::open(path).and_then(decompressed).map_err(|error| Error::io(path, error))?,
+        };
         let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut text = Self {
-            place: Place::file(path),
+            place: if is_rereadable(path) { Place::rereadable(path, read_line) } else { Place::file(path) },
             reader: Box::new(reader),
             buffer: String::new(),
             start: 0,
             pending: Vec::new(),
             line: 1,
+            dropped_chars: 0,
         };
         text.widen(limits::LINE_BYTES, "a line")?;
         Ok(text)
     }
 
-    /// All the text that is not yet consumed.
-    pub fn into_string(mut self) -> Result<String> {
+    /// All the text that is not yet consumed, and its file.
+    pub fn into_document(mut self) -> Result<(String, Place)> {
         while self.widen(limits::DOCUMENT_BYTES, "the file")? {}
-        Ok(self.buffer)
+        Ok((self.buffer, self.place))
     }
 
     pub fn place(&self) -> &Place {
@@ -59,6 +82,27 @@ impl Text {
     /// The line on which the window starts.
     pub fn line(&self) -> u64 {
         self.line
+    }
+
+    /// The line and column at which the window starts.
+    pub fn position(&self) -> Place {
+        self.place.position(self.line, self.column_chars() + 1)
+    }
+
+    fn column_chars(&self) -> u64 {
+        match self.buffer[..self.start].rsplit_once(['\n', '\r']) {
+            Some((_, line)) => line.chars().count() as u64,
+            None => self.dropped_chars + self.buffer[..self.start].chars().count() as u64,
+        }
+    }
+
+    /// Places an error on a line that [`next_line`](Self::next_line) gave. Even a pipe can show the latest.
+    #[cold]
+    pub fn locate(&self, error: Error, line: u64) -> Error {
+        match self.buffer[..self.start].trim_end().rsplit(['\n', '\r']).next() {
+            Some(latest) if line + 1 == self.line => error.at_line(&self.place.line(line), latest, 1),
+            _ => error.at(&self.place.line(line)),
+        }
     }
 
     /// What has been read and not yet consumed.
@@ -76,34 +120,28 @@ impl Text {
     /// Reads on, at least doubling the window; false at the end of the file. `what` is the thing that
     /// has to fit in the window, for the message if it is over the limit.
     pub fn widen(&mut self, limit_bytes: usize, what: &str) -> Result<bool> {
+        self.dropped_chars = self.column_chars();
         self.buffer.drain(..std::mem::take(&mut self.start));
         let held = self.buffer.len();
         if held > limit_bytes {
             let cause = format!("{what} is longer than the limit of {} MiB", limit_bytes >> 20);
-            return Err(self.place.line(self.line).error(cause));
+            let place = self.place.line(self.line);
+            return Err(Error::limit(cause).at_line(&place, self.buffer.lines().next().unwrap_or(""), 1));
         }
         let wanted = held.min(limit_bytes - held).max(CHUNK_BYTES);
         self.pending.reserve(wanted);
         let read = (&mut self.reader).take(wanted as u64).read_to_end(&mut self.pending);
-        let read = read.map_err(|error| self.place.error(format!("cannot be read to its end: {error}")))?;
+        let read =
+            read.map_err(|error| Error::io(&*self.place.file, error).about("cannot be read to its end"))?;
         let whole = match str::from_utf8(&self.pending) {
             Ok(whole) => whole,
             Err(error) if error.error_len().is_none() && read > 0 => {
                 str::from_utf8(&self.pending[..error.valid_up_to()]).unwrap_or_default()
             }
-            Err(error) => {
-                let before =
-                    line_ends(self.buffer.as_bytes()) + line_ends(&self.pending[..error.valid_up_to()]);
-                let place = self.place.line(self.line + before);
-                return Err(place.error("this is not UTF-8 text").help("save the file as UTF-8"));
-            }
+            Err(error) => return Err(self.not_text(error.valid_up_to(), "this is not UTF-8 text")),
         };
         if let Some(at) = memchr::memchr(0, whole.as_bytes()) {
-            let before = line_ends(self.buffer.as_bytes()) + line_ends(&self.pending[..at]);
-            let place = self.place.line(self.line + before);
-            return Err(place
-                .error("this is not UTF-8 text: it has a zero byte")
-                .help("save the file as UTF-8"));
+            return Err(self.not_text(at, "this is not UTF-8 text: it has a zero byte"));
         }
         self.buffer.push_str(whole);
         self.pending.drain(..self.buffer.len() - held);
@@ -130,13 +168,12 @@ impl Text {
         Ok(Some((&self.buffer[start..start + length], line)))
     }
 
-    /// Passes all the text that is not yet consumed through a filter.
-    pub fn filter(&mut self, filter: impl FnOnce(Reader) -> Reader) {
-        let held = [self.window().as_bytes(), &self.pending].concat();
-        let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
-        self.reader = filter(Box::new(Cursor::new(held).chain(rest)));
-        self.start = self.buffer.len();
-        self.pending.clear();
+    /// An error at a byte of `pending`, which shows its line up to that byte.
+    fn not_text(&self, at: usize, cause: &str) -> Error {
+        let read = self.buffer.clone() + &String::from_utf8_lossy(&self.pending[..=at]);
+        let place = self.place.line(self.line + line_ends(read.as_bytes()));
+        let line = read.rsplit('\n').next().unwrap_or("");
+        Error::new(cause).at_line(&place, line, 1).help("save the file as UTF-8")
     }
 }
 
@@ -144,7 +181,7 @@ fn line_ends(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
-fn decompressed(mut file: File) -> io::Result<Reader> {
+fn decompressed(mut file: File) -> io::Result<Bytes> {
     let mut magic = Vec::new();
     (&mut file).take(4).read_to_end(&mut magic)?;
     let bytes = Cursor::new(magic.clone()).chain(file);

@@ -71,7 +71,7 @@ impl Catalog {
         let index = types.iter().position(|known| known == name).unwrap_or(types.len());
         if index == types.len() {
             if index + 2 >= limits::RESOURCE_TYPES {
-                return Err(Error::new(format!("more than {} resource types", limits::RESOURCE_TYPES)));
+                return Err(Error::limit(format!("more than {} resource types", limits::RESOURCE_TYPES)));
             }
             types.push(name.into());
         }

@@ -78,6 +78,16 @@ impl Element {
         "fairSharePreemptionThreshold",
     ];
 
+    /// An element that holds only text.
+    pub fn new(tag: &str, text: impl ToString, place: &Place) -> Self {
+        Self { tag: tag.into(), text: text.to_string(), place: place.clone(), ..Self::default() }
+    }
+
+    /// A queue of an allocation file.
+    pub fn queue(name: &str, children: Vec<Self>, place: &Place) -> Self {
+        Self { attributes: vec![("name".into(), name.into())], children, ..Self::new("queue", "", place) }
+    }
+
     /// Whether it declares a queue in an allocation file.
     pub fn is_queue(&self) -> bool {
         self.tag == "queue" || self.tag == "pool"

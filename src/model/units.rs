@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::model::{Error, Millis, Result, limits};
+use crate::model::{Error, ErrorKind, Millis, Result, limits};
 
 const MEMORY_UNITS: [&str; 5] = ["k", "m", "g", "t", "p"];
 
@@ -27,7 +27,7 @@ pub fn parse_duration_ms(text: &str) -> Result<Millis> {
         return Err(refuse("is finer than a millisecond"));
     }
     let duration_ms = Millis::try_from(duration.as_millis()).ok().filter(|ms| *ms <= limits::TIME_MS);
-    duration_ms.ok_or_else(|| refuse("is over a thousand years"))
+    duration_ms.ok_or_else(|| refuse("is over a thousand years").of_kind(ErrorKind::Limit))
 }
 
 /// Reads an amount of memory such as `512m` or `1.5 GiB`, rounded up to whole MB. A bare number
@@ -45,7 +45,7 @@ pub fn parse_memory_mb(text: &str) -> Result<i64> {
         _ => f64::NAN,
     };
     if amount_mb > limits::AMOUNT as f64 {
-        Err(Error::new(format!("the memory size `{text}` is over the limit of {} MB", limits::AMOUNT)))
+        Err(Error::limit(format!("the memory size `{text}` is over the limit of {} MB", limits::AMOUNT)))
     } else if amount_mb >= 0.0 {
         Ok(amount_mb.ceil() as i64)
     } else {
@@ -77,10 +77,20 @@ impl fmt::Display for Memory {
     }
 }
 
-/// Hands a number or a text to one parser, so that both are held to the same rules.
-struct NumberOrText<T>(&'static str, fn(&str) -> Result<T>);
+/// Hands a text, a number or a truth value to one parser, so that all are held to the same rules.
+/// `500.0` arrives as `500`.
+#[inline]
+pub(crate) fn as_text<'de, T, D: Deserializer<'de>>(
+    input: D,
+    expected: &'static str,
+    parse: impl FnOnce(&str) -> Result<T>,
+) -> Result<T, D::Error> {
+    input.deserialize_any(AsText(expected, parse))
+}
 
-impl<T> Visitor<'_> for NumberOrText<T> {
+struct AsText<F>(&'static str, F);
+
+impl<T, F: FnOnce(&str) -> Result<T>> Visitor<'_> for AsText<F> {
     type Value = T;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -102,6 +112,10 @@ impl<T> Visitor<'_> for NumberOrText<T> {
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
         self.visit_str(&number.to_string())
     }
+
+    fn visit_bool<E: de::Error>(self, truth: bool) -> Result<T, E> {
+        self.visit_str(&truth.to_string())
+    }
 }
 
 macro_rules! number_or_text {
@@ -116,7 +130,7 @@ macro_rules! number_or_text {
 
         impl<'de> Deserialize<'de> for $unit {
             fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                input.deserialize_any(NumberOrText($description, Self::from_str))
+                as_text(input, $description, Self::from_str)
             }
         }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::input::scenario::{Scenario, Source};
+use crate::input::scenario::{Scenario, Setting, Source};
 use crate::input::trace::{Format, ModelSize, SlsModel};
 use crate::model::units::{Memory, Time};
 use crate::model::{Catalog, Defaults, Millis, Result};
@@ -61,7 +61,7 @@ pub fn scenario(
         (Some(interval("am.heartbeat")?), Some(interval("metrics.record")?));
     // SLS runs the Capacity Scheduler with preemption, whatever the files say.
     if configuration.defaults == Defaults::Yarn && registry.choose(None, &configuration)? == "capacity" {
-        return scenario.with(CAPACITY_MONITOR, true.into());
+        scenario.settings.0.push((CAPACITY_MONITOR.into(), Setting("true".into())));
     }
     Ok(scenario)
 }

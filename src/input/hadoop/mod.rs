@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::text;
-use crate::model::{Catalog, Configuration, Defaults, Element, Error, Place, Property, Result};
+use super::{json, text};
+use crate::model::{Catalog, Configuration, Defaults, Element, Place, Property, Result};
 
 /// It holds no scheduler settings, but values in the others may refer to it.
 const CORE_SITE: &str = "core-site.xml";
@@ -75,10 +75,9 @@ impl<'a> Loader<'a> {
         let name = named.as_deref().and_then(|path| path.trim().rsplit(['/', '\\']).next());
         match name.and_then(present).or_else(|| present(ALLOCATION_FILE)) {
             Some(path) => self.read_file(&path),
-            None if property_files.is_empty() => {
-                Err(Error::io(folder, "this folder has no YARN configuration")
-                    .help(format!("expected any of: {}, {ALLOCATION_FILE}", PROPERTY_FILES.join(", "))))
-            }
+            None if property_files.is_empty() => Err(Place::file(folder)
+                .error("this folder has no YARN configuration")
+                .help(format!("expected any of: {}, {ALLOCATION_FILE}", PROPERTY_FILES.join(", ")))),
             None => {
                 if let Some(name) = name {
                     self.catalog.note(format!("the allocation file `{name}` is not in {}", folder.display()));
@@ -89,16 +88,12 @@ impl<'a> Loader<'a> {
     }
 
     fn read_file(&mut self, path: &Path) -> Result<()> {
-        self.read_text(&text::read_to_string(path)?, &Place::file(path))
-    }
-
-    /// Reads the text of one file, of whichever kind it is.
-    pub fn read_text(&mut self, text: &str, file: &Place) -> Result<()> {
+        let (text, file) = &text::read_document(path)?;
         match text.trim_start().as_bytes().first() {
             Some(b'<') => self.read_xml(xml::parse(text, file)?),
             Some(b'{') => {
-                let response: Response = serde_json::from_str(text)
-                    .map_err(|error| file.error(format!("not a `scheduler-conf` response: {error}")))?;
+                let response: Response = json::parse(text, file)
+                    .map_err(|error| error.about("not a `scheduler-conf` response"))?;
                 for ResponseProperty { name, value } in response.property {
                     self.set(&name, &value.unwrap_or_default(), file);
                 }
@@ -130,13 +125,15 @@ impl<'a> Loader<'a> {
 
     fn read_properties(&mut self, parent: &Element) {
         for element in &parent.children {
-            let field = |tag| {
-                let child = element.children.iter().rfind(|child| child.tag == tag);
-                child.map(|child| child.text.as_str()).or(element.attribute(tag))
-            };
+            let child = |tag| element.children.iter().rfind(|child| child.tag == tag);
+            let field = |tag| child(tag).map(|child| child.text.as_str()).or(element.attribute(tag));
             match (element.tag.as_str(), field("name")) {
                 ("property", Some(name)) => {
-                    self.set(name, field("value").unwrap_or_default(), &element.place);
+                    self.set(
+                        name,
+                        field("value").unwrap_or_default(),
+                        &child("value").unwrap_or(element).place,
+                    );
                     if field("final") == Some("true") {
                         self.finals.insert(name.trim().to_owned());
                     }

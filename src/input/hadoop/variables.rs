@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Properties, Result};
+use crate::model::{Error, Properties, Result};
 
 /// Hadoop gives up on a value after this many.
 const SUBSTITUTIONS: usize = 20;
@@ -17,7 +17,7 @@ pub fn expand_all(properties: &mut Properties) -> Result<()> {
         let value = expand(&property.value, properties, &mut added_bytes);
         if added_bytes > ADDED_BYTES {
             let cause = format!("variables add more than {} MiB to the configuration", ADDED_BYTES >> 20);
-            return Err(property.place.error(cause));
+            return Err(Error::limit(cause).at(&property.place));
         }
         expanded.push((name.clone(), value));
     }

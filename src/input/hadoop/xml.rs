@@ -2,7 +2,7 @@
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::model::{Element, Place, Result, limits};
+use crate::model::{Element, Error, Place, Result, limits};
 
 const XINCLUDE: &str = "http://www.w3.org/2001/XInclude";
 
@@ -10,23 +10,24 @@ const XINCLUDE: &str = "http://www.w3.org/2001/XInclude";
 pub fn parse(text: &str, file: &Place) -> Result<Element> {
     // Entities can pull in other files, or swell a small file into a huge one.
     let options = ParsingOptions { allow_dtd: !text.contains("<!ENTITY"), ..Default::default() };
-    let document = Document::parse_with_options(text, options).map_err(|error| {
-        use roxmltree::Error::{DtdDetected, UnclosedRootNode, UnexpectedEndOfStream};
-        let position = error.pos();
-        match error {
-            DtdDetected => {
-                file.error("XML entities are not expanded").help("write their text in their place")
-            }
-            UnclosedRootNode | UnexpectedEndOfStream => {
-                file.line(text.lines().count() as u64).error("the XML ends before its elements are closed")
-            }
-            _ => file.position(position.row.into(), position.col.into()).error(format!(
-                "malformed XML: {}",
-                error.to_string().replace(&format!(" at {position}"), "")
-            )),
-        }
-    })?;
+    let document =
+        Document::parse_with_options(text, options).map_err(|error| malformed(&error, text, file))?;
     Walk { text, file, offset: 0, line: 1 }.element(document.root_element(), 0)
+}
+
+fn malformed(error: &roxmltree::Error, text: &str, file: &Place) -> Error {
+    use roxmltree::Error::{DtdDetected, NoRootNode, UnclosedRootNode, UnexpectedEndOfStream};
+    let (cause, line, column) = match error {
+        DtdDetected => {
+            return file.error("XML entities are not expanded").help("write their text in their place");
+        }
+        NoRootNode | UnclosedRootNode | UnexpectedEndOfStream => {
+            ("the XML ends before its elements are closed".to_owned(), text.lines().count(), 0)
+        }
+        _ => (format!("malformed XML: {error}"), error.pos().row as usize, error.pos().col),
+    };
+    let written = text.lines().nth(line.saturating_sub(1)).unwrap_or("");
+    Error::new(cause).at_line(&file.position(line as u64, column.into()), written, 1)
 }
 
 /// Meets elements in the order of the text, so that each line is counted once.
@@ -44,7 +45,9 @@ impl Walk<'_> {
         self.offset = start;
         let place = self.file.line(self.line);
         if depth > limits::NESTING {
-            return Err(place.error(format!("elements are nested more than {} deep", limits::NESTING)));
+            return Err(
+                Error::limit(format!("elements are nested more than {} deep", limits::NESTING)).at(&place)
+            );
         }
         if node.tag_name().namespace() == Some(XINCLUDE) {
             let included = node.attribute("href").unwrap_or("the other file");

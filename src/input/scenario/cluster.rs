@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Scenario;
-use super::generate::nodes::{NodeGroup, Site};
-use super::generate::{Context, Purpose, within};
-use super::replay::{is_about_a_node, open_trace};
+use super::definition::Scenario;
+use super::generate::context::Context;
+use super::generate::nodes::{GroupConfig, NodeGroup};
+use super::replay::is_about_a_node;
+use crate::input::random::Purpose;
+use crate::input::trace;
 use crate::model::{
-    Catalog, Configuration, Error, Events, MEMORY, Millis, Resources, Result, VCORES, limits,
+    Catalog, Configuration, Error, Events, MEMORY, Millis, Place, Resources, Result, VCORES, limits,
 };
 
 const USUAL_NODE: Resources = Resources::new(8192, 8);
@@ -15,59 +17,54 @@ const USUAL_HEARTBEAT_MS: i64 = 1000;
 const HEARTBEAT_KEY: &str = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms";
 const FURTHER_TYPE_KEY: &str = "yarn.nodemanager.resource-type.";
 
-impl Scenario {
-    /// A stream for each group. `trace_size` is the size of node that the workload's traces call for.
-    pub(super) fn node_events(
-        &self,
-        configuration: &Configuration,
-        trace_size: Option<Resources>,
-        context: &Context<'_>,
-    ) -> Result<Vec<Events>> {
-        let total = self.cluster.iter().fold(0u64, |sum, group| sum.saturating_add(group.extent(context).0));
-        if total > limits::NODES as u64 {
-            return Err(Error::new(format!(
-                "the cluster has more than the limit of {} nodes",
-                limits::NODES
-            )));
-        }
-        let mut site = Site {
-            position: (0, total),
-            numbered: (0, 0),
-            size: node_size(configuration, trace_size.unwrap_or(USUAL_NODE), context.catalog)?,
-            heartbeat_ms: amount(configuration, HEARTBEAT_KEY)?.unwrap_or(USUAL_HEARTBEAT_MS) as Millis,
-            host_and_rack_attributes: context.takes_constraints,
-        };
-        let mut numbered = BTreeMap::new();
-        let mut streams = Vec::new();
-        for (index, group) in self.cluster.iter().enumerate() {
-            let key = format!("cluster.{index}");
-            if !group.files.is_empty() {
-                streams.push(self.nodes_of_files(group, &key, context.catalog)?);
-                continue;
-            }
-            let (nodes, racks) = group.extent(context);
-            let name = group.name.as_deref().unwrap_or("node");
-            site.numbered = numbered.get(name).copied().unwrap_or_default();
-            let purpose = Purpose::new(self.seed).of(&key);
-            streams.push(group.events(site.clone(), purpose, context).map_err(|error| within(key, &error))?);
-            numbered.insert(name, (site.numbered.0 + nodes, site.numbered.1 + racks));
-            site.position.0 += nodes;
-        }
-        Ok(streams)
+/// A stream for each group. `trace_size` is the size of node that the workload's traces call for.
+pub fn node_events(
+    scenario: &Scenario,
+    configuration: &Configuration,
+    trace_size: Option<Resources>,
+    context: &Context<'_>,
+) -> Result<Vec<Events>> {
+    let total = scenario.cluster.iter().fold(0u64, |sum, group| sum.saturating_add(group.extent(context).0));
+    if total > limits::NODES as u64 {
+        return Err(Error::limit(format!("the cluster has more than the limit of {} nodes", limits::NODES)));
     }
+    let mut config = GroupConfig {
+        position: (0, total),
+        numbered: (0, 0),
+        size: node_size(configuration, trace_size.unwrap_or(USUAL_NODE), context.catalog)?,
+        heartbeat_ms: amount(configuration, HEARTBEAT_KEY)?.unwrap_or(USUAL_HEARTBEAT_MS) as Millis,
+        host_and_rack_attributes: context.takes_constraints,
+    };
+    let mut numbered = BTreeMap::new();
+    let mut streams = Vec::new();
+    for (index, group) in scenario.cluster.iter().enumerate() {
+        let key = format!("cluster.{index}");
+        if !group.files.is_empty() {
+            streams.push(nodes_of_files(scenario, group, &key, context.catalog)?);
+            continue;
+        }
+        let (nodes, racks) = group.extent(context);
+        let name = group.name.as_deref().unwrap_or("node");
+        config.numbered = numbered.get(name).copied().unwrap_or_default();
+        let purpose = Purpose::new(scenario.seed).of(&key);
+        streams.push(group.events(config.clone(), purpose, context).map_err(|error| error.within(key))?);
+        numbered.insert(name, (config.numbered.0 + nodes, config.numbered.1 + racks));
+        config.position.0 += nodes;
+    }
+    Ok(streams)
+}
 
-    fn nodes_of_files(&self, group: &NodeGroup, key: &str, catalog: &Catalog) -> Result<Events> {
-        if *group != NodeGroup::of_files(group.files.clone()) {
-            return Err(within(key, &Error::new("a group with `files` takes no other key")));
-        }
-        // Nodes are sized by the same model as the apps that are to run on them.
-        let model = self.replays().next().map(|replay| replay.model.clone()).unwrap_or_default();
-        let trace = open_trace(&group.files, None, &model, self.seed, catalog)?;
-        if !trace.has_nodes {
-            return Err(Error::io(&group.files[0], "this file describes no nodes"));
-        }
-        Ok(Box::new(trace.events.filter(|event| event.as_ref().map_or(true, is_about_a_node))))
+fn nodes_of_files(scenario: &Scenario, group: &NodeGroup, key: &str, catalog: &Catalog) -> Result<Events> {
+    if *group != NodeGroup::of_files(group.files.clone()) {
+        return Err(Error::new("a group with `files` takes no other key").within(key));
     }
+    // Nodes are sized by the same model as the apps that are to run on them.
+    let model = scenario.replays().next().map(|replay| replay.model.clone()).unwrap_or_default();
+    let trace = trace::open(&group.files, None, &model, scenario.seed, catalog)?;
+    if !trace.has_nodes {
+        return Err(Place::file(&group.files[0]).error("this file describes no nodes"));
+    }
+    Ok(Box::new(trace.events.filter(|event| event.as_ref().map_or(true, is_about_a_node))))
 }
 
 /// What the NodeManager is told that it has, and `usual` for the rest.

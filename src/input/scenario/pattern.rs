@@ -3,13 +3,14 @@
 use std::fmt::{self, Write};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_with::SerializeDisplay;
 
 use crate::model::{Error, Name, Result};
 
 /// A name, or many: `{1..10}`, `{001..100}` and `{a,b}` stand for each of their values.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
 pub struct Pattern {
     written: String,
     #[schemars(skip)]
@@ -89,12 +90,6 @@ impl TryFrom<String> for Pattern {
             parts.iter().try_fold(1u32, |count, part| count.checked_mul(part.count().try_into().ok()?));
         let count = count.ok_or_else(|| Error::new(format!("`{written}` stands for too many names")))?;
         Ok(Self { written, parts, count: count.into() })
-    }
-}
-
-impl From<Pattern> for String {
-    fn from(pattern: Pattern) -> Self {
-        pattern.written
     }
 }
 

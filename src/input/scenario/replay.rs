@@ -7,17 +7,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, absolute};
-use super::generate::{NameSampler, Names, Purpose};
-use super::shape::{Entries, Many, factor, is_default, many};
-use crate::input::trace::{self, Format, Model, Trace};
+use super::generate::draw::{NameSampler, Names};
+use crate::input::bundle::absolute;
+use crate::input::json::shapes::{Entries, Many, factor, is_default, many};
+use crate::input::random::Purpose;
+use crate::input::trace::{Format, Model, Trace};
 use crate::model::units::Time;
-use crate::model::{Catalog, Error, Event, EventKind, Events, Millis, Name, Result};
+use crate::model::{Error, Event, EventKind, Events, Millis, Name, Result};
 
 /// The copies of one app are made at once.
 const MOST_LOAD: f64 = 1e6;
 
 /// Trace files to replay.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Replay {
@@ -26,28 +28,21 @@ pub struct Replay {
     #[schemars(with = "Many<PathBuf>")]
     pub files: Vec<PathBuf>,
     /// Their format; by default it is recognised from the content.
-    #[serde(skip_serializing_if = "is_default")]
     pub format: Option<Format>,
     /// What is assumed where the format is silent.
-    #[serde(skip_serializing_if = "is_default")]
     pub model: Model,
     /// The names of its apps get NAME- in front.
-    #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     /// Apps submitted before this are left out, and this becomes time 0.
-    #[serde(skip_serializing_if = "is_default")]
     pub from: Time,
     /// Apps submitted at or after this are left out.
-    #[serde(skip_serializing_if = "is_default")]
     pub until: Option<Time>,
     /// Multiplies the number of apps: below 1 a random part is kept, above 1 apps are copied.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "factor")]
+    #[serde(deserialize_with = "factor")]
     pub load: Option<f64>,
     /// For a queue of the trace, or "*" for any other, the queue to ask for in its place.
-    #[serde(skip_serializing_if = "is_default")]
     queues: Entries<String, Names>,
     /// For a user of the trace, or "*" for any other, the user to submit as in its place.
-    #[serde(skip_serializing_if = "is_default")]
     users: Entries<String, Names>,
 }
 
@@ -55,23 +50,6 @@ impl From<Many<PathBuf>> for Replay {
     fn from(Many(files): Many<PathBuf>) -> Self {
         Self { files, ..Self::default() }
     }
-}
-
-/// Opens trace files, which may be bundled ones.
-pub fn open_trace(
-    paths: &[PathBuf],
-    format: Option<Format>,
-    model: &Model,
-    seed: u64,
-    catalog: &Catalog,
-) -> Result<Trace> {
-    let Some((folder, unpacked)) = files::unpack(paths)? else {
-        return trace::open(paths, format, model, seed, catalog);
-    };
-    let mut trace = trace::open(&unpacked, format, model, seed, catalog)?;
-    // A reader may come back to its file, so the folder lives as long as the events do.
-    trace.events = Box::new(trace.events.inspect(move |_| _ = folder.path()));
-    Ok(trace)
 }
 
 /// Whether an event changes the cluster, and not the work.
@@ -101,7 +79,7 @@ impl Replay {
             return Err(Error::new("`from` must be earlier than `until`"));
         }
         if load > MOST_LOAD {
-            return Err(Error::new(format!("the load is over the limit of {MOST_LOAD}")));
+            return Err(Error::limit(format!("the load is over the limit of {MOST_LOAD}")));
         }
         if let Some(last_ms) = trace.last_ms.filter(|last_ms| *last_ms < from_ms) {
             return Err(Error::new(format!("`from` is after the trace's last event, at {}", Time(last_ms))));

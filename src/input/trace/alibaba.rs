@@ -1,45 +1,17 @@
 //! Alibaba's 2023 GPU trace: a list of pods and a list of nodes. A pod becomes an app of one container.
 
-use super::survey::Arrival;
+use super::file::TraceFile;
+use super::model::{AlibabaModel, Model};
+use super::survey::{Arrival, Reader};
 use super::table::{Row, Table};
-use super::{AlibabaModel, Model, Reader, Source};
 use crate::model::{
-    AppSpec, Catalog, Constraint, ConstraintRule, Durations, Error, Name, NodeSpec, Placement, Resources,
-    Result, StageSpec,
+    AppSpec, Catalog, Constraint, ConstraintRule, Durations, Error, Name, NodeSpec, Placement, Result,
+    StageSpec,
 };
 
 const MODEL_ATTRIBUTE: Name = Name::const_new("gpu_model");
 /// Stands for a column that the file lacks; its cells read as empty.
 const ABSENT: usize = usize::MAX;
-
-/// Turns the trace's units into ours.
-struct Units {
-    milli_per_vcore: f64,
-    gpu_type: usize,
-    milli_per_gpu: f64,
-}
-
-impl Units {
-    fn new(model: &AlibabaModel, catalog: &Catalog) -> Result<Self> {
-        let (name, milli_per_gpu) =
-            if model.whole_gpus { ("yarn.io/gpu", 1000.0) } else { ("gpu_milli", 1.0) };
-        Ok(Self {
-            milli_per_vcore: model.milli_per_vcore.into(),
-            gpu_type: catalog.resource_type(name)?,
-            milli_per_gpu,
-        })
-    }
-
-    fn size(&self, cpu_milli: f64, memory_mb: f64, gpu_milli: f64) -> Resources {
-        Resources::new(memory_mb.ceil() as i64, (cpu_milli / self.milli_per_vcore).ceil() as i64)
-            .with(self.gpu_type, (gpu_milli / self.milli_per_gpu).ceil() as i64)
-    }
-}
-
-/// The commonest node of the trace.
-pub fn usual_node(model: &AlibabaModel, catalog: &Catalog) -> Result<Resources> {
-    Ok(Units::new(model, catalog)?.size(96_000.0, 393_216.0, 8000.0))
-}
 
 fn columns<const N: usize>(table: &Table, headings: [&str; N]) -> Result<[usize; N]> {
     let found = headings.map(|heading| table.row.column(heading).unwrap_or(ABSENT));
@@ -54,15 +26,15 @@ fn filled(row: &Row, index: usize) -> Option<&str> {
     Some(row.cell(index)).filter(|cell| !cell.is_empty() && !cell.eq_ignore_ascii_case("nan"))
 }
 
-pub fn node_reader(source: &mut Source, model: &AlibabaModel, catalog: &Catalog) -> Result<Reader> {
-    let (mut table, units) = (Table::with_header(source)?, Units::new(model, catalog)?);
+pub fn node_reader(source: &mut TraceFile, model: &AlibabaModel, catalog: &Catalog) -> Result<Reader> {
+    let (mut table, size_of) = (Table::with_header(source)?, model.sizer(catalog)?);
     let [name, cpu, memory, gpus] = columns(&table, ["sn", "cpu_milli", "memory_mib", "gpu"])?;
     let gpu_model = table.row.column("model").unwrap_or(ABSENT);
     Ok(Box::new(move |pass| {
         table.find(|row, origin| {
             let gpu_milli = row.amount(gpus, "`gpu`")? * 1000.0;
             let size =
-                units.size(row.amount(cpu, "`cpu_milli`")?, row.amount(memory, "`memory_mib`")?, gpu_milli);
+                size_of(row.amount(cpu, "`cpu_milli`")?, row.amount(memory, "`memory_mib`")?, gpu_milli);
             if row.cell(name).is_empty() {
                 return Err(Error::new("`sn` is empty"));
             }
@@ -73,8 +45,8 @@ pub fn node_reader(source: &mut Source, model: &AlibabaModel, catalog: &Catalog)
     }))
 }
 
-pub fn pod_reader(source: &mut Source, model: &Model, catalog: &Catalog) -> Result<Reader> {
-    let (mut table, units) = (Table::with_header(source)?, Units::new(&model.alibaba, catalog)?);
+pub fn pod_reader(source: &mut TraceFile, model: &Model, catalog: &Catalog) -> Result<Reader> {
+    let (mut table, size_of) = (Table::with_header(source)?, model.alibaba.sizer(catalog)?);
     let [name, cpu, memory, gpus, share] =
         columns(&table, ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"])?;
     let [spec, qos] = ["gpu_spec", "qos"].map(|heading| table.row.column(heading).unwrap_or(ABSENT));
@@ -109,7 +81,7 @@ pub fn pod_reader(source: &mut Source, model: &Model, catalog: &Catalog) -> Resu
             }
             let gpu_milli = row.amount(gpus, "`num_gpu`")? * row.amount(share, "`gpu_milli`")?;
             let size =
-                units.size(row.amount(cpu, "`cpu_milli`")?, row.amount(memory, "`memory_mib`")?, gpu_milli);
+                size_of(row.amount(cpu, "`cpu_milli`")?, row.amount(memory, "`memory_mib`")?, gpu_milli);
             if pass.only_measures(at_ms, &size) {
                 return Ok(None);
             }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::{Format, Trace, make_room};
+use super::amounts::make_room;
+use super::format::{Format, Trace};
 use crate::model::{
-    AppSpec, Catalog, Durations, EventKind, Millis, Name, Resources, Result, Skipped, limits,
+    AppSpec, Catalog, Durations, Error, EventKind, Millis, Name, Resources, Result, Skipped, limits,
 };
 
 /// The counts that `yarnsim inspect` prints. Masters are no tasks.
@@ -132,9 +133,8 @@ impl Census {
                 [(nodes.len(), limits::NODES, "nodes"), (load.queues.len(), limits::QUEUES, "queues")]
             {
                 if count > limit {
-                    return Err(catalog
-                        .place(event.origin)
-                        .error(format!("there are more than {limit} {what}")));
+                    let error = Error::limit(format!("there are more than {limit} {what}"));
+                    return Err(error.at(&catalog.place(event.origin)));
                 }
             }
         }

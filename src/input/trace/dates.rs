@@ -1,10 +1,10 @@
 //! Dates and times of day as spreadsheets spell them.
 
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
+use std::time::UNIX_EPOCH;
+
 use smallvec::SmallVec;
 
-use super::table::plain_number;
+use super::amounts::plain_number;
 use crate::model::{Error, Result};
 
 const MONTHS: [&str; 12] =
@@ -70,11 +70,10 @@ pub fn midnight_ms(date: &str, day_first: impl FnOnce() -> Result<bool>) -> Resu
         _ => return Ok(None),
     };
     let year = if year.len() == 2 { value(year) + 2000 } else { value(year) };
-    let midnight = i8::try_from(month).ok().zip(i8::try_from(day).ok()).and_then(|(month, day)| {
-        Offset::UTC.to_timestamp(DateTime::new(year, month, day, 0, 0, 0, 0).ok()?).ok()
-    });
-    let midnight = midnight.ok_or_else(|| Error::new(format!("there is no day `{}`", date.trim())))?;
-    Ok(Some(midnight.as_millisecond() as f64))
+    let midnight = humantime::parse_rfc3339(&format!("{year:04}-{month:02}-{day:02}T00:00:00Z")).ok();
+    let since_1970 = midnight.and_then(|midnight| midnight.duration_since(UNIX_EPOCH).ok());
+    let no_day = || Error::new(format!("there is no day `{}` from 1970 on", date.trim()));
+    Ok(Some(since_1970.ok_or_else(no_day)?.as_millis() as f64))
 }
 
 /// A time of day less its offset, such as `+02:00`.

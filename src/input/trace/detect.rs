@@ -1,86 +1,30 @@
 //! Tells from the first part of a file what it holds.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::table::{Layout, Row, SEPARATORS};
-use super::{Format, job_table};
-use crate::input::text::Text;
-use crate::model::{Catalog, Error, FileId, Result};
+use super::file::{Layout, TraceFile};
+use super::format::{Content, Format};
+use super::job_table;
+use super::table::{Row, SEPARATORS};
+use crate::input::text::{Text, is_rereadable};
+use crate::model::{Catalog, Error, Result};
 
 /// Titles and remarks above a table, at most.
 const TITLE_LINES: usize = 30;
 
-/// What one file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
-    Events,
-    Sls,
-    Synth,
-    Rumen,
-    Rest,
-    Swim,
-    Swf,
-    GoogleTasks,
-    GoogleJobs,
-    GoogleMachines,
-    AlibabaPods,
-    AlibabaNodes,
-    Jobs,
-}
-
-impl Content {
-    pub fn format(self) -> Format {
-        match self {
-            Self::Events => Format::Events,
-            Self::Sls => Format::Sls,
-            Self::Synth => Format::Synth,
-            Self::Rumen => Format::Rumen,
-            Self::Rest => Format::YarnRest,
-            Self::Swim => Format::Swim,
-            Self::Swf => Format::Swf,
-            Self::GoogleTasks | Self::GoogleJobs | Self::GoogleMachines => Format::Google,
-            Self::AlibabaPods | Self::AlibabaNodes => Format::Alibaba,
-            Self::Jobs => Format::Csv,
-        }
-    }
-}
-
-/// A file whose content is known.
-pub struct Source {
-    pub path: PathBuf,
-    pub file: FileId,
-    pub content: Content,
-    /// Where its table starts, if it is one.
-    pub layout: Layout,
-    /// False for a pipe.
-    pub rereadable: bool,
-    opened: Option<Text>,
-}
-
-impl Source {
-    pub fn open(path: &Path, format: Option<Format>, catalog: &Catalog) -> Result<Self> {
-        let text = Text::open(path)?;
-        let (content, layout) = recognise(text.window(), format).map_err(|error| error.at(text.place()))?;
-        let (file, rereadable) = (catalog.file(text.place()), path.is_file());
-        // Hundreds of parts or polls must not all be open at once.
-        let opened = (!rereadable || content == Content::Events).then_some(text);
-        Ok(Self { path: path.to_owned(), file, content, layout, rereadable, opened })
-    }
-
-    /// The file from its start.
-    pub fn text(&mut self) -> Result<Text> {
-        self.opened.take().map_or_else(|| Text::open(&self.path), Ok)
-    }
-
-    /// A source that can be read later, in place of this one.
-    pub fn hand_over(&mut self) -> Self {
-        Self { path: self.path.clone(), opened: self.opened.take(), ..*self }
-    }
+/// Opens a file and recognises its content.
+pub fn open(path: &Path, format: Option<Format>, catalog: &Catalog) -> Result<TraceFile> {
+    let text = Text::open(path)?;
+    let (content, layout) = recognise(text.window(), format).map_err(|error| error.at(text.place()))?;
+    let (file, rereadable) = (catalog.file(text.place()), is_rereadable(path));
+    // Hundreds of parts or polls must not all be open at once.
+    let opened = (!rereadable || content == Content::Events).then_some(text);
+    Ok(TraceFile { path: path.to_owned(), file, content, layout, rereadable, opened })
 }
 
 /// Files that only make sense together, such as polls or the parts of a table, form one group.
-pub fn groups(sources: Vec<Source>) -> Vec<Vec<Source>> {
-    let mut groups: Vec<Vec<Source>> = Vec::new();
+pub fn groups(sources: Vec<TraceFile>) -> Vec<Vec<TraceFile>> {
+    let mut groups: Vec<Vec<TraceFile>> = Vec::new();
     for source in sources {
         let joint = matches!(source.content, Content::Rest | Content::GoogleTasks | Content::GoogleMachines);
         match groups.iter_mut().find(|group| joint && group[0].content == source.content) {

@@ -1,8 +1,11 @@
 //! A table of jobs with a header, as a spreadsheet saves it. A row is an app of like containers.
 
-use super::survey::Arrival;
+use super::amounts::{beside, container_count, whole_ms};
+use super::dates;
+use super::file::TraceFile;
+use super::model::CsvModel;
+use super::survey::{Arrival, Pass, Reader};
 use super::table::{Row, Table, letters};
-use super::{CsvModel, Pass, Reader, Source, beside, container_count, dates, whole_ms};
 use crate::model::units::{parse_duration_ms, parse_memory_mb};
 use crate::model::{AppSpec, Catalog, Durations, Error, Millis, Origin, Resources, Result, StageSpec};
 
@@ -144,7 +147,7 @@ struct Jobs {
     last_day: (String, f64),
 }
 
-pub fn reader(source: &mut Source, model: &CsvModel, catalog: &Catalog) -> Result<Reader> {
+pub fn reader(source: &mut TraceFile, model: &CsvModel, catalog: &Catalog) -> Result<Reader> {
     let mut table = Table::with_header(source)?;
     let columns = columns(&table.row, catalog).map_err(|error| table.locate(error))?;
     let mut row = Row::default();

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::until_error;
-use crate::model::{Event, Events};
+use crate::model::{Event, Events, Result};
 
 /// Merges streams by time. At one time, an earlier stream's events go first. An event costs
 /// O(log streams), and a single stream is handed back as it is.
@@ -25,4 +24,14 @@ pub fn merge(mut streams: Vec<Events>) -> Events {
             heads[index].take()
         }))
     }))
+}
+
+/// A stream that ends with its first error.
+pub fn until_error(mut read: impl FnMut() -> Result<Option<Event>>) -> impl Iterator<Item = Result<Event>> {
+    let mut ended = false;
+    std::iter::from_fn(move || {
+        let next = if ended { None } else { read().transpose() };
+        ended = !matches!(next, Some(Ok(_)));
+        next
+    })
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Format, json};
+use super::format::Format;
+use crate::input::edit::Edit;
 use crate::model::units::{Memory, Time};
-use crate::model::{Catalog, Error, Place, Resources, Result, limits};
+use crate::model::{Catalog, Error, Resources, Result};
 
 /// Declares a group of settings, each with its default.
 macro_rules! settings {
@@ -29,8 +29,8 @@ macro_rules! settings {
 settings!(
     /// What is assumed where a trace's format is silent.
     Model {
-        /// Whether Google's "different machines" and Alibaba's `gpu_spec` become constraints. Only the
-        /// constrained policy takes them, so a run with another leaves them out unless this is set.
+        /// Whether Google's "different machines" and Alibaba's `gpu_spec` become constraints. By default they
+        /// do, unless the policy takes no constraints.
         constraints: Option<bool> = None,
         /// SLS traces and topologies, SYNTH specs and Rumen traces.
         sls: SlsModel = SlsModel::default(),
@@ -178,31 +178,28 @@ impl ModelSize {
     }
 }
 
+impl AlibabaModel {
+    /// Makes a size of thousandths of a CPU, MB and thousandths of a GPU.
+    pub(super) fn sizer(&self, catalog: &Catalog) -> Result<impl Fn(f64, f64, f64) -> Resources + use<>> {
+        let (name, milli_per_gpu) =
+            if self.whole_gpus { ("yarn.io/gpu", 1000.0) } else { ("gpu_milli", 1.0) };
+        let (gpu_type, milli_per_vcore) = (catalog.resource_type(name)?, f64::from(self.milli_per_vcore));
+        Ok(move |cpu_milli: f64, memory_mb: f64, gpu_milli: f64| {
+            Resources::new(memory_mb.ceil() as i64, (cpu_milli / milli_per_vcore).ceil() as i64)
+                .with(gpu_type, (gpu_milli / milli_per_gpu).ceil() as i64)
+        })
+    }
+}
+
 impl Model {
     /// The defaults, changed by settings such as `swim.block=128m` or `sls.node.vcores=16`.
     pub fn from_settings(settings: &[String]) -> Result<Self> {
         settings.iter().try_fold(Self::default(), |model, setting| {
-            let place = Place::file(format!("--model {setting}"));
-            model.with(setting, &place).map_err(|error| error.at(&place))
+            setting
+                .parse()
+                .and_then(|edit: Edit| edit.applied_to(&model))
+                .map_err(|error| error.about("--model"))
         })
-    }
-
-    fn with(&self, setting: &str, place: &Place) -> Result<Self> {
-        let (key, value) = setting.split_once('=').ok_or_else(|| Error::new("expected KEY=VALUE"))?;
-        let mut tree = serde_json::to_value(self).map_err(Error::new)?;
-        // The name of a further resource may itself hold dots.
-        let (path, resource) =
-            key.split_once(".resources.").map_or((key, None), |(path, name)| (path, Some(name)));
-        let steps = path.split('.').chain(resource.into_iter().flat_map(|name| ["resources", name]));
-        let mut slot = &mut tree;
-        for step in steps.take(limits::NESTING) {
-            if !(slot.is_object() || slot.is_null()) {
-                return Err(Error::new(format!("there is no setting `{step}` there")));
-            }
-            slot = &mut slot[step.trim()];
-        }
-        *slot = serde_json::from_str(value).unwrap_or_else(|_| Value::from(value));
-        serde_json::from_value(tree).map_err(|error| json::explain(&error, place))
     }
 
     /// Refuses a zero that a reader would divide by.
@@ -238,7 +235,8 @@ impl Model {
             Format::Swf => model.swf.node.resolve(catalog),
             Format::Csv => model.csv.node.resolve(catalog),
             Format::Google => Ok(self.google.machine.resolve(catalog)?.map(|amount| amount / 2)),
-            Format::Alibaba => super::alibaba::usual_node(&self.alibaba, catalog),
+            // The commonest node of that trace.
+            Format::Alibaba => Ok(self.alibaba.sizer(catalog)?(96_000.0, 393_216.0, 8000.0)),
             Format::Events => Ok(Resources::new(8192, 8)),
         };
         let size = of(self)?;

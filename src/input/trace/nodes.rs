@@ -1,11 +1,10 @@
 //! The nodes that a trace has from its start.
 
 use compact_str::format_compact;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::SlsModel;
+use super::model::SlsModel;
+use crate::input::random::Random;
 use crate::model::{
     DEFAULT_RACK, Error, Event, EventKind, Millis, Name, NodeSpec, Origin, Resources, Result, limits,
 };
@@ -37,20 +36,20 @@ pub fn rack_path(rack: &str) -> Name {
 /// Nodes from all files. Listed ones, if there are any, replace those that jobs only imply.
 #[derive(Default)]
 pub struct Nodes {
-    listed: Roll,
+    listed: NodeList,
     /// The hosts that tasks prefer. They go first, so that they keep their names.
-    named: Roll,
-    counted: Roll,
+    named: NodeList,
+    counted: NodeList,
 }
 
 /// Nodes in order of first mention, one for each rack and name.
 #[derive(Default)]
-struct Roll {
+struct NodeList {
     nodes: Vec<(NodeSpec, Origin)>,
     indexes: FxHashMap<(Name, Name), usize>,
 }
 
-impl Roll {
+impl NodeList {
     fn put(&mut self, node: NodeSpec, origin: Origin) -> Result<()> {
         let index = *self.indexes.entry((node.rack.clone(), node.name.clone())).or_insert(self.nodes.len());
         match self.nodes.get_mut(index) {
@@ -64,7 +63,7 @@ impl Roll {
 /// A number of nodes from a file.
 pub fn check_count(count: f64) -> Result<usize> {
     if count > limits::NODES as f64 {
-        return Err(Error::new(format!("there are more than {} nodes", limits::NODES)));
+        return Err(Error::limit(format!("there are more than {} nodes", limits::NODES)));
     }
     Ok(count as usize)
 }
@@ -119,7 +118,7 @@ impl Nodes {
             }
         }
         let (count, mut names) = (nodes.len(), FxHashSet::default());
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut random = Random::new(seed, 0);
         let event = |(index, (mut node, origin)): (usize, (NodeSpec, Origin))| {
             while !names.insert(node.name.clone()) {
                 node.name = format_compact!("{}/{}", node.rack, node.name);
@@ -127,7 +126,7 @@ impl Nodes {
             add_place_attributes(&mut node);
             node.heartbeat_ms = model.heartbeat.0;
             if model.random_offsets {
-                node.first_heartbeat_ms = Some(random.random_range(0..node.heartbeat_ms.max(1)));
+                node.first_heartbeat_ms = Some(random.below(node.heartbeat_ms.max(1)));
             }
             stagger(&mut node, 0, index, count);
             Event { at_ms: 0, origin, kind: EventKind::NodeAdd(Box::new(node)) }

@@ -3,19 +3,26 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde::de::{IgnoredAny, MapAccess};
+use serde_with::rust::double_option;
 
-use super::json::{Entries, Number, Object, Records, Word, new_app, positive};
+use super::amounts::{container_count, whole_ms};
+use super::file::TraceFile;
+use super::json::{Number, Records, Word, new_app, positive};
+use super::model::RestModel;
 use super::nodes::rack_path;
-use super::survey::Arrival;
-use super::{Pass, Reader, RestModel, Source, container_count, whole_ms};
+use super::survey::{Arrival, Pass, Reader};
 use crate::model::{Catalog, Durations, Name, NodeSpec, Origin, Resources, Result, StageSpec, VCORES};
 
-#[derive(Default)]
+/// An empty list is `"apps": null`, which is not the same as no such key.
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
 struct Response {
-    apps: Vec<App>,
-    nodes: Vec<Node>,
-    known: bool,
+    #[serde(deserialize_with = "double_option::deserialize")]
+    apps: Option<Option<Lists>>,
+    #[serde(deserialize_with = "double_option::deserialize")]
+    nodes: Option<Option<Lists>>,
+    app: Option<App>,
+    node: Option<Node>,
 }
 
 #[derive(Default, Deserialize)]
@@ -23,20 +30,6 @@ struct Response {
 struct Lists {
     app: Vec<App>,
     node: Vec<Node>,
-}
-
-impl Entries for Response {
-    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
-        match key {
-            "apps" => self.apps = map.next_value::<Option<Lists>>()?.unwrap_or_default().app,
-            "nodes" => self.nodes = map.next_value::<Option<Lists>>()?.unwrap_or_default().node,
-            "app" => self.apps.push(map.next_value()?),
-            "node" => self.nodes.push(map.next_value()?),
-            _ => return map.next_value::<IgnoredAny>().map(drop),
-        }
-        self.known = true;
-        Ok(())
-    }
 }
 
 #[derive(Deserialize)]
@@ -101,19 +94,19 @@ fn keep<T, Age: PartialOrd>(latest: &mut Latest<T>, id: Name, entry: (T, Origin)
     }
 }
 
-pub fn reader(group: &mut [Source], model: &RestModel) -> Result<Reader> {
+pub fn reader(group: &mut [TraceFile], model: &RestModel) -> Result<Reader> {
     let (mut apps, mut nodes) = (Latest::<App>::new(), Latest::<Node>::new());
     for source in group {
         let mut records = Records::open(source)?;
-        while let Some((Object::<Response>(response), origin)) = records.next()? {
-            if !response.known {
+        while let Some((response, origin)) = records.next::<Response>()? {
+            if let Response { apps: None, nodes: None, app: None, node: None } = response {
                 return Err(records.place(origin).error("this response has neither `apps` nor `nodes`"));
             }
-            for app in response.apps {
+            for app in response.apps.flatten().unwrap_or_default().app.into_iter().chain(response.app) {
                 let age = |app: &App| (positive(app.finished_time).is_some(), positive(app.elapsed_time));
                 keep(&mut apps, app.id.0.clone(), (app, origin), age);
             }
-            for node in response.nodes {
+            for node in response.nodes.flatten().unwrap_or_default().node.into_iter().chain(response.node) {
                 keep(&mut nodes, node.id.0.clone(), (node, origin), |node| positive(node.last_health_update));
             }
         }

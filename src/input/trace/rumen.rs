@@ -3,12 +3,14 @@
 use compact_str::format_compact;
 use serde::Deserialize;
 
+use super::amounts::whole_ms;
+use super::file::TraceFile;
 use super::json::{Number, Records, Word, new_app, positive};
+use super::model::SlsModel;
 use super::nodes::split_host;
 use super::sls::Sizes;
-use super::stages::{Shape, Stages};
-use super::survey::Arrival;
-use super::{Pass, Reader, SlsModel, Source, whole_ms};
+use super::stages::{Stages, TaskProfile};
+use super::survey::{Arrival, Pass, Reader};
 use crate::model::{Catalog, DEFAULT_RACK, Error, MEMORY, Name, NodeSpec, Origin, Resources, Result, VCORES};
 
 /// A job, or the root of a topology.
@@ -66,7 +68,7 @@ struct Branch {
     children: Option<Vec<Branch>>,
 }
 
-pub fn reader(source: &mut Source, model: &SlsModel, catalog: &Catalog) -> Result<Reader> {
+pub fn reader(source: &mut TraceFile, model: &SlsModel, catalog: &Catalog) -> Result<Reader> {
     let (mut records, sizes, own_sizes) =
         (Records::open(source)?, Sizes::new(model, catalog)?, model.rumen_sizes);
     Ok(Box::new(move |pass| {
@@ -135,9 +137,9 @@ fn job(record: Record, sizes: &Sizes, origin: Origin, pass: &mut Pass) -> Result
             };
             let host = last.host_name.as_deref().filter(|host| !host.is_empty()).map(unescaped);
             host.iter().try_for_each(|host| pass.nodes(origin, |nodes| nodes.name(host, origin)))?;
-            let shape = Shape { reduce, size: size.clone(), not_before_ms: 0 };
+            let profile = TaskProfile { reduce, size: size.clone(), not_before_ms: 0 };
             stages.add(
-                shape,
+                profile,
                 1,
                 whole_ms(run_ms, "a task's run time")?,
                 host.as_ref().map(|host| split_host(host).1),

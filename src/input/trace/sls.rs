@@ -4,12 +4,13 @@ use compact_str::ToCompactString;
 use serde::de::{IgnoredAny, MapAccess};
 use serde_json::Value;
 
-use super::json::{Entries, Number, Object, Records, Word, new_app};
+use super::amounts::{container_count, plain_number, whole_ms};
+use super::file::TraceFile;
+use super::json::{Fields, Number, Object, Records, Word, new_app};
+use super::model::SlsModel;
 use super::nodes::{check_count, rack_path, split_host};
-use super::stages::{Shape, Stages};
-use super::survey::Arrival;
-use super::table::plain_number;
-use super::{Pass, Reader, SlsModel, Source, container_count, whole_ms};
+use super::stages::{Stages, TaskProfile};
+use super::survey::{Arrival, Pass, Reader};
 use crate::model::{AppSpec, Catalog, Error, Millis, Name, NodeSpec, Origin, Resources, Result, limits};
 
 pub const NO_OPPORTUNISTIC: &str = "OPPORTUNISTIC containers are scheduled as GUARANTEED ones.";
@@ -61,7 +62,7 @@ struct Amounts {
     further: Vec<(Name, f64)>,
 }
 
-impl Entries for Amounts {
+impl Fields for Amounts {
     fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
         match key {
             "memory-mb" => self.memory_mb = map.next_value()?,
@@ -77,102 +78,66 @@ impl Entries for Amounts {
     }
 }
 
-/// A job, a rack or a count of nodes.
-#[derive(Default)]
-struct Record {
-    node_count: Option<Number>,
-    rack_count: Option<Number>,
-    rack: Option<Word>,
-    nodes: Option<Vec<Object<Node>>>,
-    master_type: Option<Name>,
-    start_ms: Option<Number>,
-    end_ms: Option<Number>,
-    queue: Option<Word>,
-    id: Option<Word>,
-    user: Option<Word>,
-    copies: Option<Number>,
-    label: Option<Name>,
-    master: Amounts,
-    tasks: Option<Vec<Object<Task>>>,
-}
+/// Declares an object by its keys. Any other key that has the prefix may name a resource of its `size`.
+macro_rules! object {
+    ($(#[$doc:meta])* $name:ident, prefix $prefix:literal { $($key:pat => $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Default)]
+        struct $name { size: Amounts, $($field: Option<$type>,)* }
 
-impl Entries for Record {
-    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
-        match key {
-            "num.nodes" => self.node_count = map.next_value()?,
-            "num.racks" => self.rack_count = map.next_value()?,
-            "rack" => self.rack = map.next_value()?,
-            "nodes" => self.nodes = map.next_value()?,
-            "am.type" | "yarn.sls.am.type" => self.master_type = map.next_value()?,
-            "job.start.ms" => self.start_ms = map.next_value()?,
-            "job.end.ms" => self.end_ms = map.next_value()?,
-            "job.queue.name" => self.queue = map.next_value()?,
-            "job.id" => self.id = map.next_value()?,
-            "job.user" => self.user = map.next_value()?,
-            "job.count" => self.copies = map.next_value()?,
-            "job.label.expression" => self.label = map.next_value()?,
-            "job.tasks" => self.tasks = map.next_value()?,
-            _ => self.master.entry(key.strip_prefix("am.").unwrap_or(""), map)?,
+        impl Fields for $name {
+            fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+                match key {
+                    $($key => self.$field = map.next_value()?,)*
+                    _ => self.size.entry(key.strip_prefix($prefix).unwrap_or(""), map)?,
+                }
+                Ok(())
+            }
         }
-        Ok(())
-    }
+    };
 }
 
-#[derive(Default)]
-struct Task {
-    copies: Option<Number>,
-    duration_ms: Option<Number>,
-    old_duration_ms: Option<Number>,
-    start_ms: Option<Number>,
-    end_ms: Option<Number>,
-    delay_ms: Option<Number>,
-    host: Option<Name>,
-    kind: Option<Name>,
-    execution: Option<Name>,
-    size: Amounts,
-}
-
-impl Entries for Task {
-    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
-        match key {
-            "count" => self.copies = map.next_value()?,
-            "container.duration.ms" => self.duration_ms = map.next_value()?,
-            "duration.ms" => self.old_duration_ms = map.next_value()?,
-            "container.start.ms" => self.start_ms = map.next_value()?,
-            "container.end.ms" => self.end_ms = map.next_value()?,
-            "container.request.delay" => self.delay_ms = map.next_value()?,
-            "container.host" => self.host = map.next_value()?,
-            "container.type" => self.kind = map.next_value()?,
-            "container.execution.type" => self.execution = map.next_value()?,
-            "container.priority" | "container.allocation.id" => drop(map.next_value::<IgnoredAny>()?),
-            _ => self.size.entry(key.strip_prefix("container.").unwrap_or(""), map)?,
-        }
-        Ok(())
+object!(
+    /// A job, whose `size` is its master's; or a rack; or a count of nodes.
+    Record, prefix "am." {
+        "num.nodes" => node_count: Number,
+        "num.racks" => rack_count: Number,
+        "rack" => rack: Word,
+        "nodes" => nodes: Vec<Object<Node>>,
+        "am.type" | "yarn.sls.am.type" => master_type: Name,
+        "job.start.ms" => start_ms: Number,
+        "job.end.ms" => end_ms: Number,
+        "job.queue.name" => queue: Word,
+        "job.id" => id: Word,
+        "job.user" => user: Word,
+        "job.count" => copies: Number,
+        "job.label.expression" => label: Name,
+        "job.tasks" => tasks: Vec<Object<Task>>,
     }
-}
+);
+
+object!(Node, prefix "" {
+    "node" => name: Word,
+    "labels" => labels: String,
+});
+
+object!(Task, prefix "container." {
+    "count" => copies: Number,
+    "container.duration.ms" => duration_ms: Number,
+    "duration.ms" => old_duration_ms: Number,
+    "container.start.ms" => start_ms: Number,
+    "container.end.ms" => end_ms: Number,
+    "container.request.delay" => delay_ms: Number,
+    "container.host" => host: Name,
+    "container.type" => kind: Name,
+    "container.execution.type" => execution: Name,
+    "container.priority" | "container.allocation.id" => _unused: IgnoredAny,
+});
 
 impl Task {
     fn duration_ms(&self) -> f64 {
         let between = self.end_ms.zip(self.start_ms).map_or(0.0, |(end, start)| end.0 - start.0);
         self.duration_ms.or(self.old_duration_ms).map_or(between, |duration| duration.0)
-    }
-}
-
-#[derive(Default)]
-struct Node {
-    name: Option<Word>,
-    labels: Option<String>,
-    size: Amounts,
-}
-
-impl Entries for Node {
-    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
-        match key {
-            "node" => self.name = map.next_value()?,
-            "labels" => self.labels = map.next_value()?,
-            _ => self.size.entry(key, map)?,
-        }
-        Ok(())
     }
 }
 
@@ -183,7 +148,7 @@ struct Jobs {
     jobs: u64,
 }
 
-pub fn reader(source: &mut Source, model: &SlsModel, catalog: &Catalog) -> Result<Reader> {
+pub fn reader(source: &mut TraceFile, model: &SlsModel, catalog: &Catalog) -> Result<Reader> {
     let mut records = Records::open(source)?;
     let mut jobs = Jobs { sizes: Sizes::new(model, catalog)?, declared: catalog.resource_names(), jobs: 0 };
     let mut to_copy: Option<(Arrival, usize)> = None;
@@ -198,9 +163,8 @@ pub fn reader(source: &mut Source, model: &SlsModel, catalog: &Catalog) -> Resul
             let (copies, id) = (record.copies.map_or(1, |copies| copies.0 as usize), record.id.take());
             match jobs.take(record, origin, pass).map_err(|error| error.at(&records.place(origin)))? {
                 Some(_) if copies > limits::LIVE_APPS => {
-                    return Err(records
-                        .place(origin)
-                        .error(format!("`job.count` is over {}", limits::LIVE_APPS)));
+                    let error = Error::limit(format!("`job.count` is over {}", limits::LIVE_APPS));
+                    return Err(error.at(&records.place(origin)));
                 }
                 Some(job) if copies > 1 => to_copy = Some((job, copies)),
                 Some(mut job) => {
@@ -295,17 +259,17 @@ impl Jobs {
             host.iter().try_for_each(|host| pass.nodes(origin, |nodes| nodes.name(host, origin)))?;
             let delay_ms = task.delay_ms.filter(|_| master == Master::Dag).unwrap_or_default().0.max(0.0);
             let size = self.size(&task.size, &self.sizes.task, &pass.catalog)?;
-            let shape =
-                Shape { reduce, size, not_before_ms: whole_ms(delay_ms, "`container.request.delay`")? };
+            let profile =
+                TaskProfile { reduce, size, not_before_ms: whole_ms(delay_ms, "`container.request.delay`")? };
             let copies = container_count(task.copies.map_or(1.0, |copies| copies.0.max(1.0)))?;
             let duration_ms = whole_ms(task.duration_ms().max(1.0), "a task's run time")?;
-            stages.add(shape, copies, duration_ms, host.map(|host| split_host(host).1))?;
+            stages.add(profile, copies, duration_ms, host.map(|host| split_host(host).1))?;
         }
         let mut app = new_app(Name::default(), record.queue, record.user);
         stages.finish(&mut app, master == Master::Stream)?;
         app.partition = record.label;
         app.recorded_end_ms = record.end_ms.map(|end| end.0 as Millis);
-        app.master = Some(self.size(&record.master, &self.sizes.master, &pass.catalog)?);
+        app.master = Some(self.size(&record.size, &self.sizes.master, &pass.catalog)?);
         app.lifetime_ms =
             (master == Master::Stream).then(|| whole_ms(lifetime_ms, "`job.end.ms`")).transpose()?;
         Ok(Some(Arrival { at_ms: whole_ms(start_ms, "`job.start.ms`")?, origin, app }))

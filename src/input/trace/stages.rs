@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::container_count;
+use super::amounts::container_count;
 use crate::model::{
     AppSpec, Durations, Error, Millis, Name, Placement, Resources, Result, StageSpec, limits,
 };
@@ -19,14 +19,14 @@ const SCANNED_STAGES: usize = 8;
 
 /// What the tasks of one stage have in common.
 #[derive(Clone, PartialEq)]
-pub struct Shape {
+pub struct TaskProfile {
     pub reduce: bool,
     pub size: Resources,
     pub not_before_ms: Millis,
 }
 
 struct Group {
-    shape: Shape,
+    profile: TaskProfile,
     count: u32,
     first_ms: Millis,
     /// Empty while all run times are the same.
@@ -42,17 +42,23 @@ pub struct Stages {
 }
 
 impl Stages {
-    pub fn add(&mut self, shape: Shape, copies: u32, duration_ms: Millis, host: Option<&str>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        profile: TaskProfile,
+        copies: u32,
+        duration_ms: Millis,
+        host: Option<&str>,
+    ) -> Result<()> {
         let next = self.groups.len();
         let takes = |group: &Group| {
             let alike = group.durations_ms.is_empty() && group.first_ms == duration_ms;
             let listable =
                 copies <= LISTED_COPIES && (group.count <= LISTED_COPIES || !group.durations_ms.is_empty());
-            group.shape == shape && (alike || listable)
+            group.profile == profile && (alike || listable)
         };
         let mut index = self.groups.iter().take(SCANNED_STAGES).position(takes).unwrap_or(next);
         if index >= SCANNED_STAGES {
-            let key = (shape.reduce, shape.not_before_ms, shape.size.amounts().collect());
+            let key = (profile.reduce, profile.not_before_ms, profile.size.amounts().collect());
             let latest = self.indexes.entry(key).or_insert(next);
             if !self.groups.get(*latest).is_some_and(takes) {
                 *latest = next;
@@ -61,7 +67,7 @@ impl Stages {
         }
         if index == next {
             self.groups.push(Group {
-                shape,
+                profile,
                 count: 0,
                 first_ms: duration_ms,
                 durations_ms: Vec::new(),
@@ -81,13 +87,13 @@ impl Stages {
 
     /// Gives the app its stages: the maps, then the reduces, which wait for all maps.
     pub fn finish(mut self, app: &mut AppSpec, repeat: bool) -> Result<()> {
-        self.groups.sort_by_key(|group| group.shape.reduce);
-        let maps = self.groups.partition_point(|group| !group.shape.reduce);
+        self.groups.sort_by_key(|group| group.profile.reduce);
+        let maps = self.groups.partition_point(|group| !group.profile.reduce);
         if maps * (self.groups.len() - maps) > limits::STAGES {
-            return Err(Error::new("a job has too many different sizes of maps and of reduces"));
+            return Err(Error::limit("a job has too many different sizes of maps and of reduces"));
         }
         app.stages.extend(self.groups.into_iter().map(
-            |Group { shape, count, first_ms, durations_ms, mut hosts }| {
+            |Group { profile, count, first_ms, durations_ms, mut hosts }| {
                 hosts.sort_unstable();
                 hosts.dedup();
                 let durations = if durations_ms.is_empty() {
@@ -96,13 +102,13 @@ impl Stages {
                     Durations::Each(durations_ms.into())
                 };
                 StageSpec {
-                    priority: if shape.reduce { REDUCE_PRIORITY } else { MAP_PRIORITY },
-                    after: (0..if shape.reduce { maps as u32 } else { 0 }).collect(),
-                    not_before_ms: shape.not_before_ms,
+                    priority: if profile.reduce { REDUCE_PRIORITY } else { MAP_PRIORITY },
+                    after: (0..if profile.reduce { maps as u32 } else { 0 }).collect(),
+                    not_before_ms: profile.not_before_ms,
                     repeat,
                     placement: (!hosts.is_empty())
                         .then(|| Box::new(Placement { hosts, ..Placement::default() })),
-                    ..StageSpec::new(count, shape.size, durations)
+                    ..StageSpec::new(count, profile.size, durations)
                 }
             },
         ));

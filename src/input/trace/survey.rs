@@ -5,9 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Content, Format, HELD_EVENTS, Nodes, Source, make_room, make_room_for_app, until_error};
+use super::amounts::{make_room, make_room_for_app};
+use super::file::{HELD_EVENTS, TraceFile};
+use super::format::{Content, Format};
+use super::merge::until_error;
+use super::nodes::Nodes;
 use crate::model::{
-    AppSpec, Catalog, Durations, Error, Event, EventKind, Events, Millis, Origin, Resources, Result,
+    AppSpec, Catalog, Durations, Error, ErrorKind, Event, EventKind, Events, Millis, Origin, Resources,
+    Result,
 };
 
 /// An app as a reader found it.
@@ -87,8 +92,8 @@ pub struct Survey {
 
 impl Survey {
     pub fn take(
-        mut group: Vec<Source>,
-        start: &dyn Fn(&mut [Source]) -> Result<Reader>,
+        mut group: Vec<TraceFile>,
+        start: &dyn Fn(&mut [TraceFile]) -> Result<Reader>,
         nodes: &mut Nodes,
         catalog: &Catalog,
     ) -> Result<Self> {
@@ -136,7 +141,9 @@ impl Survey {
                 }
                 let Some(arrival) = (self.again)(&mut pass)? else {
                     if read != self.extent.apps {
-                        return Err(Error::new("a trace file changed while it was being read"));
+                        return Err(
+                            Error::new("a trace file changed while it was being read").of_kind(ErrorKind::Io)
+                        );
                     }
                     ended = true;
                     continue;

@@ -1,13 +1,15 @@
 //! The Standard Workload Format: a parallel job to a row. Each processor becomes a container.
 
+use super::amounts::{container_count, plain_number, whole_ms};
+use super::file::TraceFile;
+use super::model::SwfModel;
 use super::names::numbered;
 use super::nodes::check_count;
-use super::survey::Arrival;
-use super::table::{Row, Table, plain_number};
-use super::{Pass, Reader, Source, SwfModel, container_count, whole_ms};
+use super::survey::{Arrival, Pass, Reader};
+use super::table::{Row, Table};
 use crate::model::{AppSpec, Durations, Origin, Resources, Result, StageSpec};
 
-pub fn reader(source: &mut Source, model: &SwfModel) -> Result<Reader> {
+pub fn reader(source: &mut TraceFile, model: &SwfModel) -> Result<Reader> {
     let mut table = Table::open(source, 18)?;
     let (usual_mb, header) = (model.memory.0, Origin { file: source.file, line: 0 });
     Ok(Box::new(move |pass| {

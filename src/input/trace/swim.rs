@@ -1,13 +1,15 @@
 //! SWIM: a MapReduce job to a row, given as the bytes that it read, shuffled and wrote.
 
+use super::amounts::{beside, container_count, whole_ms};
+use super::file::TraceFile;
+use super::model::SwimModel;
 use super::stages::{MAP_PRIORITY, REDUCE_PRIORITY};
-use super::survey::Arrival;
+use super::survey::{Arrival, Reader};
 use super::table::Table;
-use super::{Reader, Source, SwimModel, beside, container_count, whole_ms};
 use crate::model::units::Memory;
 use crate::model::{AppSpec, Catalog, Durations, Resources, Result, StageSpec};
 
-pub fn reader(source: &mut Source, model: &SwimModel, catalog: &Catalog) -> Result<Reader> {
+pub fn reader(source: &mut TraceFile, model: &SwimModel, catalog: &Catalog) -> Result<Reader> {
     let mut table = Table::open(source, 6)?;
     let bytes = |memory: Memory| memory.0 as f64 * f64::from(1 << 20);
     let (block, reduce_bytes) = (bytes(model.block), bytes(model.reduce_bytes));

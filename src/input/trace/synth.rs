@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use compact_str::format_compact;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::json::{self, Number, Word, new_app};
+use super::amounts::{container_count, whole_ms};
+use super::file::TraceFile;
+use super::json::{Number, Word, new_app, positive};
+use super::model::SlsModel;
 use super::nodes::{check_count, counted_name};
 use super::sls::{Master, NO_OPPORTUNISTIC};
-use super::stages::{Shape, Stages};
-use super::survey::Arrival;
-use super::{Reader, SlsModel, Source, container_count, whole_ms};
+use super::stages::{Stages, TaskProfile};
+use super::survey::{Arrival, Reader};
+use crate::input::json;
+use crate::input::random::Random;
 use crate::model::{AppSpec, Catalog, Error, Millis, Origin, Resources, Result, limits};
 
 const LEAST_MEMORY_MB: f64 = 1024.0;
@@ -81,7 +83,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn draw(&self, random: &mut ChaCha8Rng) -> Result<f64> {
+    fn draw(&self, random: &mut Random) -> Result<f64> {
         let (mean, deviation) = match (self.val, self.std, &self.discrete, &self.weights) {
             (value, None, None, None) => return Ok(value.unwrap_or_default().0),
             (Some(mean), Some(deviation), None, None) => {
@@ -98,9 +100,7 @@ impl Sample {
                 return Err(Error::new("a sample mixes keys that do not go together").help(help));
             }
         };
-        // Box and Muller's method on libm gives the same bits on every platform.
-        let radius = libm::sqrt(-2.0 * libm::log(1.0 - random.random::<f64>()));
-        let normal = radius * libm::cos(std::f64::consts::TAU * random.random::<f64>());
+        let normal = random.normal();
         match self.dist.as_deref().map_or("LOGNORM".into(), str::to_uppercase).as_str() {
             "NORM" => Ok(mean + deviation * normal),
             "LOGNORM" if mean <= 0.0 => Ok(0.0),
@@ -116,19 +116,19 @@ impl Sample {
 }
 
 /// An index, by weight.
-fn pick(weights: impl Iterator<Item = Number> + Clone, what: &str, random: &mut ChaCha8Rng) -> Result<usize> {
+fn pick(weights: impl Iterator<Item = Number> + Clone, what: &str, random: &mut Random) -> Result<usize> {
     let mut sums = weights.scan(0.0, |sum, weight| {
         *sum += weight.0.max(0.0);
         Some(*sum)
     });
-    let point = random.random::<f64>() * sums.clone().last().unwrap_or(0.0);
+    let point = random.uniform() * sums.clone().last().unwrap_or(0.0);
     sums.position(|sum| point < sum).ok_or_else(|| Error::new(format!("no {what} has a weight above zero")))
 }
 
 impl Class {
     fn old_number(&self, key: &str) -> Result<Option<Number>> {
         let number = self.old_style.get(key).map(Number::deserialize).transpose();
-        number.map_err(|error| Error::new(format!("`{key}`: {error}")))
+        number.map_err(|error| Error::new(error).within(key))
     }
 
     /// Rewrites the old style, with its `_avg` and `_stddev` pairs, as groups of tasks.
@@ -155,7 +155,7 @@ impl Class {
         if self.tasks.is_none() {
             (self.tasks, self.master) = (Some(vec![group("map")?, group("reduce")?]), None);
         }
-        if json::positive(self.reservation.val.or(self.old_number("chance_of_reservation")?)).is_some() {
+        if positive(self.reservation.val.or(self.old_number("chance_of_reservation")?)).is_some() {
             catalog.note("YARN's reservation system is not modelled: SYNTH jobs run without reservations.");
         }
         let mut executions = self.tasks.iter().flatten().filter_map(|group| group.execution_type.as_ref());
@@ -171,14 +171,12 @@ struct Generator {
     nodes: usize,
     master: Resources,
     time_unit_ms: f64,
-    random: ChaCha8Rng,
+    random: Random,
 }
 
-pub fn reader(source: &mut Source, model: &SlsModel, seed: u64, catalog: &Catalog) -> Result<Reader> {
-    let (text, origin) = (source.text()?, Origin { file: source.file, line: 0 });
-    let place = text.place().clone();
-    let text = json::plain_json(&text.into_string()?);
-    let spec = serde_json::from_slice(&text).map_err(|error| json::explain(&error, &place.line(1)))?;
+pub fn reader(source: &mut TraceFile, model: &SlsModel, seed: u64, catalog: &Catalog) -> Result<Reader> {
+    let ((text, place), origin) = (source.text()?.into_document()?, Origin { file: source.file, line: 0 });
+    let spec = json::parse(&text, &place)?;
     let mut generator = Generator::new(spec, model, seed, catalog).map_err(|error| error.at(&place))?;
     let mut submits = generator.submits().map_err(|error| error.at(&place))?.into_iter().enumerate();
     Ok(Box::new(move |pass| {
@@ -201,8 +199,7 @@ impl Generator {
         catalog.note(format!(
             "SYNTH task times count in units of {unit} (`sls.synth_time_unit`); SLS itself runs them as ms."
         ));
-        let mut random = ChaCha8Rng::seed_from_u64(spec.rand_seed.0 as i64 as u64);
-        random.set_stream(seed);
+        let random = Random::new(spec.rand_seed.0 as i64 as u64, seed);
         let (nodes, master) = (check_count(spec.num_nodes.0)?, model.master.resolve(catalog)?);
         Ok(Self { spec, nodes, master, time_unit_ms: unit.0 as f64, random })
     }
@@ -211,7 +208,7 @@ impl Generator {
     fn submits(&mut self) -> Result<Vec<(Millis, usize)>> {
         let (jobs, random) = (self.spec.num_jobs.0 as usize, &mut self.random);
         if jobs > limits::LIVE_APPS {
-            return Err(Error::new(format!("`num_jobs` is over {}", limits::LIVE_APPS)));
+            return Err(Error::limit(format!("`num_jobs` is over {}", limits::LIVE_APPS)));
         }
         let submit = |_| {
             let workload = pick(self.spec.workloads.iter().map(|it| it.workload_weight), "workload", random)?;
@@ -221,7 +218,7 @@ impl Generator {
             let from_s = buckets[bucket].time.0;
             let span_s = buckets.get(bucket + 1).map_or(0.0, |next| (next.time.0 - from_s).max(0.0));
             Ok((
-                whole_ms((from_s + (random.random::<f64>() * span_s).floor()) * 1000.0, "a submit time")?,
+                whole_ms((from_s + (random.uniform() * span_s).floor()) * 1000.0, "a submit time")?,
                 workload,
             ))
         };
@@ -248,10 +245,9 @@ impl Generator {
             for _ in 0..container_count(group.count.draw(random)?.round().max(0.0))? {
                 let duration_ms =
                     whole_ms((group.time.draw(random)? * self.time_unit_ms).max(1.0), "a task's time")?;
-                let host = (self.nodes > 0)
-                    .then(|| counted_name(random.random_range(0..self.nodes as u32) as usize));
+                let host = (self.nodes > 0).then(|| counted_name(random.below(self.nodes as u32) as usize));
                 stages.add(
-                    Shape { reduce, size: size.clone(), not_before_ms: 0 },
+                    TaskProfile { reduce, size: size.clone(), not_before_ms: 0 },
                     1,
                     duration_ms,
                     host.as_deref(),

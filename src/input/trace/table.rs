@@ -1,25 +1,15 @@
 //! Rows of cells, as programs and spreadsheets write them.
 
-use std::fmt::Display;
-
 use csv_core::ReadRecordResult;
 
-use super::json::CUT_SHORT;
-use super::{Source, whole_ms};
+use super::amounts::{digits, plain_number, whole_ms};
+use super::file::TraceFile;
+use crate::input::json::CUT_SHORT;
 use crate::input::text::Text;
 use crate::model::{Error, FileId, Millis, Origin, Result, limits};
 
 /// A blank stands for any run of blanks and tabs.
 pub const SEPARATORS: [u8; 5] = *b"\t,;| ";
-
-/// Where a table starts in its file, and what parts its cells.
-#[derive(Clone, Copy, Default)]
-pub struct Layout {
-    pub separator: u8,
-    pub offset: usize,
-    /// The first cell of the first row, by which the parts of a table are put in order.
-    pub first_number: f64,
-}
 
 /// The cells of one row.
 #[derive(Default)]
@@ -40,12 +30,12 @@ impl Row {
             self.unquoter = None;
         }
         self.text.clear();
-
         if separator != b' ' && memchr::memchr(b'"', record.as_bytes()).is_some() {
             return self.split_quoted(record);
         }
         self.text.push_str(record);
-        // Every byte writes, and only a bound moves on: cells are too short for a search or a branch to pay.
+        // Cells are too short for a search or a branch to pay. So each byte is written down as a bound,
+        // and `next` moves on, which keeps it, only where a cell starts or ends.
         self.bounds.resize(self.bounds.len().max(2 * record.len() + 3), 0);
         let (bounds, mut next) = (&mut self.bounds[..], 0);
         if separator == b' ' {
@@ -171,29 +161,6 @@ pub fn letters(heading: &str) -> impl Iterator<Item = char> {
     heading.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
 }
 
-/// A finite number as programs write it.
-#[inline]
-pub fn plain_number(text: &str) -> Option<f64> {
-    digits(text).or_else(|| text.parse().ok().filter(|number: &f64| number.is_finite()))
-}
-
-/// A whole number of up to 18 digits, which nearly every cell is.
-#[inline(always)]
-fn digits(text: &str) -> Option<f64> {
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
-    if !(1..=18).contains(&digits.len()) {
-        return None;
-    }
-    let mut whole = 0;
-    for digit in digits.bytes().map(|byte| byte.wrapping_sub(b'0')) {
-        if digit > 9 {
-            return None;
-        }
-        whole = whole * 10 + i64::from(digit);
-    }
-    Some((sign * whole) as f64)
-}
-
 /// A number with a decimal comma or with its thousands marked. A file with commas between its cells
 /// comes from a place with decimal points; with semicolons, `1.234` can be either.
 #[cold]
@@ -237,7 +204,7 @@ pub struct Table {
 
 impl Table {
     /// A table without a header, whose rows have at least `width` cells.
-    pub fn open(source: &mut Source, width: usize) -> Result<Self> {
+    pub fn open(source: &mut TraceFile, width: usize) -> Result<Self> {
         let (mut text, mut preamble) = (source.text()?, String::new());
         let above = text.window().get(..source.layout.offset).unwrap_or_default();
         for _ in 0..above.replace("\r\n", "\n").matches(['\n', '\r']).count() {
@@ -248,7 +215,7 @@ impl Table {
     }
 
     /// A table whose header is now in `row`.
-    pub fn with_header(source: &mut Source) -> Result<Self> {
+    pub fn with_header(source: &mut TraceFile) -> Result<Self> {
         let mut table = Self::open(source, 0)?;
         table.advance()?;
         table.header = table.row.cells().map(str::to_owned).collect();
@@ -267,10 +234,10 @@ impl Table {
 
     /// Gives an error the place of the current row.
     pub fn locate(&self, error: Error) -> Error {
-        error.at(&self.text.place().line(self.line))
+        self.text.locate(error, self.line)
     }
 
-    fn error(&self, cause: impl Display) -> Error {
+    fn error(&self, cause: impl std::fmt::Display) -> Error {
         self.locate(Error::new(cause))
     }
 

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::input::json;
 use crate::input::scenario::{Scenario, bundled_text};
-use crate::input::trace::explain_json;
 use crate::input::{hadoop, text};
 use crate::model::{Error, Place, Result, require_known_version};
 use crate::record::Summary;
@@ -78,8 +78,8 @@ impl Baseline {
             return Err(Error::io(path, "there is no such baseline").help("--update records one"));
         }
         let (text, place) = (text::read_to_string(path)?, Place::file(path));
-        let malformed = |error| explain_json(&error, &place.line(1)).about("not a valid baseline");
-        let header: Header = serde_json::from_str(&text).map_err(malformed)?;
+        let malformed = |error: Error| error.about("not a valid baseline");
+        let header: Header = json::parse(&text, &place).map_err(malformed)?;
         if header.format.as_deref() != Some(FORMAT) {
             return Err(
                 place.error(format_args!("this is not a yarnsim baseline: its `format` is not \"{FORMAT}\""))
@@ -87,7 +87,7 @@ impl Baseline {
         }
         require_known_version(header.format_version.unwrap_or(0), FORMAT_VERSION)
             .map_err(|error| error.at(&place))?;
-        let baseline: Self = serde_json::from_str(&text).map_err(malformed)?;
+        let baseline: Self = json::parse(&text, &place).map_err(malformed)?;
         let is_void = |ratios: &Ratios| ratios.heartbeat.min(ratios.memory) <= 0.0;
         match baseline.scenarios.iter().find(|(_, entry)| entry.latency_ratios.values().any(is_void)) {
             Some((name, _)) => Err(place.error(format_args!("a latency ratio of `{name}` is not above 0"))),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use self::measure::Runs;
 pub(crate) use self::variants::{Choice, Contender, contenders, rules};
 use super::{Run, RunOptions};
-use crate::input::scenario::Scenario;
+use crate::input::scenario::{Scenario, multiplied};
 use crate::model::Result;
 use crate::policy::Registry;
 use crate::record::Summary;
@@ -86,8 +86,8 @@ impl Study<'_> {
 
     fn scaled(&self, factor: f64) -> Result<Vec<Contender>> {
         let scaled = self.contenders.iter().map(|Contender { name, scenario }| {
-            let scale = scenario.scale.unwrap_or(1.0) * factor;
-            Ok(Contender { name: name.clone(), scenario: scenario.with("scale", scale.into())? })
+            let scale = multiplied(scenario.scale, factor).map_err(|error| error.within("scale"))?;
+            Ok(Contender { name: name.clone(), scenario: Scenario { scale, ..scenario.clone() } })
         });
         scaled.collect()
     }

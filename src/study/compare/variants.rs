@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::input::scenario::Scenario;
+use crate::input::scenario::{Edit, Scenario};
 use crate::model::{Error, Implementation, Result, SWITCHES};
 
 const IMPLEMENTATIONS: [(&str, Implementation); 2] =
@@ -92,10 +92,11 @@ fn parse(base: &Scenario, text: &str) -> Result<Contender> {
     };
     let mut contender = Contender::new(name, base.clone());
     for assignment in assignments(changes) {
-        let is_switch = SWITCHES.iter().any(|switch| assignment.split('=').next() == Some(switch.name));
-        let assignment = if is_switch { format!("switches.{assignment}") } else { assignment };
-        contender.scenario =
-            contender.scenario.with_text(&assignment).map_err(|error| contender.blame(error))?;
+        let mut edit: Edit = assignment.parse().map_err(|error| contender.blame(error))?;
+        if SWITCHES.iter().any(|switch| switch.name == edit.path) {
+            edit.path.insert_str(0, "switches.");
+        }
+        contender.scenario = contender.scenario.with_edit(&edit).map_err(|error| contender.blame(error))?;
     }
     Ok(contender)
 }

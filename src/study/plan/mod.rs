@@ -1,66 +1,42 @@
 //! `yarnsim plan`: the smallest cluster that meets some goals.
 
+mod config;
 mod goal;
 mod judge;
 mod obstacles;
+mod question;
 mod search;
 mod shape;
-mod site;
 mod trials;
-
-use std::num::NonZeroU32;
-use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
+use self::config::{Condition, Config};
 use self::goal::Figure;
 pub use self::goal::Goal;
+pub use self::question::Question;
 pub use self::shape::Shape;
-use self::site::{Condition, Site};
 use self::trials::Trials;
 use super::{Run, RunOptions};
 use crate::input::scenario::Scenario;
 use crate::model::figures::{count, counted, number};
-use crate::model::units::Time;
 use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::plan::{self as stored, Plan};
-
-/// What to look for.
-#[derive(Clone, Debug)]
-pub struct Question {
-    /// What must hold. Unless one of them says otherwise, no app may be rejected or stuck either.
-    pub goals: Vec<Goal>,
-    /// The nodes on offer; by default the scenario's own.
-    pub shapes: Vec<Shape>,
-    /// The goals must also hold with the load multiplied by each of these.
-    pub growth: Vec<f64>,
-    /// The goals must also hold with the largest rack gone from this time on.
-    pub lose_rack: Option<Time>,
-    /// In place of the scenario's racks.
-    pub nodes_per_rack: Option<NonZeroU32>,
-    /// The name or index of the group of nodes to size, if there are several.
-    pub group: Option<String>,
-    /// The sizes to consider.
-    pub nodes: RangeInclusive<u32>,
-    /// So many sizes on each side of the answer are all tried.
-    pub neighbours: u32,
-}
 
 /// A question that has been checked against its scenario, as far as that goes without a run.
 pub struct Planner<'a> {
     scenario: &'a Scenario,
     registry: &'a Registry,
     question: Question,
-    site: Site,
-    conditions: Vec<Condition>,
+    config: Config,
 }
 
 impl<'a> Planner<'a> {
     /// Checks a question.
     pub fn new(scenario: &'a Scenario, registry: &'a Registry, mut question: Question) -> Result<Self> {
-        let site = Site::new(scenario, &question)?;
-        question.nodes = site.least_nodes.max(*question.nodes.start())..=*question.nodes.end();
+        let config = Config::new(scenario, &question)?;
+        question.nodes = config.least_nodes.max(*question.nodes.start())..=*question.nodes.end();
         if question.nodes.is_empty() {
             let (least, most) = question.nodes.into_inner();
             return Err(Error::new(format!("there is no size from {least} up to {most} nodes"))
@@ -72,14 +48,16 @@ impl<'a> Planner<'a> {
             }
         }
         if question.shapes.is_empty() {
-            question.shapes.push(site.own_shape()?);
+            question.shapes.push(config.own_shape()?);
         }
         check_shapes(&question.shapes)?;
-        let planner = Self { scenario, registry, conditions: Condition::all(&question), question, site };
+        let planner = Self { scenario, registry, question, config };
         for shape in &planner.question.shapes {
-            let hardest = planner.site.scenario(shape, planner.conditions[planner.conditions.len() - 1])?;
+            let hardest = planner
+                .config
+                .scenario(shape, planner.config.conditions[planner.config.conditions.len() - 1])?;
             Run::prepare(
-                &planner.site.sized(&hardest, planner.first_size()),
+                &planner.config.sized(&hardest, planner.config.first_size(&planner.question)),
                 registry,
                 &RunOptions::default(),
             )?;
@@ -87,15 +65,15 @@ impl<'a> Planner<'a> {
         Ok(planner)
     }
 
-    fn first_size(&self) -> u32 {
-        self.site.nodes.max(1).clamp(*self.question.nodes.start(), *self.question.nodes.end())
-    }
-
     /// Searches on the threads of rayon's current pool, and calls `on_run` after each run.
     pub fn search(&self, on_run: &(dyn Fn() + Sync)) -> Result<Plan> {
-        let searches: Vec<_> =
-            self.question.shapes.par_iter().map(|shape| Trials::search(self, shape, on_run)).collect();
-        let (mut shapes, mut notes) = (Vec::new(), self.site.notes.clone());
+        let searches: Vec<_> = self
+            .question
+            .shapes
+            .par_iter()
+            .map(|shape| Trials::search(&self.question, &self.config, self.registry, shape, on_run))
+            .collect();
+        let (mut shapes, mut notes) = (Vec::new(), self.config.notes.clone());
         for search in searches {
             let (shape, its_notes) = search?;
             shapes.push(shape);
@@ -114,7 +92,7 @@ impl<'a> Planner<'a> {
             answer: self.answer(&shapes, best),
             best,
             goals: self.question.goals.iter().map(Goal::stored).collect(),
-            conditions: self.conditions.iter().map(Condition::name).collect(),
+            conditions: self.config.conditions.iter().map(Condition::name).collect(),
             shapes,
             notes,
             scenario: serde_json::to_value(self.scenario).map_err(Error::new)?,
@@ -132,7 +110,7 @@ impl<'a> Planner<'a> {
         };
         let superlative = if shape.cost.is_some() && shapes.len() > 1 { "cheapest" } else { "smallest" };
         let cost = shape.cost.map(|cost| format!(", at a cost of {}", number(cost))).unwrap_or_default();
-        let hardest = self.conditions.last().filter(|_| self.conditions.len() > 1);
+        let hardest = self.config.conditions.last().filter(|_| self.config.conditions.len() > 1);
         let even =
             hardest.map(|condition| format!(", also with {}", condition.name().replace(", ", " and ")));
         let nodes = if shape.name.starts_with(|letter: char| letter.is_ascii_digit()) {

@@ -2,8 +2,7 @@
 
 use std::str::FromStr;
 
-use serde_json::{Map, Value};
-
+use crate::input::scenario::Size;
 use crate::model::units::parse_memory_mb;
 use crate::model::{Error, Result};
 
@@ -14,8 +13,8 @@ const EXAMPLE: &str =
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
     pub(super) name: String,
-    /// As a scenario writes it.
-    pub(super) size: Map<String, Value>,
+    /// `None` leaves the scenario's own.
+    pub(super) size: Option<Size>,
     pub(super) price: Option<f64>,
 }
 
@@ -30,26 +29,26 @@ impl FromStr for Shape {
 fn parse(text: &str) -> Result<Shape> {
     let named = text.split_once([':', '=']).filter(|(name, _)| !name.contains(','));
     let (name, parts) = named.unwrap_or(("", text));
-    let (mut size, mut price, mut size_parts) = (Map::new(), None, Vec::new());
+    let (mut amounts, mut price, mut size_parts) = (Vec::new(), None, Vec::new());
     for part in parts.split(',').map(str::trim).filter(|part| !part.is_empty()) {
         let repeated = if let Some(amount) = price_in(part)? {
             price.replace(amount).is_some()
         } else {
             size_parts.push(part);
             let (resource, amount) = resource_in(part)?;
-            size.insert(resource, amount.into()).is_some()
+            amounts.push((resource, amount));
+            amounts.iter().filter(|(known, _)| *known == resource).count() > 1
         };
         if repeated {
             return Err(Error::new(format!("`{part}` repeats an earlier part")));
         }
     }
-    if let Some(missing) =
-        ["memory", "vcores"].into_iter().find(|key| size.get(*key).is_none_or(|amount| amount == 0))
-    {
+    let lacks = |wanted: &&str| !amounts.iter().any(|(resource, amount)| resource == wanted && *amount > 0);
+    if let Some(missing) = ["memory", "vcores"].into_iter().find(lacks) {
         return Err(Error::new(format!("it has no {missing}")));
     }
     let name = if name.trim().is_empty() { size_parts.join(", ") } else { name.trim().to_owned() };
-    Ok(Shape { name, size, price })
+    Ok(Shape { name, size: Some(Size::fixed(amounts)?), price })
 }
 
 fn price_in(part: &str) -> Result<Option<f64>> {
@@ -63,7 +62,7 @@ fn price_in(part: &str) -> Result<Option<f64>> {
     amount.map(Some).ok_or_else(|| Error::new(format!("`{part}` is not a price above 0")))
 }
 
-fn resource_in(part: &str) -> Result<(String, i64)> {
+fn resource_in(part: &str) -> Result<(&str, i64)> {
     let unit = part.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     let (number, unit) = (&part[..part.len() - unit.len()], unit.trim());
     if unit.is_empty() || number.is_empty() {
@@ -73,13 +72,13 @@ fn resource_in(part: &str) -> Result<(String, i64)> {
         "vcore" | "core" | "cpu" | "vcpu" => "vcores",
         "gpu" => "yarn.io/gpu",
         _ if parse_memory_mb(&format!("1 {unit}")).is_ok() => {
-            return Ok(("memory".to_owned(), parse_memory_mb(part)?));
+            return Ok(("memory", parse_memory_mb(part)?));
         }
         _ => unit,
     };
     let amount =
         number.parse().map_err(|_| Error::new(format!("`{part}` is not a whole number of {resource}")))?;
-    Ok((resource.to_owned(), amount))
+    Ok((resource, amount))
 }
 
 #[cfg(test)]
@@ -92,7 +91,7 @@ mod tests {
     fn a_shape_has_a_size_and_may_have_a_name_and_a_price() {
         let shape: Shape = "m5.4xl: 64 GiB, 16 vcores, 2 GPUs, price 0.77".parse().unwrap();
         assert_eq!((shape.name.as_str(), shape.price), ("m5.4xl", Some(0.77)));
-        assert_eq!(Value::Object(shape.size), json!({"memory": 65536, "vcores": 16, "yarn.io/gpu": 2}));
+        assert_eq!(json!(shape.size), json!({"memory": 65536, "vcores": 16, "yarn.io/gpu": 2}));
         let shape: Shape = "8cores,32g,$2".parse().unwrap();
         assert_eq!((shape.name.as_str(), shape.price), ("8cores, 32g", Some(2.0)));
     }

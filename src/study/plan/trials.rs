@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::config::Config;
 use super::goal::{Figure, Goal};
 use super::judge::{Census, Judge, Stopwatch};
+use super::obstacles;
+use super::question::Question;
 use super::search::{next_sizes, smallest_passing};
-use super::{Planner, Shape, obstacles};
+use super::shape::Shape;
 use crate::engine::Watch;
 use crate::input::scenario::Scenario;
 use crate::model::figures::{count, counted};
 use crate::model::{Error, Result};
+use crate::policy::Registry;
 use crate::record::plan::{self as stored, Point};
 use crate::record::{Outcome, Summary};
 use crate::study::{RunOptions, simulate};
@@ -19,7 +23,9 @@ use crate::study::{RunOptions, simulate};
 const QUEUES_LISTED: usize = 20;
 
 pub struct Trials<'a> {
-    planner: &'a Planner<'a>,
+    question: &'a Question,
+    config: &'a Config,
+    registry: &'a Registry,
     shape: &'a Shape,
     on_run: &'a (dyn Fn() + Sync),
     /// One for each condition.
@@ -53,12 +59,15 @@ fn in_parallel<T: Sync, R: Send>(
 impl<'a> Trials<'a> {
     /// The result for one shape, and notes on it.
     pub fn search(
-        planner: &'a Planner<'a>,
+        question: &'a Question,
+        config: &'a Config,
+        registry: &'a Registry,
         shape: &'a Shape,
         on_run: &'a (dyn Fn() + Sync),
     ) -> Result<(stored::Shape, Vec<String>)> {
-        let scenarios = planner.conditions.iter().map(|&condition| planner.site.scenario(shape, condition));
-        let this = Self { planner, shape, on_run, scenarios: scenarios.collect::<Result<_>>()? };
+        let scenarios = config.conditions.iter().map(|&condition| config.scenario(shape, condition));
+        let this =
+            Self { question, config, registry, shape, on_run, scenarios: scenarios.collect::<Result<_>>()? };
         let (mut trials, tried) = this.rounds()?;
         let nodes = smallest_passing(&tried);
 
@@ -90,7 +99,7 @@ impl<'a> Trials<'a> {
 
     /// Every run in order of size, and whether each size passed.
     fn rounds(&self) -> Result<(Vec<Trial>, BTreeMap<u32, bool>)> {
-        let (question, first) = (&self.planner.question, self.planner.first_size());
+        let (question, first) = (self.question, self.config.first_size(self.question));
         // The first size runs to its end, to count the apps that tell when another run is hopeless.
         let conditions: Vec<_> = (0..self.scenarios.len()).collect();
         let mut trials = in_parallel(&conditions, |&condition| self.run(first, condition, Depth::Whole))?;
@@ -123,14 +132,13 @@ impl<'a> Trials<'a> {
     }
 
     fn run(&self, nodes: u32, condition: usize, depth: Depth<'_>) -> Result<Trial> {
-        let (planner, explained) = (self.planner, matches!(depth, Depth::Explained));
-        let goals = &planner.question.goals;
+        let (goals, explained) = (&self.question.goals, matches!(depth, Depth::Explained));
         let mut judge =
             Judge::new(goals, if let Depth::UntilHopeless(census) = depth { Some(census) } else { None });
         let options =
             RunOptions { untimed: true, explain: explained.then_some(Watch::All), ..RunOptions::default() };
-        let scenario = planner.site.sized(&self.scenarios[condition], nodes);
-        let summary = simulate(&scenario, planner.registry, &options, &mut judge)
+        let scenario = self.config.sized(&self.scenarios[condition], nodes);
+        let summary = simulate(&scenario, self.registry, &options, &mut judge)
             .map_err(|error| error.about(format!("on {}", counted(nodes.into(), "node"))))?;
         (self.on_run)();
         let outcome = &summary.outcome;
@@ -144,8 +152,8 @@ impl<'a> Trials<'a> {
             readings,
         };
         let mut obstacles = if explained { obstacles::of(goals, &judge, outcome) } else { Vec::new() };
-        if planner.conditions.len() > 1 {
-            let condition = planner.conditions[condition].name();
+        if self.config.conditions.len() > 1 {
+            let condition = self.config.conditions[condition].name();
             obstacles.iter_mut().for_each(|obstacle| *obstacle = format!("{obstacle} [{condition}]"));
         }
         Ok(Trial {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::values::MOST_RUNS;
 use crate::input::scenario::Scenario;
 use crate::model::{Error, Result};
 use crate::record::sweep::Axis;
@@ -108,7 +110,7 @@ pub(super) fn fingerprints(
     let (mut seen, mut inputs) = (BTreeSet::<PathBuf>::new(), Vec::new());
     let mut listed = BTreeSet::new();
     for scenario in scenarios {
-        let mut scenario = Scenario { home: Default::default(), ..scenario? };
+        let mut scenario = Scenario { home: None, ..scenario? };
         // Most cells name the same paths, whose folders need to be listed only once.
         if !listed.insert(scenario.paths_mut().map(|path| path.clone()).collect::<Vec<_>>()) {
             continue;
@@ -126,18 +128,13 @@ fn hash(path: &Path) -> std::io::Result<String> {
             "a sweep reads its input many times, so this must be a plain file",
         ));
     }
-    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 20, File::open(path)?), Xxh3::new());
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        let length = bytes.len();
-        hasher.update(bytes);
-        file.consume(length);
-    }
+    let mut hasher = Xxh3::new();
+    std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(path)?), &mut hasher)?;
     Ok(format!("{:016x}", hasher.digest()))
 }
 
 /// Part `index` of `count`, counted from 1. Runs are dealt out in turn, so each part gets its share of slow cells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub(crate) struct Shard {
     pub index: usize,
     pub count: usize,
@@ -160,22 +157,8 @@ impl FromStr for Shard {
             .and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
         let shard = numbers.map(|(index, count)| Self { index, count });
         let shard =
-            shard.filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= super::MOST_RUNS);
+            shard.filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= MOST_RUNS);
         shard.ok_or_else(|| Error::new("a shard is I/N with I from 1 to N, such as 2/8"))
-    }
-}
-
-impl TryFrom<String> for Shard {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl From<Shard> for String {
-    fn from(shard: Shard) -> Self {
-        shard.to_string()
     }
 }
 

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::definition::{Definition, fingerprints, portable};
 use super::figures::Figures;
 use super::journal::{Entry, Journal};
-use super::{MOST_RUNS, values};
-use crate::input::scenario::Scenario;
+use super::values::{MOST_RUNS, too_many};
+use crate::input::scenario::{Edit, Scenario};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::sweep::Axis;
@@ -23,6 +23,8 @@ const NODES: &str = "nodes";
 pub(crate) struct Grid {
     base: Scenario,
     registry: Registry,
+    /// For each axis, the edit that each of its values stands for.
+    edits: Vec<Vec<Edit>>,
     pub definition: Definition,
 }
 
@@ -57,18 +59,20 @@ impl Grid {
             external,
         };
         if definition.runs() > MOST_RUNS {
-            return Err(values::too_many());
+            return Err(too_many());
         }
-        let mut grid = Self { base, registry, definition };
+        let edits = |axis: &Axis| axis.values.iter().map(|value| Edit::new(&axis.key, value)).collect();
+        let mut grid =
+            Self { base, registry, edits: definition.axes.iter().map(edits).collect(), definition };
         grid.definition.inputs = fingerprints((0..grid.definition.cells()).map(|cell| grid.scenario(cell)))?;
         Ok(grid)
     }
 
     fn scenario(&self, cell: usize) -> Result<Scenario> {
-        let mut changes = self.definition.axes.iter().zip(self.definition.values(cell));
-        changes.try_fold(self.base.clone(), |scenario, (axis, value)| match axis.key.as_str() {
-            NODES => Ok(scenario.with_nodes(&value)),
-            key => scenario.with_text(&format!("{key}={value}")),
+        let mut edits = self.edits.iter().zip(self.definition.steps(cell)).map(|(axis, step)| &axis[step]);
+        edits.try_fold(self.base.clone(), |scenario, edit| match edit.path.as_str() {
+            NODES => Ok(scenario.with_nodes(&edit.text)),
+            _ => scenario.with_edit(edit),
         })
     }
 
@@ -125,7 +129,7 @@ impl Grid {
         // A policy of the user's own may panic, and that must cost only its run.
         match catch_unwind(AssertUnwindSafe(simulated)) {
             Ok(Ok(summary)) => Entry::Done(Figures::of(&summary, timed)),
-            Ok(Err(error)) => Entry::Failed(error.to_string()),
+            Ok(Err(error)) => Entry::Failed(format!("{error:#}")),
             Err(_) => Entry::Failed("the run panicked".to_owned()),
         }
     }

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::MOST_RUNS;
 use super::definition::{Definition, Shard};
 use super::figures::Figures;
+use super::values::MOST_RUNS;
 use crate::model::{Error, Place, Result, require_known_version};
 
 pub(crate) const FILE: &str = "runs.jsonl";

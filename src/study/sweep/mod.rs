@@ -18,9 +18,6 @@ pub(crate) use self::merge::read_shards;
 pub(crate) use self::values::{parse_axis, parse_seeds};
 use crate::model::{Error, Result};
 
-/// Runs in one sweep.
-const MOST_RUNS: usize = 100_000;
-
 /// How to take up the sweep in a folder.
 pub(crate) fn resume_hint(folder: &Path) -> String {
     format!("finished runs are kept; to go on, run the same command with --out {}", folder.display())

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::MOST_RUNS;
 use crate::model::{Error, Result};
 use crate::record::sweep::Axis;
 
+/// Runs in one sweep.
+pub(super) const MOST_RUNS: usize = 100_000;
 /// A decimal number has at most this many digits on each side of its point.
 const MOST_DIGITS: usize = 18;
 
@@ -35,7 +36,7 @@ pub fn parse_seeds(text: &str, first: u64) -> Result<Vec<u64>> {
 }
 
 pub(super) fn too_many() -> Error {
-    Error::new(format!("this makes more than the limit of {MOST_RUNS} runs"))
+    Error::limit(format!("this makes more than the limit of {MOST_RUNS} runs"))
 }
 
 fn list(text: &str) -> Result<Vec<String>> {

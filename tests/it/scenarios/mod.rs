@@ -5,6 +5,7 @@ mod cluster;
 mod constraints;
 mod damage;
 mod edits;
+mod errors;
 mod generators;
 mod hadoop;
 mod queues;

@@ -45,10 +45,13 @@ fn a_wrong_model_or_format_is_explained() {
     let folder = Folder::new();
     folder.refuses("inspect @/traces/swim.tsv --model swim.blok=1g", &["did you mean `block`?"]);
     folder.refuses("inspect @/traces/swim.tsv --model swim.block=0", &["swim.block", "above zero"]);
-    folder.refuses("inspect @/traces/swim.tsv --model swim.block.size=1", &["no setting `size`"]);
+    folder.refuses("inspect @/traces/swim.tsv --model swim.block.size=1", &["in `swim.block`: expected MB"]);
     folder.refuses("inspect @/traces/swim.tsv --format swf", &["swim.tsv", "18 numbers"]);
     let seen = inspect(&folder, "@/traces/sls-nodes.json --model sls.node.resources.yarn.io/gpu=2");
     assert_eq!(seen["capacity_at_start"]["yarn.io/gpu"], 8);
+    let seen = inspect(&folder, "@/traces/swim.tsv --model swim.master.resources.yarn.io/gpu=2");
+    assert_eq!(seen["largest_container"]["yarn.io/gpu"], 2);
+    assert_eq!(inspect(&folder, "@/traces/swim.tsv --model swim.master=null")["masters"], 0);
 }
 
 #[test]

@@ -61,7 +61,11 @@ fn an_endless_line_or_nesting_is_refused() {
         sample("swim.tsv") + &"x".repeat(limits::LINE_BYTES + (1 << 20)),
         &["trace:6", "limit of 16 MiB"],
     );
-    assert_refused(r#"{"name": "n", "children": ["#.repeat(10_000), &["recursion limit"]);
+    let nested = |depth| r#"{"name": "n", "children": ["#.repeat(depth);
+    assert_refused(nested(10_000), &["cut short"]);
+    for depth in [100, 10_000] {
+        assert_refused(nested(depth) + &"]}".repeat(depth), &["nested more than"]);
+    }
 }
 
 #[test]

@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arrivals::{self, Arrivals, Span};
-use super::draw::{Draw, NameSampler, Names, Sampler, within};
+use super::context::{Context, multiplied};
+use super::draw::{Draw, NameSampler, Names, Sampler};
 use super::size::{Size, SizeSampler};
-use super::{Context, Purpose, multiplied};
-use crate::input::scenario::shape::{Entries, Many, is_default, many};
+use crate::input::json::shapes::{Entries, Many, is_default, many};
+use crate::input::random::Purpose;
 use crate::model::units::Time;
 use crate::model::{
     AppSpec, Constraint, Durations, Error, Event, EventKind, Events, Millis, Name, Placement, Resources,
@@ -17,109 +18,86 @@ use crate::model::{
 const USUAL_CONTAINER: Resources = Resources::new(1024, 1);
 
 /// Apps made from a description. What is a distribution is drawn anew for each app.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Generator {
     /// Its apps are named NAME-1, NAME-2 and so on.
-    #[serde(skip_serializing_if = "is_default")]
     pub(crate) name: Option<String>,
     /// How many apps.
-    #[serde(skip_serializing_if = "is_default")]
     count: Option<u64>,
     /// How they arrive; by default all at once.
-    #[serde(skip_serializing_if = "is_default")]
     arrivals: Option<Arrivals>,
     /// When arrivals start.
-    #[serde(skip_serializing_if = "is_default")]
     at: Time,
     /// When arrivals stop; by default at the scenario's `end`.
-    #[serde(skip_serializing_if = "is_default")]
     until: Option<Time>,
     /// The queue that each asks for; by default `default`.
-    #[serde(skip_serializing_if = "is_default")]
     queue: Option<Names>,
     /// Who submits it; by default `default`.
-    #[serde(skip_serializing_if = "is_default")]
     user: Option<Names>,
     /// The user's groups, primary first; by default one named like the user.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "many")]
+    #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<String>")]
     groups: Vec<String>,
     /// Higher goes first.
-    #[serde(skip_serializing_if = "is_default")]
     priority: Option<Draw<i32>>,
     /// Its node label; by default the queue's.
-    #[serde(skip_serializing_if = "is_default")]
     partition: Option<String>,
     /// The size of its master container, by default 1 GiB and 1 vcore. Without this key it is unmanaged.
-    #[serde(skip_serializing_if = "is_default")]
     master: Option<Size>,
     /// Its work: sets of containers of one size.
     #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<Stage>")]
     stages: Vec<Stage>,
     /// It finishes this long after submission, if it has not by then.
-    #[serde(skip_serializing_if = "is_default")]
     lifetime: Option<Draw<Time>>,
     /// The job whose tasks a limit constraint counts; by default the app alone.
-    #[serde(skip_serializing_if = "is_default")]
     job: Option<Names>,
-    /// Its tier under the constrained policy.
-    #[serde(skip_serializing_if = "is_default")]
+    /// Its tier, for a policy that has tiers.
     tier: Tier,
     /// Whether the scenario's `scale` multiplies the count and the rate; by default it does.
-    #[serde(skip_serializing_if = "is_default")]
     scaled: Option<bool>,
 }
 
 /// Containers of one size.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Stage {
     /// How many containers; by default one.
-    #[serde(skip_serializing_if = "is_default")]
     count: Option<Draw<u32>>,
     /// The size of each; by default 1 GiB and 1 vcore.
-    #[serde(skip_serializing_if = "is_default")]
     size: Size,
     /// How long each runs; by default until the app ends.
-    #[serde(skip_serializing_if = "is_default")]
     duration: Option<Draw<Time>>,
     /// Draw a duration for each task, in place of one for the stage.
-    #[serde(skip_serializing_if = "is_default")]
     per_task: bool,
     /// Lower goes first within the app; by default 1.
-    #[serde(skip_serializing_if = "is_default")]
     priority: Option<i32>,
     /// Earlier stages, counted from 0, that must have ended first.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "many")]
+    #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<u32>")]
     after: Vec<u32>,
     /// It is requested this long after it is ready.
-    #[serde(skip_serializing_if = "is_default")]
     delay: Option<Draw<Time>>,
     /// A container that ends is requested again, for as long as the app lasts.
-    #[serde(skip_serializing_if = "is_default")]
     repeat: bool,
     /// Preferred hosts: one is drawn from each item.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "many")]
+    #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<Names>")]
     hosts: Vec<Names>,
     /// Preferred racks: one is drawn from each item.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "many")]
+    #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<Names>")]
     racks: Vec<Names>,
     /// If false, only the preferred places will do.
-    #[serde(skip_serializing_if = "is_default")]
     relax_locality: Option<bool>,
     /// Its node label; by default the app's.
-    #[serde(skip_serializing_if = "is_default")]
     partition: Option<String>,
-    /// For the constrained policy: an attribute's name, and "a,b", "!a,b" or "limit:N".
-    #[serde(skip_serializing_if = "is_default")]
+    /// For a policy that takes constraints: an attribute's name, and "a,b", "!a,b" or "limit:N".
     constraints: Entries<String, String>,
     /// Whether the scenario's `scale` multiplies the count; by default it does not.
-    #[serde(skip_serializing_if = "is_default")]
     scaled: bool,
 }
 
@@ -160,12 +138,12 @@ impl Generator {
         }
         let stages = self.stages.iter().enumerate().map(|(index, stage)| {
             let key = format!("stages.{index}");
-            StageSampler::new(stage, index, purpose.of(&key), context).map_err(|error| within(key, &error))
+            StageSampler::new(stage, index, purpose.of(&key), context).map_err(|error| error.within(key))
         });
         let mut stages = stages.collect::<Result<Vec<_>>>()?;
         let master = |size| SizeSampler::new(size, USUAL_CONTAINER, purpose.of("master"), context.catalog);
         let mut master =
-            self.master.as_ref().map(master).transpose().map_err(|error| within("master", &error))?;
+            self.master.as_ref().map(master).transpose().map_err(|error| error.within("master"))?;
         let mut queue = NameSampler::of(self.queue.as_ref(), purpose, "queue")?;
         let mut user = NameSampler::of(self.user.as_ref(), purpose, "user")?;
         let mut job = NameSampler::of(self.job.as_ref(), purpose, "job")?;
@@ -236,7 +214,7 @@ impl StageSampler {
             count: Sampler::of(stage.count.as_ref(), purpose, "count")?
                 .unwrap_or_else(|| Sampler::constant(1)),
             size: SizeSampler::new(&stage.size, USUAL_CONTAINER, purpose.of("size"), context.catalog)
-                .map_err(|error| within("size", &error))?,
+                .map_err(|error| error.within("size"))?,
             duration: Sampler::of(stage.duration.as_ref(), purpose, "duration")?,
             per_task: stage.per_task,
             delay: Sampler::of(stage.delay.as_ref(), purpose, "delay")?,

@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::random::{Purpose, Random};
-use crate::input::scenario::shape::Form;
+use crate::input::json::shapes::Form;
+use crate::input::random::{Purpose, Random};
 use crate::model::units::{Time, parse_duration_ms};
 use crate::model::{Error, Millis, Result, limits};
 
@@ -132,7 +132,7 @@ pub fn times(arrivals: Option<&Arrivals>, span: &Span, purpose: Purpose) -> Resu
         _ => (mean_per_ms * (end_ms - start_ms) as f64).min(count.unwrap_or(u64::MAX) as f64),
     };
     if expected > MOST_ARRIVALS {
-        return Err(Error::new(format!("this makes more than {MOST_ARRIVALS} arrivals")));
+        return Err(Error::limit(format!("this makes more than {MOST_ARRIVALS} arrivals")));
     }
     let count = count.and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX);
     let last_ms = start_ms + (expected / mean_per_ms) as Millis;

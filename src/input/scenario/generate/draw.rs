@@ -5,9 +5,9 @@ use std::fmt::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::random::{Purpose, Random};
+use crate::input::json::shapes::{Entries, Form, Many, Weight, amount, positive};
+use crate::input::random::{Purpose, Random};
 use crate::input::scenario::pattern::Pattern;
-use crate::input::scenario::shape::{Entries, Form, Many, Weight, amount, positive};
 use crate::model::units::{Memory, Time};
 use crate::model::{Error, Name, Result, limits};
 
@@ -120,7 +120,7 @@ impl Sampler {
     pub fn new<T: Quantity>(draw: &Draw<T>, purpose: Purpose) -> Result<Self> {
         let checked = |value: T| match value.number() {
             number if number > T::MOST => {
-                Err(Error::new(format!("{number} is over the limit of {}", T::MOST)))
+                Err(Error::limit(format!("{number} is over the limit of {}", T::MOST)))
             }
             number => Ok(number),
         };
@@ -161,20 +161,12 @@ impl Sampler {
 
     /// A sampler for a field that may be left out; errors name the field.
     pub fn of<T: Quantity>(draw: Option<&Draw<T>>, purpose: Purpose, key: &str) -> Result<Option<Self>> {
-        draw.map(|draw| Self::new(draw, purpose.of(key)).map_err(|error| within(key, &error))).transpose()
+        draw.map(|draw| Self::new(draw, purpose.of(key)).map_err(|error| error.within(key))).transpose()
     }
 
     #[inline]
     pub fn draw(&mut self) -> i64 {
         self.0()
-    }
-}
-
-/// Says under which key of the scenario an error lies.
-pub fn within(key: impl Display, error: &Error) -> Error {
-    match error.to_string().strip_prefix("in `") {
-        Some(deeper) => Error::new(format!("in `{key}.{deeper}")),
-        None => Error::new(format!("in `{key}`: {error}")),
     }
 }
 
@@ -213,7 +205,7 @@ impl NameSampler {
                 Some(Box::new(purpose.of(key).random())),
             ),
         };
-        Ok(Some(Self { patterns: patterns.map_err(|error| within(key, &error))?, random, turn: 0 }))
+        Ok(Some(Self { patterns: patterns.map_err(|error| error.within(key))?, random, turn: 0 }))
     }
 
     pub fn draw(&mut self) -> Name {

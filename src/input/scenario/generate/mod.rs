@@ -2,34 +2,7 @@
 
 pub mod apps;
 mod arrivals;
-mod draw;
+pub mod context;
+pub mod draw;
 pub mod nodes;
-mod random;
-mod size;
-
-pub use self::draw::{NameSampler, Names, within};
-pub use self::random::Purpose;
-pub use self::size::Size;
-use crate::model::{Catalog, Millis, Origin};
-
-/// What every generator of a run shares.
-pub struct Context<'a> {
-    pub scale: f64,
-    pub load: f64,
-    pub end_ms: Option<Millis>,
-    pub takes_constraints: bool,
-    pub origin: Origin,
-    pub catalog: &'a Catalog,
-}
-
-impl Context<'_> {
-    /// The scenario's scale, for a part that takes it.
-    fn scale_if(&self, scaled: bool) -> f64 {
-        if scaled { self.scale } else { 1.0 }
-    }
-}
-
-/// A count times a factor. What was there does not round away to nothing.
-fn multiplied(count: u64, factor: f64) -> u64 {
-    ((count as f64 * factor).round() as u64).max(count.min(1))
-}
+pub mod size;

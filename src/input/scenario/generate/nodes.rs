@@ -10,13 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arrivals::{self, Arrivals, Span};
-use super::draw::{Draw, Sampler, within};
-use super::random::Random;
+use super::context::{Context, multiplied};
+use super::draw::{Draw, Sampler};
 use super::size::{Size, SizeSampler};
-use super::{Context, Purpose, multiplied};
-use crate::input::scenario::files::absolute;
+use crate::input::bundle::absolute;
+use crate::input::json::shapes::{Entries, Many, Setting, is_default, many};
+use crate::input::random::{Purpose, Random};
 use crate::input::scenario::pattern::Pattern;
-use crate::input::scenario::shape::{Entries, Many, Setting, is_default, many};
 use crate::input::trace::stagger;
 use crate::model::units::Time;
 use crate::model::{
@@ -27,61 +27,47 @@ use crate::model::{
 const MOST_FAILURES: f64 = 1e9;
 
 /// Like nodes, or the nodes of a file.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NodeGroup {
     /// Files of nodes, in any trace format. A group that has these has no other key.
-    #[serde(skip_serializing_if = "is_default", alias = "file")]
-    #[serde(deserialize_with = "many", serialize_with = "absolute")]
+    #[serde(alias = "file", deserialize_with = "many", serialize_with = "absolute")]
     #[schemars(with = "Many<PathBuf>")]
     pub files: Vec<PathBuf>,
     /// How many nodes; by default one.
-    #[serde(skip_serializing_if = "is_default")]
     pub count: Option<u32>,
     /// Its nodes are named NAME-1 and so on, and its racks /NAME-rack-1; by default node-1 and /rack-1.
-    #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     /// The size of each; by default from `yarn.nodemanager.resource.*`, or the trace, or 8 GiB and 8 vcores.
-    #[serde(skip_serializing_if = "is_default")]
     pub(crate) size: Option<Size>,
     /// The nodes are dealt out over this many racks; by default one.
-    #[serde(skip_serializing_if = "is_default")]
     pub racks: Option<NonZeroU32>,
     /// In place of `racks`: a rack is filled with this many nodes before the next is begun.
-    #[serde(skip_serializing_if = "is_default")]
     pub nodes_per_rack: Option<NonZeroU32>,
     /// The time between a node's heartbeats; by default the configuration's, or one second.
-    #[serde(skip_serializing_if = "is_default")]
     heartbeat: Option<Time>,
     /// Their YARN node label.
-    #[serde(skip_serializing_if = "is_default")]
     partition: String,
     /// Whether that label is exclusive; by default it is.
-    #[serde(skip_serializing_if = "is_default")]
     exclusive: Option<bool>,
     /// Names and values to match constraints against. The values of a pattern are dealt out over the
-    /// nodes. Under the constrained policy, `host` and `rack` are set unless they are given here.
-    #[serde(skip_serializing_if = "is_default")]
+    /// nodes. Where the policy takes constraints, `host` and `rack` are set unless they are given here.
     attributes: Entries<String, Many<Pattern>>,
-    /// Their maintenance mode under the constrained policy.
-    #[serde(skip_serializing_if = "is_default")]
+    /// Their maintenance mode, for a policy that heeds it.
     mode: HostMode,
     /// When they start to join.
-    #[serde(skip_serializing_if = "is_default")]
     at: Time,
     /// How they join; by default all at once.
-    #[serde(skip_serializing_if = "is_default")]
     arrivals: Option<Arrivals>,
     /// Failures of single nodes.
-    #[serde(skip_serializing_if = "is_default")]
     failures: Option<Failures>,
     /// Failures of whole racks.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "many")]
+    #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<Outage>")]
-    outages: Vec<Outage>,
+    pub(crate) outages: Vec<Outage>,
     /// Whether the scenario's `scale` multiplies the count; by default it does.
-    #[serde(skip_serializing_if = "is_default")]
-    scaled: Option<bool>,
+    pub(crate) scaled: Option<bool>,
 }
 
 /// Each node fails on its own, after an exponential time.
@@ -101,14 +87,14 @@ struct Failures {
 /// All the nodes of a rack go at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Outage {
+pub struct Outage {
     /// Which of the group's racks, counted from 1.
-    rack: NonZeroU32,
+    pub rack: NonZeroU32,
     /// When they go.
-    at: Time,
+    pub at: Time,
     /// How long they are gone; by default for ever.
     #[serde(skip_serializing_if = "is_default")]
-    duration: Option<Time>,
+    pub duration: Option<Time>,
 }
 
 impl From<Setting> for NodeGroup {
@@ -119,7 +105,7 @@ impl From<Setting> for NodeGroup {
 
 /// Where a group lies in the cluster, and what its nodes are like where it does not say.
 #[derive(Clone)]
-pub struct Site {
+pub struct GroupConfig {
     /// Nodes in earlier groups, and in all of them: heartbeats are staggered over the whole cluster.
     pub position: (u64, u64),
     /// Nodes and racks in earlier groups of the same name, whose numbering this one continues.
@@ -157,27 +143,27 @@ impl NodeGroup {
 
     pub(in crate::input::scenario) fn events(
         &self,
-        mut site: Site,
+        mut config: GroupConfig,
         purpose: Purpose,
         context: &Context<'_>,
     ) -> Result<Events> {
         if self.racks.is_some() && self.nodes_per_rack.is_some() {
             return Err(Error::new("give `racks` or `nodes_per_rack`, not both"));
         }
-        site.heartbeat_ms = self.heartbeat.map_or(site.heartbeat_ms, |heartbeat| heartbeat.0);
-        if site.heartbeat_ms == 0 {
+        config.heartbeat_ms = self.heartbeat.map_or(config.heartbeat_ms, |heartbeat| heartbeat.0);
+        if config.heartbeat_ms == 0 {
             return Err(Error::new("`heartbeat` must be at least 1 ms"));
         }
         // A size that is spelt out has no further types but its own.
-        let plain = Resources::new(site.size.memory_mb(), site.size.vcores());
-        let usual = if self.size.is_some() { plain } else { site.size.clone() };
+        let plain = Resources::new(config.size.memory_mb(), config.size.vcores());
+        let usual = if self.size.is_some() { plain } else { config.size.clone() };
         let mut size = SizeSampler::new(
             &self.size.clone().unwrap_or_default(),
             usual,
             purpose.of("size"),
             context.catalog,
         )
-        .map_err(|error| within("size", &error))?;
+        .map_err(|error| error.within("size"))?;
 
         let (count, racks) = self.extent(context);
         let span = Span { start_ms: self.at.0, until_ms: None, count: Some(count), pace: 1.0 };
@@ -202,11 +188,11 @@ impl NodeGroup {
             .map(|failures| Wear::new(failures, count, purpose.of("failures"), context));
         Ok(Box::new(Life {
             group: self.clone(),
-            site,
+            config,
             origin: context.origin,
             nodes,
             agenda: agenda.into_iter().map(Reverse).collect(),
-            wear: wear.transpose().map_err(|error| within("failures", &error))?,
+            wear: wear.transpose().map_err(|error| error.within("failures"))?,
         }))
     }
 }
@@ -241,7 +227,7 @@ impl Wear {
         })?;
         let mean_up_ms = failures.every.0 as f64;
         if nodes as f64 * until_ms as f64 >= MOST_FAILURES * mean_up_ms {
-            return Err(Error::new(format!(
+            return Err(Error::limit(format!(
                 "`every` is so short that it makes over {MOST_FAILURES} failures"
             )));
         }
@@ -265,7 +251,7 @@ impl Wear {
 /// The group's events, made as they are asked for.
 struct Life {
     group: NodeGroup,
-    site: Site,
+    config: GroupConfig,
     origin: Origin,
     nodes: Vec<Node>,
     agenda: BinaryHeap<Reverse<(Millis, Change, u32)>>,
@@ -274,19 +260,19 @@ struct Life {
 
 impl Life {
     fn name(&self, node: u32) -> Name {
-        let number = self.site.numbered.0 + u64::from(node) + 1;
+        let number = self.config.numbered.0 + u64::from(node) + 1;
         format_compact!("{}-{number}", self.group.name.as_deref().unwrap_or("node"))
     }
 
     fn spec(&self, node: u32, at_ms: Millis) -> NodeSpec {
-        let (group, site) = (&self.group, &self.site);
-        let rack = site.numbered.1 + u64::from(group.rack_of(node)) + 1;
+        let (group, config) = (&self.group, &self.config);
+        let rack = config.numbered.1 + u64::from(group.rack_of(node)) + 1;
         let mut spec = NodeSpec {
             rack: match &group.name {
                 Some(name) => format_compact!("/{name}-rack-{rack}"),
                 None => format_compact!("/rack-{rack}"),
             },
-            heartbeat_ms: site.heartbeat_ms,
+            heartbeat_ms: config.heartbeat_ms,
             partition: group.partition.as_str().into(),
             exclusive: group.exclusive != Some(false),
             mode: group.mode,
@@ -296,11 +282,11 @@ impl Life {
             spec.attributes.extend(values.iter().map(|value| (name.into(), value.name(node.into()))));
         }
         for (name, value) in [("host", &spec.name), ("rack", &spec.rack)] {
-            if site.host_and_rack_attributes && group.attributes.0.iter().all(|(given, _)| given != name) {
+            if config.host_and_rack_attributes && group.attributes.0.iter().all(|(given, _)| given != name) {
                 spec.attributes.push((name.into(), value.clone()));
             }
         }
-        stagger(&mut spec, at_ms, site.position.0 as usize + node as usize, site.position.1 as usize);
+        stagger(&mut spec, at_ms, config.position.0 as usize + node as usize, config.position.1 as usize);
         spec
     }
 }

@@ -3,14 +3,15 @@
 use std::fmt;
 
 use schemars::JsonSchema;
+use serde::de::value::MapDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::draw::{Draw, Sampler};
-use super::random::Purpose;
-use crate::input::scenario::shape::Entries;
+use crate::input::json::shapes::Entries;
+use crate::input::random::Purpose;
 use crate::model::units::Memory;
-use crate::model::{Catalog, MEMORY, Resources, Result, VCORES};
+use crate::model::{Catalog, Error, MEMORY, Resources, Result, VCORES};
 
 /// Memory, vcores, and any further resource type by its name, such as `yarn.io/gpu`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -23,6 +24,14 @@ pub struct Size {
     pub(crate) vcores: Option<Draw<u64>>,
     #[serde(flatten)]
     pub(crate) further: Entries<String, Draw<u64>>,
+}
+
+impl Size {
+    /// A size that leaves nothing to chance, from amounts by the names of their types.
+    pub fn fixed<'a>(amounts: impl IntoIterator<Item = (&'a str, i64)>) -> Result<Self> {
+        let amounts = MapDeserializer::<_, de::value::Error>::new(amounts.into_iter());
+        Self::deserialize(amounts).map_err(Error::new)
+    }
 }
 
 /// Any name can be a resource type, so a slip would quietly make a new one.

@@ -5,14 +5,19 @@ use std::fmt;
 
 use serde::de::{DeserializeSeed, Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_with::de::DeserializeAsWrap;
+use serde_with::{Map, Same};
 
-use crate::input::trace::json::{self, Pairs};
+use crate::input::json::{self, shapes::Many};
 use crate::model::{
-    AppSpec, Catalog, Constraint, Durations, EventKind, MEMORY, Millis, Name, NodeSpec, Placement, Resources,
-    StageSpec, VCORES, require_known_version,
+    AppSpec, Catalog, Constraint, Durations, Error, EventKind, MEMORY, Millis, Name, NodeSpec, Place,
+    Placement, Resources, StageSpec, VCORES, require_known_version,
 };
 
-pub const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
+
+/// An object's entries in their order, repeated keys too.
+type Pairs<T> = DeserializeAsWrap<Vec<(Name, T)>, Map<Same, Same>>;
 
 /// Declares the keys of an object, each with a bit of its own and its name.
 macro_rules! keys {
@@ -101,15 +106,20 @@ impl Kind {
     }
 }
 
-/// The time and the event of a line.
+/// The time and the event of a line. `place` is called only for an error.
 #[inline]
-pub fn line(text: &str, catalog: &Catalog) -> serde_json::Result<(Millis, EventKind)> {
+pub fn line(
+    text: &str,
+    catalog: &Catalog,
+    place: impl FnOnce() -> Place,
+) -> Result<(Millis, EventKind), Error> {
     let mut input = serde_json::Deserializer::from_str(text);
-    let event = input.deserialize_map(Line(catalog))?;
-    input.end().map(|()| event)
+    let event = input.deserialize_map(Line(catalog)).and_then(|event| input.end().map(|()| event));
+    event.map_err(|refusal| json::explain(text, &place(), &refusal, Line(catalog)))
 }
 
 struct Line<'a>(&'a Catalog);
+seed!(Line<'_>, deserialize_map);
 
 #[inline]
 fn app(slot: &mut Option<Box<AppSpec>>) -> &mut AppSpec {
@@ -130,6 +140,7 @@ impl<'de> Visitor<'de> for Line<'_> {
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let (mut seen, mut at_ms, mut kind, mut stage, mut container) = (0, 0, None::<Kind>, 0, 0);
         let (mut name, mut partition, mut resources) = (Name::default(), None, Resources::ZERO);
+        // The app and the node, each made when the first of its keys comes.
         let (a, n) = (&mut None, &mut None);
         while let Some(key) = map.next_key::<Key>()? {
             key.mark(&mut seen)?;
@@ -152,7 +163,7 @@ impl<'de> Visitor<'de> for Line<'_> {
                 Key::heartbeat_ms => set!(map, node(n).heartbeat_ms),
                 Key::first_heartbeat_ms => node(n).first_heartbeat_ms = map.next_value()?,
                 Key::exclusive => set!(map, node(n).exclusive),
-                Key::attributes => node(n).attributes = attributes(map.next_value()?)?,
+                Key::attributes => node(n).attributes = attributes(map.next_value()?),
                 Key::mode => set!(map, node(n).mode),
                 Key::outage_at_ms => node(n).outage_at_ms = map.next_value()?,
                 Key::stage => stage = map.next_value()?,
@@ -193,16 +204,10 @@ impl<'de> Visitor<'de> for Line<'_> {
     }
 }
 
-fn attributes<E: serde::de::Error>(written: Pairs<serde_json::Value>) -> Result<Vec<(Name, Name)>, E> {
-    let mut pairs = Vec::new();
-    for (name, values) in &written.0 {
-        for value in values.as_array().map_or(std::slice::from_ref(values), Vec::as_slice) {
-            let wrong =
-                || E::custom(format_args!("the attribute `{name}` must be a string or a list of strings"));
-            pairs.push((name.clone(), value.as_str().ok_or_else(wrong)?.into()));
-        }
-    }
-    Ok(pairs)
+fn attributes(written: Pairs<Many<Name>>) -> Vec<(Name, Name)> {
+    let pairs =
+        |(name, Many(values)): (Name, Many<Name>)| values.into_iter().map(move |value| (name.clone(), value));
+    written.into_inner().into_iter().flat_map(pairs).collect()
 }
 
 struct Stages<'a>(&'a Catalog, &'a mut AppSpec);
@@ -255,7 +260,7 @@ impl<'de> Visitor<'de> for Stage<'_> {
                 StageKey::durations_ms => stage.durations = Durations::Each(map.next_value()?),
                 StageKey::count => stage.count = map.next_value()?,
                 StageKey::priority => set!(map, stage.priority),
-                StageKey::after => stage.after = map.next_value::<json::Short<u32>>()?.0,
+                StageKey::after => stage.after = map.next_value()?,
                 StageKey::delay_ms => set!(map, stage.delay_ms),
                 StageKey::not_before_ms => set!(map, stage.not_before_ms),
                 StageKey::repeat => set!(map, stage.repeat),
@@ -264,7 +269,7 @@ impl<'de> Visitor<'de> for Stage<'_> {
                 StageKey::relax_locality => place(stage).strict = !map.next_value::<bool>()?,
                 StageKey::partition => place(stage).partition = map.next_value()?,
                 StageKey::constraints => {
-                    let written = map.next_value::<Pairs<Name>>()?.0;
+                    let written = map.next_value::<Pairs<Name>>()?.into_inner();
                     let parsed = written.iter().map(|(attribute, text)| Constraint::parse(attribute, text));
                     place(stage).constraints = parsed.collect::<Result<_, _>>().map_err(M::Error::custom)?;
                 }

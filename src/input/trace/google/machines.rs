@@ -5,10 +5,12 @@ use std::ops::RangeInclusive;
 
 use compact_str::{ToCompactString, format_compact};
 
-use super::{id, size, time_us};
-use crate::input::trace::nodes::{add_place_attributes, check_count};
+use super::cells::{id, size, time_us};
+use crate::input::trace::file::TraceFile;
+use crate::input::trace::format::{Format, Trace};
+use crate::input::trace::model::Model;
+use crate::input::trace::nodes::{add_place_attributes, check_count, stagger};
 use crate::input::trace::table::Table;
-use crate::input::trace::{Format, Model, Source, Trace, stagger};
 use crate::model::{Catalog, Error, Event, EventKind, Millis, Name, NodeSpec, Origin, Resources, Result};
 
 const ADD: u64 = 0;
@@ -36,7 +38,7 @@ impl Change {
 
 /// The machines during `tasks_ms`, the stretch in which tasks arrive, or else during the whole table.
 pub fn machines(
-    sources: Vec<Source>,
+    sources: Vec<TraceFile>,
     tasks_ms: Option<RangeInclusive<Millis>>,
     model: &Model,
     catalog: &Catalog,
@@ -101,7 +103,7 @@ pub fn machines(
     })
 }
 
-fn read(sources: Vec<Source>, largest: &Resources, catalog: &Catalog) -> Result<Vec<Change>> {
+fn read(sources: Vec<TraceFile>, largest: &Resources, catalog: &Catalog) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for mut source in sources {
         Table::open(&mut source, 6)?.find(|row, origin| {

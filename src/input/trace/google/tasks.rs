@@ -5,10 +5,11 @@ use std::collections::hash_map::Entry;
 use compact_str::{ToCompactString, format_compact};
 use rustc_hash::FxHashMap;
 
-use super::{id, size, time_us};
-use crate::input::trace::survey::Arrival;
+use super::cells::{id, size, time_us};
+use crate::input::trace::file::TraceFile;
+use crate::input::trace::model::Model;
+use crate::input::trace::survey::{Arrival, Pass, Reader};
 use crate::input::trace::table::{Row, Table};
-use crate::input::trace::{Model, Pass, Reader, Source};
 use crate::model::{
     AppSpec, Catalog, Constraint, ConstraintRule, Durations, Error, Millis, Name, Origin, Placement,
     Resources, Result, StageSpec, Tier,
@@ -69,8 +70,18 @@ struct Runs {
     ready: Vec<Arrival>,
 }
 
-pub fn task_reader(group: &mut [Source], model: &Model, catalog: &Catalog) -> Result<Reader> {
-    let mut parts: Vec<_> = group.iter_mut().map(Source::hand_over).collect();
+/// Checks a table of job events. Task events repeat all that a replay could take from it.
+pub fn job_reader(source: &mut TraceFile) -> Result<Reader> {
+    let mut table = Table::open(source, 8)?;
+    Ok(Box::new(move |pass| {
+        pass.catalog
+            .note("Google's job events have no sizes and are not replayed: apps come from task events.");
+        table.find(|row, _| time_us(row).and(id(row, 2, "the job id")).map(|_| None))
+    }))
+}
+
+pub fn task_reader(group: &mut [TraceFile], model: &Model, catalog: &Catalog) -> Result<Reader> {
+    let mut parts: Vec<_> = group.iter_mut().map(TraceFile::hand_over).collect();
     parts.sort_by(|a, b| a.layout.first_number.total_cmp(&b.layout.first_number));
     let (mut parts, mut table, mut left_open) = (parts.into_iter(), None::<Table>, None);
     let mut runs = Runs {

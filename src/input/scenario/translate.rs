@@ -1,12 +1,13 @@
-//! Queues put in the terms of both of YARN's schedulers, so that any policy can run them.
+//! A scenario's queues in both of Hadoop's notations: an allocation file and `yarn.scheduler.capacity.*`.
+//! A policy reads the one that it knows.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use super::{Ordering, Percent, Queue, Queues};
-use crate::input::scenario::generate::{Size, within};
-use crate::input::scenario::pattern::Pattern;
-use crate::input::scenario::shape::Form;
+use super::generate::size::Size;
+use super::pattern::Pattern;
+use super::queues::{Ordering, Percent, Queue, Queues};
+use crate::input::json::shapes::Form;
 use crate::model::units::Time;
 use crate::model::{Configuration, Element, Error, Name, Place, Property, Result, limits};
 
@@ -15,7 +16,7 @@ const DOMINANT_CALCULATOR: &str = "org.apache.hadoop.yarn.util.resource.Dominant
 /// Stands for a type that a maximum leaves out.
 const PLENTY: i64 = i32::MAX as i64;
 
-/// Replaces the configuration's queues, for either scheduler.
+/// Replaces the configuration's queues.
 pub fn apply(queues: &Queues, place: &Place, configuration: &mut Configuration) -> Result<()> {
     let (roots, others): (Vec<_>, Vec<_>) =
         queues.0.iter().cloned().partition(|(name, _)| name.to_string() == "root");
@@ -25,7 +26,7 @@ pub fn apply(queues: &Queues, place: &Place, configuration: &mut Configuration) 
         return Err(Error::new("`queues` has no queue under `root`"));
     }
     if root.count() > limits::QUEUES as u64 {
-        return Err(Error::new(format!("`queues` has more than the limit of {} queues", limits::QUEUES)));
+        return Err(Error::limit(format!("`queues` has more than the limit of {} queues", limits::QUEUES)));
     }
     configuration.properties.retain(|key, _| !key.starts_with(&format!("{CAPACITY}.root.")));
     let mut writer = Writer { place, configuration };
@@ -41,7 +42,7 @@ pub fn apply(queues: &Queues, place: &Place, configuration: &mut Configuration) 
     let top = Inherited { max_percent: 100.0, ..Inherited::default() };
     let root = writer
         .queue(&root, "root", &format!("{CAPACITY}.root"), top)
-        .map_err(|error| within("queues", &error))?;
+        .map_err(|error| error.within("queues"))?;
     let allocations = allocations(configuration, place);
     allocations.children.retain(|child| !child.is_queue());
     allocations.children.extend([root].into_iter().chain(per_user));
@@ -50,8 +51,7 @@ pub fn apply(queues: &Queues, place: &Place, configuration: &mut Configuration) 
 
 /// The configuration's `<allocations>`, made if there is none.
 pub fn allocations<'a>(configuration: &'a mut Configuration, place: &Place) -> &'a mut Element {
-    let empty = || Element { tag: "allocations".into(), place: place.clone(), ..Element::default() };
-    configuration.allocations.get_or_insert_with(empty)
+    configuration.allocations.get_or_insert_with(|| Element::new("allocations", "", place))
 }
 
 /// What a queue takes from those above it, where YARN would want it on each leaf.
@@ -77,12 +77,7 @@ impl Writer<'_> {
     }
 
     fn element(&self, tag: &str, text: Option<impl Display>) -> Option<Element> {
-        Some(Element {
-            text: text?.to_string(),
-            tag: tag.into(),
-            place: self.place.clone(),
-            ..Element::default()
-        })
+        Some(Element::new(tag, text?, self.place))
     }
 
     /// Sets the queue's properties under `path`, and gives its element.
@@ -100,15 +95,15 @@ impl Writer<'_> {
                 _ => above.max_percent,
             },
         };
-        self.capacity_settings(queue, path, own, above.max_percent)?;
-        let mut children = self.fair_settings(queue, own)?;
+        self.capacity_properties(queue, path, own, above.max_percent)?;
+        let mut children = self.allocation_elements(queue, own)?;
         let mut names = Vec::new();
         for ((pattern, child), (weight, capacity)) in queue.queues.0.iter().zip(shares(&queue.queues)?) {
             for name in pattern.names() {
                 let path = format!("{path}.{name}");
                 self.property(&path, "capacity", Some(&capacity));
                 let mut element =
-                    self.queue(child, &name, &path, own).map_err(|error| within(pattern, &error))?;
+                    self.queue(child, &name, &path, own).map_err(|error| error.within(pattern))?;
                 element.children.extend(self.element("weight", Some(weight)));
                 children.push(element);
                 names.push(name);
@@ -116,17 +111,10 @@ impl Writer<'_> {
         }
         check_names(&names)?;
         self.property(path, "queues", (!names.is_empty()).then(|| names.join(",")));
-        let attributes = vec![("name".to_owned(), name.to_owned())];
-        Ok(Element {
-            tag: "queue".into(),
-            attributes,
-            children,
-            text: String::new(),
-            place: self.place.clone(),
-        })
+        Ok(Element::queue(name, children, self.place))
     }
 
-    fn fair_settings(&self, queue: &Queue, own: Inherited) -> Result<Vec<Element>> {
+    fn allocation_elements(&self, queue: &Queue, own: Inherited) -> Result<Vec<Element>> {
         let leaf = queue.queues.is_empty();
         // The Fair Scheduler drops a `drf` queue whose parent is not `drf`, and a parent that is `fifo`.
         let policy = match own.ordering {
@@ -166,7 +154,7 @@ impl Writer<'_> {
         Ok(elements.into_iter().flatten().collect())
     }
 
-    fn capacity_settings(
+    fn capacity_properties(
         &mut self,
         queue: &Queue,
         path: &str,

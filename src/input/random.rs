@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use rand::{Rng, SeedableRng};
+use rand::distr::uniform::SampleUniform;
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -25,9 +26,7 @@ impl Purpose {
     }
 
     pub fn random(self) -> Random {
-        let mut bits = ChaCha8Rng::seed_from_u64(self.seed);
-        bits.set_stream(self.stream);
-        Random(bits)
+        Random::new(self.seed, self.stream)
     }
 
     /// A number in [0, 1) that depends on nothing but this purpose and `name`.
@@ -43,6 +42,17 @@ fn fraction(bits: u64) -> f64 {
 pub struct Random(ChaCha8Rng);
 
 impl Random {
+    pub fn new(seed: u64, stream: u64) -> Self {
+        let mut bits = ChaCha8Rng::seed_from_u64(seed);
+        bits.set_stream(stream);
+        Self(bits)
+    }
+
+    /// A whole number from 0 to just under `end`.
+    pub fn below<T: SampleUniform + PartialOrd + Default>(&mut self, end: T) -> T {
+        self.0.random_range(T::default()..end)
+    }
+
     /// In [0, 1).
     pub fn uniform(&mut self) -> f64 {
         fraction(self.0.next_u64())

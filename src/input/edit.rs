@@ -1,11 +1,12 @@
-//! Changing any value of a scenario by its dotted path.
+//! Changing a value of a scenario or of a trace's model by the dotted path that a user typed.
 
-use std::path::Path;
+use std::str::FromStr;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Scenario, Variant, files};
-use crate::input::trace::explain_json;
+use super::json;
 use crate::model::{Error, Place, Result, limits};
 
 /// Top-level objects whose keys have dots of their own.
@@ -13,64 +14,49 @@ const FLAT: [&str; 4] = ["settings", "allocations", "work_costs", "switches"];
 /// Keys that hold a size, whose own keys may be like `yarn.io/gpu`.
 const SIZES: [&str; 5] = ["size", "master", "min", "max", "capacity"];
 
-impl Scenario {
-    /// This scenario with one value changed, such as `cluster.0.count`, `queues.etl.weight`,
-    /// `allocations.root.etl.weight` or `yarn.scheduler.fair.preemption`. `null` removes the value.
-    /// A relative file is looked for beside the scenario, and then in the working folder.
-    pub fn with(&self, path: &str, value: Value) -> Result<Self> {
-        self.with_all([(path, value)])
+/// `whole` with new values at some paths. `null` removes a value.
+pub fn with_values<T: Serialize + DeserializeOwned>(whole: &T, changes: &Map<String, Value>) -> Result<T> {
+    let mut document = serde_json::to_value(whole).map_err(Error::new)?;
+    for (path, value) in changes {
+        set(&mut document, path, value.clone())
+            .map_err(|error| error.about(format!("cannot set `{path}`")))?;
+    }
+    let paths: Vec<_> = changes.keys().map(String::as_str).collect();
+    // Read from text, so that it is held to the same rules as a file, such as its depth.
+    json::parse(&document.to_string(), &Place::default())
+        .map_err(|error| error.about(format!("cannot set `{}`", paths.join("`, `"))))
+}
+
+/// `PATH=VALUE` as a user typed it. VALUE is JSON or, where that does not fit, plain text.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    /// A dotted path, such as `cluster.0.count`.
+    pub path: String,
+    /// The value as typed.
+    pub(crate) text: String,
+    json: Option<Value>,
+}
+
+impl Edit {
+    /// An edit whose path and value were typed apart.
+    pub fn new(path: &str, text: &str) -> Self {
+        Self { path: path.trim().to_owned(), json: serde_json::from_str(text).ok(), text: text.to_owned() }
     }
 
-    /// This scenario as one of its variants has it.
-    pub fn with_variant(&self, variant: &Variant) -> Result<Self> {
-        let changed = self.with_all(variant.set.iter().map(|(path, value)| (path.as_str(), value.clone())));
-        changed.map_err(|error| {
-            Error::new(format!("in the variant `{}`: {error}", variant.name)).at(&self.home.place())
-        })
+    pub(super) fn applied_to<T: Serialize + DeserializeOwned>(&self, whole: &T) -> Result<T> {
+        let with = |value| with_values(whole, &Map::from_iter([(self.path.clone(), value)]));
+        let with_text = || with(self.text.as_str().into());
+        let with_json = |json| with(json).or_else(|error| with_text().map_err(|_| error));
+        self.json.clone().map_or_else(with_text, with_json)
     }
+}
 
-    /// This scenario with `PATH=VALUE` applied, as typed on a command line: VALUE is JSON or else plain
-    /// text, and a relative file lies in the working folder.
-    pub fn with_text(&self, assignment: &str) -> Result<Self> {
-        let (path, text) = assignment
-            .split_once('=')
-            .ok_or_else(|| Error::new(format!("expected KEY=VALUE, not `{assignment}`")))?;
-        let as_text = || self.edited([(path.trim(), text.into())]);
-        match serde_json::from_str(text) {
-            Ok(value) => self.edited([(path.trim(), value)]).or_else(|error| as_text().map_err(|_| error)),
-            Err(_) => as_text(),
-        }
-    }
+impl FromStr for Edit {
+    type Err = Error;
 
-    fn with_all<'a>(&self, changes: impl IntoIterator<Item = (&'a str, Value)>) -> Result<Self> {
-        let mut changed = self.edited(changes)?;
-        let exists = |path: &Path| path.exists() || files::bundled_text(path).is_some();
-        for path in changed.paths_mut() {
-            let beside = self.home.resolve(path);
-            if exists(&beside) || !exists(path) {
-                *path = beside;
-            }
-        }
-        Ok(changed)
-    }
-
-    fn edited<'a>(&self, changes: impl IntoIterator<Item = (&'a str, Value)>) -> Result<Self> {
-        let mut document = serde_json::to_value(self).map_err(Error::new)?;
-        let mut paths = Vec::new();
-        for (path, value) in changes {
-            set(&mut document, path, value)
-                .map_err(|error| Error::new(format!("cannot set `{path}`: {error}")))?;
-            paths.push(path);
-        }
-        // Read from text, so that it is held to the same rules as a file, such as its depth.
-        let changed: Self = serde_json::from_str(&document.to_string()).map_err(|error| {
-            Error::new(format!(
-                "cannot set `{}`: {}",
-                paths.join("`, `"),
-                explain_json(&error, &Place::default())
-            ))
-        })?;
-        Ok(Self { home: self.home.clone(), ..changed })
+    fn from_str(assignment: &str) -> Result<Self> {
+        let edit = assignment.split_once('=').map(|(path, text)| Self::new(path, text));
+        edit.ok_or_else(|| Error::new(format!("expected KEY=VALUE, not `{assignment}`")))
     }
 }
 
@@ -85,6 +71,11 @@ fn set(document: &mut Value, path: &str, value: Value) -> Result<()> {
     }
     if steps.len() > 2 && steps[0] == "queues" {
         steps = queue_steps(&document["queues"], &steps[1..])?;
+    }
+    // Without the key there is a master, so this `null` has to stay.
+    if path == "swim.master" {
+        document["swim"]["master"] = value;
+        return Ok(());
     }
     put(document, &steps, value)
 }
@@ -167,8 +158,12 @@ fn split(path: &str) -> Vec<&str> {
     for (at, _) in path.match_indices('.') {
         let (step, rest) = (&path[start..at], &path[at + 1..]);
         let in_braces = step.rfind('{') > step.rfind('}');
-        let in_domain = steps.last().is_some_and(|last| SIZES.contains(last)) && rest.contains('/');
-        if !in_braces && !in_domain {
+        let in_resource = match steps[..] {
+            [top, .., "resources"] if top != "queues" => true,
+            [.., last] => SIZES.contains(&last) && step != "resources" && rest.contains('/'),
+            [] => false,
+        };
+        if !in_braces && !in_resource {
             steps.push(step);
             start = at + 1;
         }

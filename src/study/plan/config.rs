@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use serde_json::{Map, Value, json};
-
-use super::{Question, Shape};
-use crate::input::scenario::{NodeGroup, Scenario};
+use super::question::Question;
+use super::shape::Shape;
+use crate::input::scenario::{NodeGroup, Outage, Scenario, Size, multiplied};
 use crate::model::units::{Memory, Time};
 use crate::model::{Catalog, Error, EventKind, Resources, Result};
 
@@ -23,7 +22,7 @@ pub struct Condition {
 
 impl Condition {
     /// Every combination of what was asked for, the mildest first.
-    pub fn all(question: &Question) -> Vec<Self> {
+    fn all(question: &Question) -> Vec<Self> {
         let mut growths = [&[1.0], &question.growth[..]].concat();
         growths.sort_by(f64::total_cmp);
         growths.dedup();
@@ -47,19 +46,18 @@ impl Condition {
     }
 }
 
-pub struct Site {
+pub struct Config {
     scenario: Scenario,
     group: usize,
-    /// The group's outages, as the scenario writes them.
-    outages: Vec<Value>,
     /// The group's own size, where the search begins.
-    pub nodes: u32,
+    nodes: u32,
     /// The fewest nodes that have every rack that an outage names.
     pub least_nodes: u32,
+    pub conditions: Vec<Condition>,
     pub notes: Vec<String>,
 }
 
-impl Site {
+impl Config {
     pub fn new(scenario: &Scenario, question: &Question) -> Result<Self> {
         let (mut scenario, mut notes) = (scenario.clone(), Vec::new());
         let index = match chosen_group(&scenario.cluster, question.group.as_deref())? {
@@ -74,7 +72,7 @@ impl Site {
                         "the listed nodes are replaced by like ones, without their names, racks or labels"
                             .into(),
                     );
-                    scenario = scenario.with("cluster.0.size", shape.size.into())?;
+                    scenario.cluster[0].size = shape.size;
                 }
                 0
             }
@@ -90,49 +88,51 @@ impl Site {
             return Err(Error::new("all nodes are in one rack, so losing it leaves nothing")
                 .help("pass --nodes-per-rack N, or give the scenario's group `racks` or `nodes_per_rack`"));
         }
-        let written = serde_json::to_value(&group).map_err(Error::new)?;
-        let outages = written["outages"].as_array().cloned().unwrap_or_default();
-        let last_rack = outages.iter().filter_map(|outage| outage["rack"].as_u64()).max();
+        let last_rack = group.outages.iter().map(|outage| outage.rack.get()).max();
         let least_nodes = last_rack
             .zip(group.nodes_per_rack.map(NonZeroU32::get))
-            .map_or(0, |(rack, size)| (rack as u32 - 1).saturating_mul(size).saturating_add(1));
+            .map_or(0, |(rack, size)| (rack - 1).saturating_mul(size).saturating_add(1));
         let nodes = group.count.unwrap_or(USUAL_NODES);
         if scenario.scale.is_some() {
             // The answer is a number of nodes to buy, not one to multiply.
-            scenario = scenario.with(&format!("cluster.{index}.scaled"), false.into())?;
+            group.scaled = Some(false);
         }
-        Ok(Self { scenario, group: index, outages, nodes, least_nodes, notes })
+        Ok(Self { scenario, group: index, nodes, least_nodes, conditions: Condition::all(question), notes })
     }
 
-    /// What the group's nodes are like where no shape is asked for. Its size is empty, to change nothing.
+    pub fn first_size(&self, question: &Question) -> u32 {
+        self.nodes.max(1).clamp(*question.nodes.start(), *question.nodes.end())
+    }
+
+    /// What the group's nodes are like where no shape is asked for. It has no size, to change nothing.
     pub fn own_shape(&self) -> Result<Shape> {
         let mut alone = self.scenario.clone();
         alone.cluster = vec![alone.cluster.swap_remove(self.group)];
         alone.cluster[0].count = Some(self.nodes.max(self.least_nodes).max(1));
         let name =
             commonest_node(&alone)?.map_or_else(|| "the scenario's size".to_owned(), |(shape, _)| shape.name);
-        Ok(Shape { name, size: Map::new(), price: None })
+        Ok(Shape { name, size: None, price: None })
     }
 
     /// The scenario for a shape under a condition.
     pub fn scenario(&self, shape: &Shape, condition: Condition) -> Result<Scenario> {
-        let (mut scenario, group) = (self.scenario.clone(), self.group);
-        if !shape.size.is_empty() {
-            let sized = scenario.with(&format!("cluster.{group}.size"), shape.size.clone().into());
-            scenario = sized.map_err(|error| error.about(format!("the shape `{}`", shape.name)))?;
-        }
-        if let Some(at) = condition.rack_lost {
-            // However nodes are dealt out, no rack has more than the first.
-            let outages = self.outages.iter().cloned().chain([json!({ "rack": 1, "at": at })]);
-            scenario = scenario.with(&format!("cluster.{group}.outages"), outages.collect())?;
-        }
+        let mut scenario = self.scenario.clone();
+        let group = &mut scenario.cluster[self.group];
+        group.size = shape.size.clone().or(group.size.take());
+        // However nodes are dealt out, no rack has more than the first.
+        group.outages.extend(condition.rack_lost.map(|at| Outage {
+            rack: NonZeroU32::MIN,
+            at,
+            duration: None,
+        }));
         if condition.growth != 1.0 {
-            scenario = scenario.with("load", (scenario.load.unwrap_or(1.0) * condition.growth).into())?;
+            scenario.load =
+                multiplied(scenario.load, condition.growth).map_err(|error| error.within("load"))?;
         }
         Ok(scenario)
     }
 
-    /// One of this site's scenarios, with so many nodes in the group.
+    /// One of those scenarios, with so many nodes in the group.
     pub fn sized(&self, scenario: &Scenario, nodes: u32) -> Scenario {
         let mut sized = scenario.clone();
         sized.cluster[self.group].count = Some(nodes);
@@ -177,8 +177,9 @@ fn commonest_node(scenario: &Scenario) -> Result<Option<(Shape, u32)>> {
         }
     }
     let nodes = counts.values().map(|(count, _)| count).sum();
-    Ok(counts.into_iter().min_by_key(|(_, (count, _))| Reverse(*count)).map(|(name, (_, size))| {
-        let names = catalog.resource_names().into_iter().map(String::from);
-        (Shape { name, size: names.zip(size.amounts().map(Value::from)).collect(), price: None }, nodes)
-    }))
+    let Some((name, (_, size))) = counts.into_iter().min_by_key(|(_, (count, _))| Reverse(*count)) else {
+        return Ok(None);
+    };
+    let size = Size::fixed(catalog.resource_names().iter().map(|name| name.as_str()).zip(size.amounts()))?;
+    Ok(Some((Shape { name, size: Some(size), price: None }, nodes)))
 }

@@ -1,77 +1,61 @@
 //! A scenario's own queues.
 
-mod translate;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-pub use self::translate::{allocations, apply};
-use super::generate::Size;
+use super::generate::size::Size;
 use super::pattern::Pattern;
-use super::shape::{Entries, Form, Weight, is_default};
+use crate::input::json::shapes::{Entries, Form, Weight, is_default};
 use crate::model::units::Time;
 
 /// Queues by name. A name may be a pattern, for many queues alike.
 pub type Queues = Entries<Pattern, Queue>;
 
 /// A queue. One with no `queues` of its own is a leaf.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Queue {
     /// Its share, against its siblings' weights; by default 1.
-    #[serde(skip_serializing_if = "is_default")]
-    weight: Option<Weight>,
+    pub weight: Option<Weight>,
     /// What it is guaranteed: a percentage of its parent's, or a size.
-    #[serde(skip_serializing_if = "is_default")]
-    capacity: Option<Form<Percent, Size>>,
+    pub capacity: Option<Form<Percent, Size>>,
     /// The Fair Scheduler serves it first while it has less than this.
-    #[serde(skip_serializing_if = "is_default")]
-    min: Option<Size>,
+    pub min: Option<Size>,
     /// The most that it may use: a percentage of the cluster, or a size.
-    #[serde(skip_serializing_if = "is_default")]
-    max: Option<Form<Percent, Size>>,
+    pub max: Option<Form<Percent, Size>>,
     /// The most apps that run at once in it and below it.
-    #[serde(skip_serializing_if = "is_default")]
-    max_running_apps: Option<u32>,
+    pub max_running_apps: Option<u32>,
     /// On `root` only: the most apps that one user runs at once.
-    #[serde(skip_serializing_if = "is_default")]
-    max_running_apps_per_user: Option<u32>,
+    pub max_running_apps_per_user: Option<u32>,
     /// How it and the queues below it order their members; `fifo` applies to leaves only.
-    #[serde(skip_serializing_if = "is_default")]
-    ordering: Option<Ordering>,
+    pub ordering: Option<Ordering>,
     /// The part of each leaf's share that masters may take.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "part")]
-    master_share: Option<Percent>,
+    #[serde(deserialize_with = "part")]
+    pub master_share: Option<Percent>,
     /// Capacity Scheduler: the part of each leaf that a user can count on when others want it too.
-    #[serde(skip_serializing_if = "is_default")]
-    min_user_share: Option<Percent>,
+    pub min_user_share: Option<Percent>,
     /// Capacity Scheduler: how many times each leaf's capacity one user may take; -1 is no limit.
-    #[serde(skip_serializing_if = "is_default")]
-    user_limit_factor: Option<f64>,
+    pub user_limit_factor: Option<f64>,
     /// Capacity Scheduler: node labels that it may use, and its percentage of its parent's part of each.
-    #[serde(skip_serializing_if = "is_default")]
-    partitions: Entries<String, Percent>,
+    pub partitions: Entries<String, Percent>,
     /// If false, nothing is preempted from it or from the queues below it.
-    #[serde(skip_serializing_if = "is_default")]
-    preemptable: Option<bool>,
+    pub preemptable: Option<bool>,
     /// Fair Scheduler: it preempts after this long below its `min`.
-    #[serde(skip_serializing_if = "is_default")]
-    min_share_preemption_timeout: Option<Time>,
+    pub min_share_preemption_timeout: Option<Time>,
     /// Fair Scheduler: it preempts after this long below the threshold of its fair share.
-    #[serde(skip_serializing_if = "is_default")]
-    fair_share_preemption_timeout: Option<Time>,
+    pub fair_share_preemption_timeout: Option<Time>,
     /// Fair Scheduler: that threshold; by default 50%.
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "part")]
-    fair_share_preemption_threshold: Option<Percent>,
+    #[serde(deserialize_with = "part")]
+    pub fair_share_preemption_threshold: Option<Percent>,
     /// The queues below it.
-    #[serde(skip_serializing_if = "is_default")]
-    queues: Queues,
+    pub queues: Queues,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Ordering {
+pub enum Ordering {
     /// Least memory for its weight first.
     Fair,
     /// Least dominant share for its weight first.
@@ -84,7 +68,7 @@ enum Ordering {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Value", into = "String")]
 #[schemars(with = "String", extend("type" = ["string", "number"]))]
-struct Percent(f64);
+pub struct Percent(pub f64);
 
 impl TryFrom<Value> for Percent {
     type Error = String;
@@ -116,16 +100,16 @@ impl From<Percent> for String {
 }
 
 impl Queue {
-    fn count(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         let below = self.queues.0.iter().map(|(names, queue)| names.count().saturating_mul(queue.count()));
         below.fold(1, u64::saturating_add)
     }
 
-    fn has_drf(&self) -> bool {
+    pub fn has_drf(&self) -> bool {
         self.ordering == Some(Ordering::Drf) || self.queues.0.iter().any(|(_, queue)| queue.has_drf())
     }
 
-    fn weight(&self) -> f64 {
+    pub fn weight(&self) -> f64 {
         self.weight.map_or(1.0, |weight| weight.0)
     }
 }

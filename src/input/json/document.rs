@@ -1,0 +1,159 @@
+//! Reads JSON text.
+//!
+//! `serde_json` does the reading, because it is fast. Its errors are only sentences, so a text that it
+//! refuses is read once more, from a syntax tree, to learn the key, the position and the cause.
+
+use std::io::Read;
+use std::marker::PhantomData;
+
+use json_comments::StripComments;
+use jsonc_parser::ast::Value;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner};
+use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
+
+use super::typed;
+use crate::model::{Error, Place, Result};
+
+/// The help for a file that ends too early.
+pub const CUT_SHORT: &str = "is the file cut short?";
+/// A syntax tree takes many times the memory of its text, so a longer text gets none.
+const MOST_TREE_BYTES: usize = 64 << 20;
+
+/// Reads a whole file's text, which may have comments and trailing commas.
+pub fn parse<T: DeserializeOwned>(text: &str, file: &Place) -> Result<T> {
+    let json = plain(text);
+    serde_json::from_str(&json)
+        .map_err(|refusal| diagnose(&json, &refusal, PhantomData::<T>).placed(text, &file.position(1, 1)))
+}
+
+/// Why `serde_json` refused to read `text`, which begins at `start`, with `seed`.
+#[cold]
+pub fn explain<S: for<'de> DeserializeSeed<'de>>(
+    text: &str,
+    start: &Place,
+    refusal: &serde_json::Error,
+    seed: S,
+) -> Error {
+    diagnose(&uncommented(text), refusal, seed).placed(text, start)
+}
+
+/// Places an error at its [key](Error::key) in a file's text.
+pub fn locate(error: Error, text: &str, file: &Place) -> Error {
+    match tree(&plain(text)) {
+        Ok(Some(tree)) => Fault(offset_of(&tree, error.key()), error).placed(text, &file.position(1, 1)),
+        _ => error,
+    }
+}
+
+/// The text with blanks for its comments and trailing commas. All else stays at its byte.
+pub fn plain(text: &str) -> String {
+    let json = uncommented(text);
+    let (mut scanner, mut plain, mut comma) = (Scanner::new(&json, &Default::default()), json.clone(), None);
+    while let Ok(Some(token)) = scanner.scan() {
+        if let (Token::CloseBrace | Token::CloseBracket, Some(at)) = (&token, comma) {
+            plain.replace_range(at..=at, " ");
+        }
+        comma = (token == Token::Comma).then(|| scanner.token_start());
+    }
+    plain
+}
+
+/// From a malformed comment on, the text stays as it is, so that the parser can point at it.
+#[expect(
+    clippy::unbuffered_bytes,
+    reason = "it is in memory, and a buffer would lose what precedes an error"
+)]
+fn uncommented(text: &str) -> String {
+    let blanked = StripComments::new(text.as_bytes()).bytes().map_while(Result::ok);
+    let mut json: Vec<_> =
+        blanked.zip(text.bytes()).map(|(new, old)| if old == b'\n' { old } else { new }).collect();
+    json.extend(&text.as_bytes()[json.len()..]);
+    String::from_utf8_lossy(&json).into_owned()
+}
+
+fn tree(json: &str) -> Result<Option<Value<'_>>, ParseError> {
+    if json.len() > MOST_TREE_BYTES {
+        return Ok(None);
+    }
+    let options = ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    Ok(jsonc_parser::parse_to_ast(json, &Default::default(), &options)?.value)
+}
+
+/// An error, and the byte that it is about.
+struct Fault(usize, Error);
+
+impl Fault {
+    fn placed(self, text: &str, start: &Place) -> Error {
+        let before = &text[..text.floor_char_boundary(self.0)];
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        let first_column = if line_start == 0 { start.column } else { 1 };
+        let column = first_column + before[line_start..].chars().count() as u64;
+        let place = start.position(start.line + before.matches('\n').count() as u64, column);
+        self.1.at_line(&place, text[line_start..].lines().next().unwrap_or(""), first_column)
+    }
+}
+
+fn diagnose<S: for<'de> DeserializeSeed<'de>>(json: &str, refusal: &serde_json::Error, seed: S) -> Fault {
+    let offset = |error: &serde_json::Error| {
+        let above: usize =
+            json.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        above + error.column().saturating_sub(1)
+    };
+    let malformed = |error: ParseError| match error.kind() {
+        ParseErrorKind::NestingDepthExceeded => typed::too_deep(),
+        cause => Error::new(cause).about("this is not valid JSON"),
+    };
+    match (serde_json::from_str::<IgnoredAny>(json), tree(json)) {
+        (Err(syntax), _) if syntax.is_eof() => Fault(
+            json.trim_end_matches(['\n', '\r']).len(),
+            Error::new("the JSON stops in the middle of a record").help(CUT_SHORT),
+        ),
+        // The tree's parser names the cause, but it lets some faults pass and then stops at a later one.
+        (Err(syntax), Err(error)) if error.line_display() <= syntax.line() => {
+            Fault(offset(&syntax), malformed(error))
+        }
+        (Err(syntax), _) => Fault(offset(&syntax), Error::new("this is not valid JSON")),
+        (Ok(_), Err(error)) => Fault(error.range().start, malformed(error)),
+        (Ok(_), Ok(tree)) => {
+            let found = tree.and_then(|tree| {
+                typed::read(&tree, seed).err().map(|error| Fault(offset_of(&tree, error.key()), error))
+            });
+            found.unwrap_or_else(|| Fault(offset(refusal), Error::new(refusal)))
+        }
+    }
+}
+
+/// Where the value at a dotted path is named, or else the deepest one above it that the text has.
+fn offset_of(top: &Value<'_>, mut path: &str) -> usize {
+    let (mut value, mut offset) = (top, top.start());
+    loop {
+        // A key may hold dots itself.
+        let after =
+            |step: &str| path.strip_prefix(step).filter(|rest| rest.is_empty() || rest.starts_with('.'));
+        let step = match value {
+            Value::Array(list) => list
+                .elements
+                .iter()
+                .enumerate()
+                .find_map(|(index, item)| Some((item, item.start(), after(&index.to_string())?))),
+            Value::Object(object) => object
+                .properties
+                .iter()
+                .filter_map(|it| Some((&it.value, it.start(), after(it.name.as_str())?)))
+                .max_by_key(|(.., rest)| std::cmp::Reverse(rest.len())),
+            _ => None,
+        };
+        // The only item of a list may be written without brackets.
+        let Some(step) = step.or_else(|| Some((value, offset, after("0")?))) else { return offset };
+        (value, offset, path) = (step.0, step.1, step.2.trim_start_matches('.'));
+    }
+}

@@ -1,0 +1,7 @@
+//! JSON as people write it, and errors that say where and why it cannot be used.
+
+mod document;
+pub mod shapes;
+mod typed;
+
+pub use self::document::{CUT_SHORT, explain, locate, parse, plain};

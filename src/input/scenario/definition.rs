@@ -1,0 +1,305 @@
+//! What a scenario says: reading it, and changing it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::generate::nodes::NodeGroup;
+use super::queues::Queues;
+use super::replay::Replay;
+use super::source::Source;
+use crate::input::bundle::{BUNDLE_ROOT, absolute, bundled_text, find_bundled};
+use crate::input::edit::{self, Edit};
+use crate::input::json::shapes::{Entries, Form, Many, Setting, factor, is_default, many, many_in_full};
+use crate::input::trace::Format;
+use crate::input::{hadoop, json, text};
+use crate::model::units::Time;
+use crate::model::{
+    Bookkeeping, Catalog, Defaults, Error, Implementation, Origin, Place, Result, require_known_version,
+};
+
+const FORMAT_VERSION: u64 = 1;
+
+/// A cluster, a scheduler's settings and a workload: all that a run needs.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    /// The version of this format.
+    #[serde_with(skip_apply)]
+    pub format_version: Version,
+    /// Where an editor finds the JSON Schema.
+    #[serde(rename = "$schema", skip_serializing)]
+    pub schema: Option<String>,
+    /// What the scenario shows.
+    pub description: Option<String>,
+    /// The name of a built-in policy or of one of your own; by default the configuration's.
+    pub policy: Option<String>,
+    /// Decides every random draw.
+    pub seed: u64,
+    /// How the policy keeps its state.
+    #[serde(rename = "impl")]
+    pub implementation: Implementation,
+    /// Single choices of bookkeeping, over `impl`.
+    pub switches: BTreeMap<String, String>,
+    /// Hadoop configuration folders and files, later over earlier.
+    #[serde(deserialize_with = "many", serialize_with = "absolute")]
+    #[schemars(with = "Many<PathBuf>")]
+    pub conf: Vec<PathBuf>,
+    /// What applies where nothing is set; by default `yarn` if `conf` is given, and `permissive` if not.
+    pub defaults: Option<Defaults>,
+    /// Hadoop properties, over `conf` and `queues`.
+    pub settings: Entries<String, Setting>,
+    /// Changes to the Fair Scheduler's allocation file, by paths like `root.etl.weight`.
+    pub allocations: Entries<String, Setting>,
+    /// Sets Hadoop's properties that turn preemption on or off.
+    pub preemption: Option<bool>,
+    /// Admit every user to every queue.
+    pub ignore_acls: bool,
+    /// The queues under the root, by name, in place of those of `conf`. `root` holds the root's own settings.
+    pub queues: Queues,
+    /// Groups of nodes, in place of those of the traces. A bare number is a count, and a bare text a file.
+    #[serde(deserialize_with = "many_in_full::<Setting, _, _>")]
+    #[schemars(with = "Many<Form<Form<u32, PathBuf>, NodeGroup>>")]
+    pub cluster: Vec<NodeGroup>,
+    /// Sources of work. A bare text is a trace file.
+    #[serde(deserialize_with = "many_in_full::<PathBuf, _, _>")]
+    #[schemars(with = "Many<Form<PathBuf, Source>>")]
+    pub workload: Vec<Source>,
+    /// When the run stops; by default when nothing more can happen.
+    pub end: Option<Time>,
+    /// Apps act only at heartbeats of their own, this far apart; by default they act at once.
+    pub master_heartbeat: Option<Time>,
+    /// The time between samples of the queues.
+    pub sample_interval: Option<Time>,
+    /// Charges the scheduler's work to virtual time: nanoseconds for each count of a work counter.
+    pub work_costs: BTreeMap<String, f64>,
+    /// Multiplies the nodes of groups and the apps of generators, to study growth.
+    #[serde(deserialize_with = "factor")]
+    pub scale: Option<f64>,
+    /// Multiplies the apps of all traces and generators, on the same cluster.
+    #[serde(deserialize_with = "factor")]
+    pub load: Option<f64>,
+    /// What `yarnsim compare` sets side by side.
+    pub variants: Vec<Variant>,
+    /// The file that it came from.
+    #[serde(skip)]
+    pub home: Option<PathBuf>,
+}
+
+/// A scenario with some values changed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    /// What results call it.
+    pub name: String,
+    /// Dotted paths and their new values.
+    #[serde(default)]
+    pub set: Map<String, Value>,
+}
+
+/// The version of the scenario format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "u64")]
+#[schemars(inline)]
+pub struct Version(u64);
+
+impl Default for Version {
+    fn default() -> Self {
+        Self(FORMAT_VERSION)
+    }
+}
+
+impl TryFrom<u64> for Version {
+    type Error = Error;
+
+    fn try_from(version: u64) -> Result<Self> {
+        require_known_version(version, FORMAT_VERSION).map(|()| Self::default())
+    }
+}
+
+/// Enough of a scenario to tell whether its other keys can be understood.
+#[derive(Deserialize)]
+struct Header {
+    #[serde(default, rename = "format_version")]
+    _version: Version,
+}
+
+impl Scenario {
+    /// Reads a file or, if there is none by that name, a bundled scenario.
+    pub fn load(name: &Path) -> Result<Self> {
+        if name.exists() && !(name.is_dir() && find_bundled(name).is_ok()) {
+            return Self::parse(&text::read_to_string(name)?, name);
+        }
+        let (path, text) = find_bundled(name)?;
+        Self::parse(text, &path)
+    }
+
+    /// Reads a scenario's text as if it lay in `file`.
+    pub fn parse(text: &str, file: &Path) -> Result<Self> {
+        let (place, plain) = (Place::file(file), json::plain(text));
+        if plain.trim_ascii().is_empty() {
+            return Err(place
+                .error("the file is empty")
+                .help("`yarnsim init` writes a scenario to start from"));
+        }
+        let values =
+            serde_json::Deserializer::from_str(&plain).into_iter::<IgnoredAny>().map_while(Result::ok);
+        if !plain.trim_ascii_start().starts_with('{') || values.take(2).count() > 1 {
+            return Err(place
+                .error("a scenario is one JSON object")
+                .help("to replay a trace, use `--trace FILE`"));
+        }
+        json::parse::<Header>(text, &place)?;
+        let mut scenario = Self { home: Some(file.to_owned()), ..json::parse(text, &place)? };
+        scenario.paths_mut().for_each(|path| *path = beside(Some(file), path));
+        scenario.check().map_err(|error| json::locate(error, text, &place))?;
+        Ok(scenario)
+    }
+
+    /// Tries the parts that are kept as they were written.
+    fn check(&self) -> Result<()> {
+        for (index, source) in self.workload.iter().enumerate() {
+            let events = source.inline_events(Origin::default(), &Catalog::default());
+            events.map_err(|error| error.within(format!("workload.{index}.events")))?;
+        }
+        self.bookkeeping().map(drop)
+    }
+
+    /// A replay of trace files. `nodes` is a number of nodes or a file of them.
+    pub fn of_traces(files: Vec<PathBuf>, format: Option<Format>, nodes: Option<&str>) -> Self {
+        let mut replay = Replay::from(Many(files));
+        replay.format = format;
+        let cluster = nodes.map(NodeGroup::of_count_or_file).into_iter().collect();
+        Self { cluster, workload: vec![Source::Trace(Box::new(replay))], ..Self::default() }
+    }
+
+    /// This scenario on a file of nodes, or on a number of them. A lone group keeps all but its count.
+    #[must_use]
+    pub fn with_nodes(mut self, count_or_file: &str) -> Self {
+        match (&mut self.cluster[..], NodeGroup::of_count_or_file(count_or_file)) {
+            ([group], given) if group.files.is_empty() && given.files.is_empty() => group.count = given.count,
+            (_, given) => self.cluster = vec![given],
+        }
+        self
+    }
+
+    /// This scenario with one value changed, such as `cluster.0.count`, `queues.etl.weight`,
+    /// `allocations.root.etl.weight` or `yarn.scheduler.fair.preemption`. `null` removes the value.
+    /// A relative file is looked for beside the scenario, and then in the working folder.
+    pub fn with(&self, path: &str, value: Value) -> Result<Self> {
+        self.with_values(&Map::from_iter([(path.to_owned(), value)]))
+    }
+
+    /// This scenario as one of its variants has it.
+    pub fn with_variant(&self, variant: &Variant) -> Result<Self> {
+        let index = self.variants.iter().position(|own| own == variant);
+        self.with_values(&variant.set).map_err(|error| {
+            let error = error.about(format!("in the variant `{}`", variant.name));
+            self.locate(index.into_iter().fold(error, |error, index| error.within(index).within("variants")))
+        })
+    }
+
+    /// This scenario with an edit from a command line, where a relative file lies in the working folder.
+    pub fn with_edit(&self, edit: &Edit) -> Result<Self> {
+        let changed = Self { home: self.home.clone(), ..edit.applied_to(self)? };
+        changed.check().map(|()| changed)
+    }
+
+    /// The same for the text `PATH=VALUE`.
+    pub fn with_text(&self, assignment: &str) -> Result<Self> {
+        self.with_edit(&assignment.parse()?)
+    }
+
+    fn with_values(&self, changes: &Map<String, Value>) -> Result<Self> {
+        let mut changed = Self { home: self.home.clone(), ..edit::with_values(self, changes)? };
+        let exists = |path: &Path| path.exists() || bundled_text(path).is_some();
+        for path in changed.paths_mut() {
+            let beside = beside(self.home.as_deref(), path);
+            if exists(&beside) || !exists(path) {
+                *path = beside;
+            }
+        }
+        changed.check().map(|()| changed)
+    }
+
+    pub(super) fn place(&self) -> Place {
+        self.home.as_ref().map(Place::file).unwrap_or_default()
+    }
+
+    /// Places an error in the scenario's file, and at its key unless that part has been changed since.
+    pub(super) fn locate(&self, error: Error) -> Error {
+        let top_key = error.key().split('.').next().filter(|key| !key.is_empty());
+        let part = |scenario: &Self| serde_json::to_value(scenario).ok()?.get(top_key?).cloned();
+        let unchanged =
+            top_key.and(self.home.as_ref()).filter(|file| text::is_rereadable(file)).and_then(|file| {
+                let text = text::read_to_string(file).ok()?;
+                (part(&Self::parse(&text, file).ok()?)? == part(self)?).then_some(text)
+            });
+        match unchanged {
+            Some(text) => json::locate(error, &text, &self.place()),
+            None => error.at(&self.place()),
+        }
+    }
+
+    /// The name of its file, or of its first trace, without the ending.
+    pub fn name(&self) -> String {
+        let file = self.home.as_ref().or_else(|| self.trace_files().next());
+        let name =
+            file.and_then(|file| file.file_name()).map_or("scenario".into(), |name| name.to_string_lossy());
+        let name = Path::new(name.trim_end_matches(".gz").trim_end_matches(".zst"));
+        name.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// `impl`, with the `switches` applied.
+    pub fn bookkeeping(&self) -> Result<Bookkeeping> {
+        let mut bookkeeping = Bookkeeping::of(self.implementation);
+        for (name, value) in &self.switches {
+            bookkeeping.set(name, value).map_err(|error| error.within(name).within("switches"))?;
+        }
+        Ok(bookkeeping)
+    }
+
+    /// The files on disk that a run reads: the scenario's own, its configuration, its nodes and its traces.
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let conf = self.conf.iter().flat_map(|path| hadoop::files(path));
+        let nodes = self.cluster.iter().flat_map(|group| &group.files);
+        let all = self.home.iter().cloned().chain(conf).chain(nodes.chain(self.trace_files()).cloned());
+        all.filter(|path| bundled_text(path).is_none()).collect()
+    }
+
+    /// The JSON Schema of a scenario file.
+    pub fn json_schema() -> Value {
+        schemars::schema_for!(Self).to_value()
+    }
+
+    pub(super) fn replays(&self) -> impl Iterator<Item = &Replay> {
+        self.workload.iter().filter_map(|source| match source {
+            Source::Trace(replay) => Some(&**replay),
+            _ => None,
+        })
+    }
+
+    fn trace_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.replays().flat_map(|replay| &replay.files)
+    }
+
+    /// Every path that it names.
+    pub(crate) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let traces = self.workload.iter_mut().flat_map(|source| match source {
+            Source::Trace(replay) => &mut replay.files[..],
+            _ => &mut [],
+        });
+        self.conf.iter_mut().chain(self.cluster.iter_mut().flat_map(|group| &mut group.files)).chain(traces)
+    }
+}
+
+/// A path as a scenario in the file `home` means it.
+fn beside(home: Option<&Path>, path: &Path) -> PathBuf {
+    let folder = home.and_then(Path::parent).filter(|_| !path.starts_with(BUNDLE_ROOT));
+    folder.unwrap_or(Path::new("")).join(path)
+}

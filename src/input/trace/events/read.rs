@@ -1,0 +1,95 @@
+//! Reads the event trace in one pass, so it must be in order of time.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use super::parse;
+use crate::input::text::Text;
+use crate::input::trace::amounts::make_room_for_app;
+use crate::input::trace::file::{HELD_EVENTS, TraceFile};
+use crate::input::trace::format::{Format, Trace};
+use crate::input::trace::merge::until_error;
+use crate::input::trace::model::Model;
+use crate::model::{Catalog, Error, Event, EventKind, FileId, Millis, Origin, Place, Resources, Result};
+
+const TAIL_BYTES: u64 = 8 << 10;
+
+struct EventReader {
+    text: Text,
+    place: Place,
+    catalog: Catalog,
+    file: FileId,
+    now_ms: Millis,
+}
+
+impl EventReader {
+    #[inline]
+    fn read(&mut self) -> Result<Option<Event>> {
+        while let Some((text, line)) = self.text.next_line()? {
+            if text.trim_start().is_empty() {
+                continue;
+            }
+            let (at_ms, kind) = parse::line(text, &self.catalog, || self.place.position(line, 1))?;
+            if at_ms < self.now_ms {
+                let error = Error::new(format!("`at_ms` goes back from {} to {at_ms}", self.now_ms));
+                return Err(self.text.locate(error, line).help("put the events in order of time"));
+            }
+            self.now_ms = at_ms;
+            return Ok(Some(Event { at_ms, origin: Origin { file: self.file, line }, kind }));
+        }
+        Ok(None)
+    }
+}
+
+pub fn open(source: &mut TraceFile, catalog: &Catalog) -> Result<Trace> {
+    let file = source.file;
+    let reader = |text: Text| EventReader {
+        place: text.place().clone(),
+        text,
+        catalog: catalog.clone(),
+        file,
+        now_ms: 0,
+    };
+    let rereadable = source.rereadable;
+    let (mut has_nodes, mut node_size, mut held) = (false, Resources::ZERO, Vec::new());
+    let mut events = reader(source.text()?);
+    // Nodes nearly always come first. Without any, all of the trace is read to learn what size they need.
+    let mut complete = true;
+    while !has_nodes && let Some(event) = events.read()? {
+        has_nodes = matches!(event.kind, EventKind::NodeAdd(_));
+        if let EventKind::AppSubmit(app) = &event.kind {
+            make_room_for_app(&mut node_size, app);
+        }
+        complete &= !rereadable || held.len() < HELD_EVENTS;
+        if complete {
+            held.push(event);
+        }
+    }
+    let last_ms =
+        if has_nodes { rereadable.then(|| last_ms(&source.path)).flatten() } else { Some(events.now_ms) };
+    if !complete {
+        (events, held) = (reader(source.text()?), Vec::new());
+    }
+    let events = held.into_iter().map(Ok).chain(until_error(move || events.read()));
+    Ok(Trace {
+        format: Format::Events,
+        events: Box::new(events),
+        last_ms,
+        has_nodes,
+        node_size: Some(Model::default().node_size(Format::Events, &node_size, catalog)?),
+    })
+}
+
+/// The time on the last line, if the file is plain text and that line is short.
+fn last_ms(path: &Path) -> Option<Millis> {
+    #[derive(serde::Deserialize)]
+    struct Timed {
+        at_ms: Millis,
+    }
+    let (mut file, mut tail) = (File::open(path).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    let line = tail.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
+    serde_json::from_slice(line).ok().map(|line: Timed| line.at_ms)
+}

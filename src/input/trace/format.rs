@@ -1,0 +1,90 @@
+//! The formats, and what opening any of them gives.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Events, Millis, Resources};
+
+/// A family of trace files. Its members, such as jobs and nodes, are told apart by their content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// yarnsim's own event trace
+    Events,
+    /// Job traces and topologies of Hadoop's Scheduler Load Simulator
+    Sls,
+    /// SLS's generator specs
+    Synth,
+    /// Rumen job traces and topologies
+    Rumen,
+    /// The ResourceManager's `apps` and `nodes` responses
+    YarnRest,
+    /// SWIM's tab-separated MapReduce jobs
+    Swim,
+    /// The Standard Workload Format
+    Swf,
+    /// Google's 2011 task, job and machine events
+    Google,
+    /// Alibaba's 2023 GPU pod and node lists
+    Alibaba,
+    /// A table of jobs with a header
+    Csv,
+}
+
+/// An opened trace.
+pub struct Trace {
+    /// The format of the first file that has apps, or else of the first file.
+    pub format: Format,
+    /// Its events, in order of time.
+    pub events: Events,
+    /// The time of its last event, where that is cheap to learn.
+    pub last_ms: Option<Millis>,
+    /// Whether it brings nodes of its own.
+    pub has_nodes: bool,
+    /// The size of a node for this trace, where the user gives only a number of nodes.
+    pub node_size: Option<Resources>,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().iter().try_for_each(|value| out.pad(value.get_name()))
+    }
+}
+
+/// What one file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    Events,
+    Sls,
+    Synth,
+    Rumen,
+    Rest,
+    Swim,
+    Swf,
+    GoogleTasks,
+    GoogleJobs,
+    GoogleMachines,
+    AlibabaPods,
+    AlibabaNodes,
+    Jobs,
+}
+
+impl Content {
+    pub fn format(self) -> Format {
+        match self {
+            Self::Events => Format::Events,
+            Self::Sls => Format::Sls,
+            Self::Synth => Format::Synth,
+            Self::Rumen => Format::Rumen,
+            Self::Rest => Format::YarnRest,
+            Self::Swim => Format::Swim,
+            Self::Swf => Format::Swf,
+            Self::GoogleTasks | Self::GoogleJobs | Self::GoogleMachines => Format::Google,
+            Self::AlibabaPods | Self::AlibabaNodes => Format::Alibaba,
+            Self::Jobs => Format::Csv,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Several files, of any formats, as one trace.
+
+use std::path::PathBuf;
+
+use super::file::TraceFile;
+use super::format::{Content, Format, Trace};
+use super::merge::merge;
+use super::model::Model;
+use super::nodes::Nodes;
+use super::survey::{Reader, Survey};
+use super::{alibaba, detect, events, google, job_table, names, rest, rumen, sls, swf, swim, synth};
+use crate::model::{Catalog, Error, Millis, Result};
+
+/// A trace that starts later than this, ten years, counts from 1970 and not from its own start.
+const EPOCH_FROM_MS: Millis = 10 * 365 * 86_400_000;
+
+/// Opens files as one trace. Each file's format is recognised from its content, unless one is given.
+/// Only SYNTH specs and random heartbeat offsets use the seed.
+pub fn open(
+    files: &[PathBuf],
+    format: Option<Format>,
+    model: &Model,
+    seed: u64,
+    catalog: &Catalog,
+) -> Result<Trace> {
+    model.check()?;
+    let sources = files.iter().map(|path| detect::open(path, format, catalog)).collect::<Result<Vec<_>>>()?;
+    let mut format = sources.first().ok_or_else(|| Error::new("no trace file is given"))?.content.format();
+    let (mut native, mut surveys, mut machines, mut nodes) =
+        (Vec::new(), Vec::new(), Vec::new(), Nodes::default());
+    for mut group in detect::groups(sources) {
+        match group[0].content {
+            Content::Events => native.push(events::open(&mut group[0], catalog)?),
+            Content::GoogleMachines => machines = group,
+            _ => surveys.push(Survey::take(
+                group,
+                &|group| reader(group, model, seed, catalog),
+                &mut nodes,
+                catalog,
+            )?),
+        }
+    }
+    surveys.retain(|survey| survey.extent.apps > 0);
+    format = surveys.first().map_or(format, |survey| survey.format);
+
+    // Files that share a clock keep their offsets from one another.
+    let clock = |survey: &Survey| match survey.format {
+        Format::Google => Some(Format::Google),
+        _ => (survey.extent.first_ms >= EPOCH_FROM_MS).then_some(Format::Events),
+    };
+    let start_ms = |of: Option<Format>| {
+        surveys
+            .iter()
+            .filter(|survey| of.is_some() && clock(survey) == of)
+            .map(|survey| survey.extent.first_ms)
+            .min()
+    };
+    let starts_ms: Vec<_> = surveys.iter().map(|survey| start_ms(clock(survey)).unwrap_or(0)).collect();
+    if !machines.is_empty() {
+        let tasks = surveys.iter().find(|survey| survey.format == Format::Google);
+        native.insert(
+            0,
+            google::machines(
+                machines,
+                tasks.map(|tasks| tasks.extent.first_ms..=tasks.extent.last_ms),
+                model,
+                catalog,
+            )?,
+        );
+    }
+
+    let mut sizes: Vec<_> = native
+        .iter()
+        .filter(|trace| surveys.is_empty() || !trace.has_nodes)
+        .filter_map(|trace| trace.node_size.clone())
+        .collect();
+    for survey in &surveys {
+        sizes.push(model.node_size(survey.format, &survey.extent.largest, catalog)?);
+    }
+    let node_size = sizes.into_iter().reduce(|a, b| a.max_each(&b));
+    let others_have_nodes = native.iter().any(|trace| trace.has_nodes);
+    let unsized_node = node_size.clone().map_or_else(|| model.sls.node.resolve(catalog), Ok)?;
+    let nodes = nodes.into_events(others_have_nodes, &unsized_node, &model.sls, seed);
+    let ends_ms =
+        surveys.iter().zip(&starts_ms).map(|(survey, start_ms)| Some(survey.extent.last_ms - start_ms));
+    let last_ms =
+        ends_ms.chain(native.iter().map(|trace| trace.last_ms)).try_fold(0, |last, end| Some(end?.max(last)));
+
+    let has_nodes = others_have_nodes || !nodes.is_empty();
+    let mut streams: Vec<_> = native.into_iter().map(|trace| trace.events).collect();
+    if !surveys.is_empty() {
+        let apps = surveys.into_iter().zip(starts_ms).map(|(survey, start_ms)| survey.into_events(start_ms));
+        streams.push(names::made_unique(merge(apps.collect()), catalog));
+    }
+    let mut events = merge(streams);
+    if !nodes.is_empty() {
+        events = Box::new(nodes.into_iter().map(Ok).chain(events));
+    }
+    Ok(Trace { format, events, last_ms, has_nodes, node_size })
+}
+
+/// Starts a pass over a group of files.
+fn reader(group: &mut [TraceFile], model: &Model, seed: u64, catalog: &Catalog) -> Result<Reader> {
+    let source = &mut group[0];
+    match source.content {
+        Content::Sls => sls::reader(source, &model.sls, catalog),
+        Content::Synth => synth::reader(source, &model.sls, seed, catalog),
+        Content::Rumen => rumen::reader(source, &model.sls, catalog),
+        Content::Rest => rest::reader(group, &model.rest),
+        Content::Swim => swim::reader(source, &model.swim, catalog),
+        Content::Swf => swf::reader(source, &model.swf),
+        Content::GoogleTasks => google::task_reader(group, model, catalog),
+        Content::GoogleJobs => google::job_reader(source),
+        Content::AlibabaPods => alibaba::pod_reader(source, model, catalog),
+        Content::AlibabaNodes => alibaba::node_reader(source, &model.alibaba, catalog),
+        Content::Jobs => job_table::reader(source, &model.csv, catalog),
+        Content::Events | Content::GoogleMachines => unreachable!("these are read in one pass"),
+    }
+}
