@@ -139,21 +139,18 @@ fn offset_of(top: &Value<'_>, mut path: &str) -> usize {
         // A key may hold dots itself.
         let after =
             |step: &str| path.strip_prefix(step).filter(|rest| rest.is_empty() || rest.starts_with('.'));
-        let step = match value {
-            Value::Array(list) => list
-                .elements
-                .iter()
-                .enumerate()
-                .find_map(|(index, item)| Some((item, item.start(), after(&index.to_string())?))),
-            Value::Object(object) => object
-                .properties
-                .iter()
-                .filter_map(|it| Some((&it.value, it.start(), after(it.name.as_str())?)))
-                .max_by_key(|(.., rest)| std::cmp::Reverse(rest.len())),
-            _ => None,
-        };
+        let step = children(value).into_iter().filter_map(|(key, at, child)| Some((child, at, after(&key)?)));
+        let step = step.min_by_key(|(.., rest)| rest.len());
         // The only item of a list may be written without brackets.
         let Some(step) = step.or_else(|| Some((value, offset, after("0")?))) else { return offset };
         (value, offset, path) = (step.0, step.1, step.2.trim_start_matches('.'));
     }
+}
+
+/// The key or index of each value inside another, and the byte at which it is named.
+fn children<'a>(value: &'a Value<'a>) -> Vec<(String, usize, &'a Value<'a>)> {
+    let items = value.as_array().into_iter().flat_map(|list| &list.elements).enumerate();
+    let entries = value.as_object().into_iter().flat_map(|object| &object.properties);
+    let entries = entries.map(|entry| (entry.name.as_str().to_owned(), entry.start(), &entry.value));
+    items.map(|(index, item)| (index.to_string(), item.start(), item)).chain(entries).collect()
 }

@@ -99,11 +99,11 @@ impl Writer<'_> {
         let mut children = self.allocation_elements(queue, own)?;
         let mut names = Vec::new();
         for ((pattern, child), (weight, capacity)) in queue.queues.0.iter().zip(shares(&queue.queues)?) {
+            let key = if name == "root" { pattern.to_string() } else { format!("queues.{pattern}") };
             for name in pattern.names() {
                 let path = format!("{path}.{name}");
                 self.property(&path, "capacity", Some(&capacity));
-                let mut element =
-                    self.queue(child, &name, &path, own).map_err(|error| error.within(pattern))?;
+                let mut element = self.queue(child, &name, &path, own).map_err(|error| error.within(&key))?;
                 element.children.extend(self.element("weight", Some(weight)));
                 children.push(element);
                 names.push(name);

@@ -67,17 +67,12 @@ pub fn pod_reader(source: &mut TraceFile, model: &Model, catalog: &Catalog) -> R
                 at_ms = row.seconds_as_ms(created, "`creation_time`")?;
                 let time_ms =
                     |index, what| filled(row, index).map(|_| row.seconds_as_ms(index, what)).transpose();
-                duration_ms =
-                    match (time_ms(scheduled, "`scheduled_time`")?, time_ms(deleted, "`deletion_time`")?) {
-                        (Some(start_ms), Some(end_ms)) if start_ms <= end_ms => end_ms - start_ms,
-                        (start_ms, _) => {
-                            pass.skip(
-                                start_ms.map_or("pod that was never scheduled", |_| "pod with no run time"),
-                                origin,
-                            );
-                            return Ok(None);
-                        }
-                    };
+                let run_ms = (time_ms(scheduled, "`scheduled_time`")?, time_ms(deleted, "`deletion_time`")?);
+                duration_ms = match run_ms {
+                    (Some(start_ms), Some(end_ms)) if start_ms <= end_ms => end_ms - start_ms,
+                    (Some(_), _) => return pass.skip_app("pod with no run time", origin),
+                    (None, _) => return pass.skip_app("pod that was never scheduled", origin),
+                };
             }
             let gpu_milli = row.amount(gpus, "`num_gpu`")? * row.amount(share, "`gpu_milli`")?;
             let size =

@@ -1,7 +1,5 @@
 //! Dates and times of day as spreadsheets spell them.
 
-use std::time::UNIX_EPOCH;
-
 use smallvec::SmallVec;
 
 use super::amounts::plain_number;
@@ -70,10 +68,17 @@ pub fn midnight_ms(date: &str, day_first: impl FnOnce() -> Result<bool>) -> Resu
         _ => return Ok(None),
     };
     let year = if year.len() == 2 { value(year) + 2000 } else { value(year) };
-    let midnight = humantime::parse_rfc3339(&format!("{year:04}-{month:02}-{day:02}T00:00:00Z")).ok();
-    let since_1970 = midnight.and_then(|midnight| midnight.duration_since(UNIX_EPOCH).ok());
-    let no_day = || Error::new(format!("there is no day `{}` from 1970 on", date.trim()));
-    Ok(Some(since_1970.ok_or_else(no_day)?.as_millis() as f64))
+    let days = days_since_1970(year.into(), month.into(), day.into());
+    Ok(Some(f64::from(days.ok_or_else(|| Error::new(format!("there is no day `{}`", date.trim())))?) * 864e5))
+}
+
+fn days_since_1970(year: i32, month: i32, day: i32) -> Option<i32> {
+    let leap_years_to = |year| year / 4 - year / 100 + year / 400;
+    let february = 28 + leap_years_to(year) - leap_years_to(year - 1);
+    let months = [31, february, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    let (length, earlier) = months.get(..usize::try_from(month).ok()?)?.split_last()?;
+    let new_year = (year - 1970) * 365 + leap_years_to(year - 1) - leap_years_to(1969);
+    ((1..=*length).contains(&day) && year <= 9999).then(|| new_year + earlier.iter().sum::<i32>() + day - 1)
 }
 
 /// A time of day less its offset, such as `+02:00`.

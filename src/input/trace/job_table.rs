@@ -199,8 +199,7 @@ impl Jobs {
             ),
         ];
         if let Some((_, reason)) = lacks.iter().find(|(lacks, _)| *lacks) {
-            pass.skip(reason, origin);
-            return Ok(None);
+            return pass.skip_app(reason, origin);
         }
         let vcores = whole(row, &columns, Field::Vcores, "the number of vcores")?.unwrap_or(1.0);
         let mut size = Resources::new(self.memory_mb(row)?, vcores as i64);

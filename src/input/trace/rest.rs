@@ -167,8 +167,7 @@ impl App {
         let (Some(run_ms), Some(mb_seconds), Some(vcore_seconds), 1.0..) =
             (run_ms, positive(self.memory_seconds), positive(self.vcore_seconds), submit_ms)
         else {
-            pass.skip("app with no recorded run or usage", origin);
-            return Ok(None);
+            return pass.skip_app("app with no recorded run or usage", origin);
         };
         if positive(self.finished_time).is_none() {
             pass.catalog

@@ -113,8 +113,7 @@ fn hosts(branches: &[Branch], rack: &str, size: &Resources, origin: Origin, pass
 fn job(record: Record, sizes: &Sizes, origin: Origin, pass: &mut Pass) -> Result<Option<Arrival>> {
     let id = record.id.ok_or_else(|| Error::new("missing key `jobID`"))?;
     let Some(submit) = record.submit_time.filter(|time| time.0 >= 0.0) else {
-        pass.skip("job with no submit time", origin);
-        return Ok(None);
+        return pass.skip_app("job with no submit time", origin);
     };
     let size = |usual: &Resources, memory_mb, vcores| {
         [(MEMORY, memory_mb), (VCORES, vcores)].into_iter().fold(usual.clone(), |size, (kind, written)| {

@@ -65,6 +65,12 @@ impl Pass {
         }
     }
 
+    /// The same for a row that would have been an app.
+    pub fn skip_app(&self, reason: &str, origin: Origin) -> Result<Option<Arrival>> {
+        self.skip(reason, origin);
+        Ok(None)
+    }
+
     /// Adds to the cluster.
     pub fn nodes(&mut self, origin: Origin, add: impl FnOnce(&mut Nodes) -> Result<()>) -> Result<()> {
         self.nodes.as_mut().map_or(Ok(()), add).map_err(|error| error.at(&self.catalog.place(origin)))

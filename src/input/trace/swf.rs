@@ -26,10 +26,7 @@ fn job(row: &Row, origin: Origin, usual_mb: i64, pass: &mut Pass) -> Result<Opti
     let either = |first, second, what| -> Result<_> {
         known(first, what)?.map_or_else(|| known(second, what), |it| Ok(Some(it)))
     };
-    let skip = |reason| {
-        pass.skip(reason, origin);
-        Ok(None)
-    };
+    let skip = |reason| pass.skip_app(reason, origin);
     let Some(submit_s) = row.number(1, "the submit time")?.filter(|time_s| *time_s >= 0.0) else {
         return skip("job with no submit time");
     };

@@ -40,6 +40,12 @@ fn a_fault_found_later_has_a_line_unless_that_part_was_edited() {
 }
 
 #[test]
+fn a_queue_below_another_is_shown_in_its_own_line() {
+    let text = "{\"queues\": {\"a\": {\"queues\": {\n\"b\": {\"max_running_apps_per_user\": 1}}}}}";
+    assert_refused(Err::<(), _>(in_file(text, "seed=1")), &["s.json:2:1: in `queues.a.queues.b`"]);
+}
+
+#[test]
 fn an_error_in_a_trace_has_the_key_within_its_record() {
     let folder = Folder::new();
     let app = r#"{"at_ms": 0, "event": "app_submit", "app": "a", "stages": [{"resources": {}, "cuont": 2}]}"#;

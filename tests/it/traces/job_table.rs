@@ -69,3 +69,16 @@ fn what_is_ambiguous_or_wrong_is_named() {
         assert_refused(table, &parts);
     }
 }
+
+#[test]
+fn leap_days_follow_the_calendar() {
+    let table = |days: &[&str]| {
+        days.iter().fold("submit,memory,duration\n".to_owned(), |text, day| text + day + ",1,1\n")
+    };
+    let events = read(table(&["1970-01-01", "2000-02-29", "2024-03-01", "2100-03-01"]));
+    let days = [0u64, 11_016, 19_783, 47_541];
+    assert_eq!(column(&events, "/at_ms"), json!(days.map(|days| days * 86_400_000)));
+    for day in ["2023-02-29", "2100-02-29", "2024-04-31", "2024-13-01", "2024-00-10"] {
+        assert_refused(table(&[day]), &["there is no day"]);
+    }
+}
