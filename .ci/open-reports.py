@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Opens reports in headless Chromium: wide and light, then narrow and dark.
 
-A report fails on a console message, a request for anything but itself, a chart that did not draw
-or zoom, or a page wider than its window. Chromium is driven over its DevTools pipe.
+A report fails on a console message, a request for anything but itself, a chart that did not draw or
+does not answer the mouse, the keys or a finger, a search that does not work, or a page wider than its
+window or its paper. Chromium is driven over its DevTools pipe.
 """
 
 import argparse
 import base64
 import json
+import math
 import os
 import shutil
 import signal
@@ -31,26 +33,39 @@ FLAGS = [
     "--hide-scrollbars",
     "--remote-debugging-pipe",
 ]
+# A4 within its margins.
+PAPER_WIDTH = 718
 FAULTS = """(() => {
-  const figures = [...document.querySelectorAll("figure")];
-  const drawn = (figure) => {
-    const marks = [...figure.querySelectorAll(".mark")].map((mark) => mark.getAttribute("d"));
-    return marks.some(Boolean) && !/NaN|Infinity|undefined/.test(marks + figure.querySelector("svg").textContent)
-      && figure.querySelector(".legend button") && figure.querySelectorAll("svg text").length >= 4;
+  const isPainted = ({ plot: { ctx, bbox } }) => {
+    const pixels = ctx.getImageData(bbox.left, bbox.top, bbox.width, bbox.height + 2).data;
+    // The grid is grey, and series have colours.
+    return pixels.some((red, at) => at % 4 === 0 && pixels[at + 3] > 99 && Math.abs(red - pixels[at + 2]) > 40);
   };
-  const blank = figures.filter((figure) => !drawn(figure));
+  const hasTicks = ({ _values: labels }) => labels?.length && !/NaN|Infinity|undefined/.test(labels);
+  const blank = views.filter((view) => !(view.plot.axes.every(hasTicks) && isPainted(view)));
+  const finds = (search) => {
+    const rows = [...search.closest(".card").querySelector("tbody").rows];
+    const shown = (text) => ((search.value = text), search.oninput(), rows.filter((row) => row.offsetHeight));
+    const found = shown(rows.at(-1).cells[0].textContent);
+    return found.includes(rows.at(-1)) && !shown("no such row").length && shown("").length === rows.length;
+  };
   return [
-    ...(figures.length ? [] : ["there is no chart"]),
-    ...blank.map((figure) => `a chart did not draw: ${JSON.parse(figure.dataset.chart).title}`),
+    ...(views.length ? [] : ["there is no chart"]),
+    ...blank.map((view) => `a chart did not draw: ${view.chart.title}`),
+    ...([...document.querySelectorAll("input")].every(finds) ? [] : ["a table's search does not work"]),
     ...(document.documentElement.scrollWidth > innerWidth ? ["the page is wider than its window"] : []),
   ];
 })()"""
-FIRST_CHART = """(() => {
-  const svg = document.querySelector("figure > svg");
-  svg.scrollIntoView({ block: "center" });
-  const { x, y, width, height } = svg.getBoundingClientRect();
-  return { x, y: y + height / 2, width, marks: [...svg.querySelectorAll(".mark")].map((mark) => mark.outerHTML) };
-})()"""
+CUT_OFF = """[...document.querySelectorAll("canvas, table, .remarks")]
+  .filter((part) => part.getBoundingClientRect().right > part.closest(".card, body").getBoundingClientRect().right
+    || part.closest(".scroll")?.scrollHeight > part.closest(".scroll")?.clientHeight)
+  .map((part) => `this is cut off on paper: ${part.closest(".card, body").textContent.trim().slice(0, 40)}`)"""
+FIRST_CHART = """new Promise(requestAnimationFrame).then(() => {
+  const { plot, figure } = views[0];
+  const { x, y, width, height } = plot.over.getBoundingClientRect();
+  const { min, max } = plot.scales.x;
+  return { x, y: y + height / 2, width, min, max, readOut: figure.querySelector(".u-value").textContent };
+})"""
 
 
 class Browser:
@@ -97,14 +112,17 @@ class Browser:
         for domain in ["Page", "Runtime", "Log", "Network"]:
             self.call(f"{domain}.enable")
 
-    def load(self, url: str, width: int, scheme: str) -> None:
+    def resize(self, width: int) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
+
+    def load(self, url: str, width: int, scheme: str) -> None:
+        self.resize(width)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.events.clear()
         self.call("Page.navigate", url=url)
         while not any(event["method"] == "Page.loadEventFired" for event in self.events):
             self.events.append(self.receive())
-        self.evaluate("new Promise(requestAnimationFrame)")
+        self.evaluate("new Promise(requestAnimationFrame).then(() => new Promise(requestAnimationFrame))")
 
     def screenshot(self, path: Path, width: int) -> None:
         height = self.evaluate("document.documentElement.scrollHeight")
@@ -112,13 +130,37 @@ class Browser:
         image = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
         path.write_bytes(base64.b64decode(image["data"]))
 
-    def zooms(self) -> bool:
-        """Points at the first chart and drags across it."""
-        before = self.evaluate(FIRST_CHART)
-        for kind, part in [("Moved", 0.4), ("Pressed", 0.4), ("Moved", 0.8), ("Released", 0.8)]:
-            place = {"x": before["x"] + part * before["width"], "y": before["y"]}
+    def try_first_chart(self) -> list[str]:
+        """Taps it, drags across it, and pans against its end."""
+        self.evaluate("views[0].figure.scrollIntoView({ block: 'center' })")
+        whole = self.evaluate(FIRST_CHART)
+        start, end = ({"x": whole["x"] + part * whole["width"], "y": whole["y"]} for part in (0.4, 0.8))
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[start])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        tapped = self.evaluate(FIRST_CHART)
+        for kind, place in [("Moved", start), ("Pressed", start), ("Moved", end), ("Released", end)]:
             self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1, **place)
-        return bool(self.evaluate(FIRST_CHART)["marks"] != before["marks"])
+        zoomed = panned = self.evaluate(FIRST_CHART)
+        for _ in range(8):
+            self.call("Input.dispatchKeyEvent", type="keyDown", key="ArrowRight")
+            panned = self.evaluate(FIRST_CHART)
+        width = [view["max"] - view["min"] for view in (zoomed, panned)]
+        keeps_width = math.isclose(*width) or math.isclose(zoomed["max"] * panned["min"], panned["max"] * zoomed["min"])
+        checks = {
+            "keeps no read-out after a tap": tapped["readOut"] != whole["readOut"],
+            "does not zoom": whole["min"] < zoomed["min"] < zoomed["max"] < whole["max"],
+            "does not pan to its end": math.isclose(panned["max"], whole["max"]) and keeps_width,
+        }
+        return [f"the first chart {fault}" for fault, passed in checks.items() if not passed]
+
+    def print(self, pdf: Path | None) -> list[str]:
+        """What does not fit on paper."""
+        if pdf:
+            pdf.write_bytes(base64.b64decode(self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.7)["data"]))
+        self.resize(PAPER_WIDTH)
+        self.call("Emulation.setEmulatedMedia", media="print")
+        self.evaluate("dispatchEvent(new Event('beforeprint'))")
+        return list(self.evaluate(CUT_OFF))
 
     def complaints(self, url: str) -> list[str]:
         found = []
@@ -143,16 +185,17 @@ def check(browser: Browser, report: Path, screenshots: bool) -> list[str]:
         faults = browser.evaluate(FAULTS)
         if screenshots:
             browser.screenshot(report.with_name(f"{name}.png"), width)
-        if not faults and not browser.zooms():
-            faults.append("the first chart does not zoom")
+        faults = faults or browser.try_first_chart()
         found += [f"{report}, {name}: {fault}" for fault in faults + browser.complaints(url)]
-    return found
+    browser.load(url, *WINDOWS["wide"])
+    faults = browser.print(report.with_suffix(".pdf") if screenshots else None)
+    return found + [f"{report}, printed: {fault}" for fault in faults + browser.complaints(url)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reports", nargs="+", type=Path)
-    parser.add_argument("--screenshots", action="store_true", help="write wide.png and narrow.png beside each")
+    parser.add_argument("--screenshots", action="store_true", help="write wide.png, narrow.png and a PDF beside each")
     arguments = parser.parse_args()
     program = shutil.which(os.environ.get("CHROMIUM", "chromium")) or sys.exit("chromium is not on PATH")
     signal.signal(signal.SIGALRM, lambda *_: sys.exit("Chromium did not answer in time"))

@@ -32,6 +32,12 @@ END
 report markup run --trace markup.jsonl
 report run run quickstart
 report bare run quickstart --no-heartbeats --policy constrained
+cat >queues.json <<END
+{"cluster": [{"count": 2}], "workload": [$(for queue in $(seq 20); do
+    echo "{\"generate\": {\"name\": \"q$queue\", \"queue\": \"team.q$queue\", \"count\": 3, \"stages\": [{\"count\": 9, \"duration\": \"30s\"}]}}"
+done | paste -sd,)]}
+END
+report queues run queues.json
 report growth compare quickstart --repeats 2 --skip-idle --scales 0.25,0.5,1
 report policies compare quickstart --repeats 1 --skip-idle --policies fair,fifo,capacity
 report sweep sweep quickstart --vary nodes=15..30:5 --vary queues.etl.weight=1,3 --seeds 3

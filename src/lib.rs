@@ -3,6 +3,8 @@
 //! | to | start at |
 //! |---|---|
 //! | run a scenario and read its figures | [`study::simulate`], [`input::scenario::Scenario`], [`record::Summary`] |
+//! | compare variants, or sweep over settings | [`study::compare::Study`], [`study::sweep::run`] |
+//! | read a result folder | [`record::Results`], [`record::figures`] |
 //! | watch a run as it goes | [`model::Observer`] |
 //! | write a scheduler | [`engine::Policy`], then [`policy::Registry::with`] |
 //! | give it the whole command line | [`cli::main`] |
@@ -17,8 +19,8 @@ pub mod input;
 pub mod model;
 pub mod policy;
 pub mod record;
-mod report;
 pub mod study;
+mod view;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -1,20 +1,19 @@
 //! `yarnsim check`.
 
-mod formats;
-
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::formats::Format;
 use super::flags::Changes;
-use super::{Verdict, progress, screen, summary};
+use super::{progress, screen};
 use crate::input::scenario::Scenario;
 use crate::model::figures::counted;
 use crate::model::{Error, Place, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
-use crate::study::check::{Baseline, Gate, Limits, Reference, Subject, Verdicts};
+use crate::record::gate::Verdicts;
+use crate::study::check::{Baseline, Gate, Limits, Reference, Subject};
+use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,6 +27,8 @@ const COUNTER_TOLERANCE: f64 = 0.05;
 const BUILD_TOLERANCE: f64 = 0.10;
 /// Wider, since the stored ratio was measured at another time.
 const YARDSTICK_TOLERANCE: f64 = 0.15;
+const FILES: [(&str, Format); 3] =
+    [("check.json", Format::Json), ("check.xml", Format::Junit), ("check.md", Format::Markdown)];
 
 /// Fail if decisions change, or the scheduler does more work or takes longer than in a baseline
 #[derive(clap::Args)]
@@ -89,6 +90,25 @@ struct Thresholds {
     max_allocations: Option<f64>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Junit,
+    Markdown,
+}
+
+impl Format {
+    fn render(self, verdicts: &Verdicts) -> Result<String> {
+        match self {
+            Self::Text => Ok(view::text::plain(&view::gate::document(verdicts))),
+            Self::Markdown => Ok(view::text::markdown(&view::gate::document(verdicts))),
+            Self::Json => serde_json::to_string_pretty(verdicts).map_err(Error::new),
+            Self::Junit => view::gate::junit(verdicts),
+        }
+    }
+}
+
 fn amount(text: &str) -> Result<f64> {
     let amount = text.trim().parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
     amount.ok_or_else(|| Error::new("expected a number of 0 or more"))
@@ -144,13 +164,14 @@ impl Args {
     }
 }
 
-pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
+/// Whether the gate passed.
+pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     let registry = args.changes.extend(registry);
     let gate = args.gate(&registry)?;
     let load = |path: &PathBuf| args.changes.apply(Scenario::load(path)?);
     let Some(baseline) = &args.baseline else {
         let sample = gate.sample(&load(&args.scenarios[0])?)?;
-        return screen::say(serde_json::to_string(&sample).map_err(Error::new)?).map(|()| Verdict::Passed);
+        return screen::say(serde_json::to_string(&sample).map_err(Error::new)?).map(|()| true);
     };
     let subjects = args.scenarios.iter().map(|path| gate.admit(load(path)?)).collect::<Result<Vec<_>>>()?;
     let mut names = BTreeSet::new();
@@ -160,7 +181,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
         )));
     }
     if args.update {
-        return update(&gate, &subjects, baseline).map(|()| Verdict::Passed);
+        return update(&gate, &subjects, baseline).map(|()| true);
     }
     let accepted = Baseline::read(baseline)?;
     for subject in &subjects {
@@ -171,13 +192,13 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
         each(&subjects, |subject| gate.check(subject, &gate.run(subject)?, subject.entry(&accepted)?))?;
     let verdicts = Verdicts::new(checked);
     if let Some(folder) = folder {
-        for (name, format) in formats::FILES {
+        for (name, format) in FILES {
             folder.write(name, format.render(&verdicts)? + "\n")?;
         }
         folder.finish()?;
     }
     screen::say(args.format.render(&verdicts)?)?;
-    Ok(if verdicts.passed { Verdict::Passed } else { Verdict::Failed })
+    Ok(verdicts.passed)
 }
 
 fn update(gate: &Gate<'_>, subjects: &[Subject], baseline: &Path) -> Result<()> {
@@ -185,8 +206,8 @@ fn update(gate: &Gate<'_>, subjects: &[Subject], baseline: &Path) -> Result<()> 
     Baseline::read_or_new(baseline)?;
     let entries = each(subjects, |subject| {
         let run = gate.run(subject)?;
-        summary::remarks(&run);
-        summary::require_admissions(&run.outcome)?;
+        screen::remarks(&view::run::document(&run));
+        run.outcome.require_admissions()?;
         Ok((subject.name.clone(), gate.record(subject, &run)?))
     })?;
     Baseline::update(baseline, entries)?;

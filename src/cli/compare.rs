@@ -1,17 +1,15 @@
 //! `yarnsim compare`.
 
-mod sheets;
-mod view;
-
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use super::flags::{Destination, Source};
-use super::{Verdict, progress, screen, summary};
+use super::{progress, screen};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
-use crate::record::Summary;
-use crate::study::compare::{Choice, Study, contenders};
+use crate::record::comparison_sheets;
+use crate::study::compare::{Method, Study};
+use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,14 +30,14 @@ pub struct Args {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    method: Method,
+    choice: Choice,
     #[command(flatten)]
     destination: Destination,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to compare [default: the scenario's variants, or naive and incremental]")]
-struct Method {
+struct Choice {
     /// Changes as for --set or --switch; or `naive`, `incremental` or a variant's name. May be repeated
     #[arg(long, value_name = "NAME:KEY=VALUE,...")]
     variant: Vec<String>,
@@ -63,75 +61,32 @@ struct Method {
     skip_idle: bool,
 }
 
-pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
+/// Whether the variants that had to decide alike did.
+pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     let (base, registry) = args.source.open(registry)?;
-    let Method { variant: variants, policies, confs, repeats, growth, scales, skip_idle } = args.method;
-    let contenders = contenders(&base, &Choice { variants, policies, confs })?;
+    let Choice { variant: variants, policies, confs, repeats, growth, scales, skip_idle } = args.choice;
+    let scales = if growth { GROWTH_SCALES.into() } else { scales };
+    let study =
+        Study::new(&base, &registry, Method { variants, policies, confs, repeats, scales, skip_idle })?;
     let implementation = args.source.changes.implementation;
-    if implementation.is_some() && contenders.iter().map(|one| &one.name).eq(["naive", "incremental"]) {
+    if implementation.is_some() && study.contenders.iter().map(|one| &one.name).eq(["naive", "incremental"]) {
         return Err(Error::new("--impl would have no effect, since both implementations are compared")
             .help("leave it out, or say what to compare with --variant, --policies or --confs"));
     }
-    let bar = progress::runs(None);
-    let study = Study {
-        base: &base,
-        contenders,
-        registry: &registry,
-        repeats: repeats.map(|repeats| repeats.get().into()),
-        scales: if growth { GROWTH_SCALES.into() } else { rising(scales)? },
-        every_heartbeat: !skip_idle,
-        on_run: &|name| {
-            bar.set_message(name.escape_debug().to_string());
-            bar.inc(1);
-        },
-    };
-    study.validate()?;
-    let folder = args.destination.claim(&base.name())?;
-    let outcome = study.compare();
-    bar.finish_and_clear();
-    let (comparison, summaries) = outcome?;
-    let view = view::View::of(&comparison);
+    let (folder, bar) = (args.destination.claim(&base.name())?, progress::runs(None));
+    let comparison = study.run(&|name| {
+        bar.set_message(name.escape_debug().to_string());
+        bar.inc(1);
+    })?;
+    drop(bar);
+    let document = view::comparison::document(&comparison);
     folder.write_json("compare.json", &comparison)?;
-    folder.write("compare.md", view.markdown())?;
-    sheets::write(&folder, &comparison)?;
-    screen::say(view.text())?;
-    remarks(&summaries);
-    if let Some([smallest, .., largest]) =
-        comparison.variants[0].growth.as_ref().map(|growth| &growth.points[..])
-        && smallest.heartbeat_work == largest.heartbeat_work
-    {
-        screen::remark(
-            "note",
-            "all sizes did the same work: only groups of nodes and generated apps are scaled",
-        );
-    }
+    folder.write("compare.md", view::text::markdown(&document) + "\n")?;
+    comparison_sheets::write(&folder, &comparison)?;
+    screen::show(&document)?;
     args.destination.finish(folder)?;
-    for (contender, summary) in study.contenders.iter().zip(&summaries) {
-        summary::require_admissions(&summary.outcome).map_err(|error| contender.blame(error))?;
+    for (contender, variant) in study.contenders.iter().zip(&comparison.variants) {
+        variant.outcome.require_admissions().map_err(|error| contender.blame(error))?;
     }
-    Ok(if comparison.difference.is_some() { Verdict::Failed } else { Verdict::Passed })
-}
-
-fn rising(mut scales: Vec<f64>) -> Result<Vec<f64>> {
-    scales.sort_by(f64::total_cmp);
-    scales.dedup();
-    if scales.len() == 1 || scales.iter().any(|scale| !scale.is_finite() || *scale <= 0.0) {
-        return Err(Error::new("--scales needs two or more different factors above 0, such as 0.5,1,2"));
-    }
-    Ok(scales)
-}
-
-/// The runs' remarks, without those that the variant before has made already.
-fn remarks(summaries: &[Summary]) {
-    let mut before: Option<&Summary> = None;
-    for summary in summaries {
-        let mut news = summary.clone();
-        if let Some(before) = before.replace(summary) {
-            news.notes.retain(|note| !before.notes.contains(note));
-            news.skipped.clear();
-            news.outcome.stuck.retain(|group| !before.outcome.stuck.contains(group));
-            news.outcome.rejections.retain(|why, apps| before.outcome.rejections.get(why) != Some(apps));
-        }
-        summary::remarks(&news);
-    }
+    Ok(!document.failed)
 }

@@ -3,10 +3,11 @@
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::inspect::{TraceArgs, describe_skipped};
+use super::inspect::TraceArgs;
 use super::screen;
 use crate::input::trace::write_event;
 use crate::model::{Catalog, Error, Events, Result};
+use crate::view;
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// The exit code that shells give a command stopped by Ctrl-C.
@@ -53,7 +54,7 @@ pub fn execute(args: Args) -> Result<()> {
         }
         _ => {}
     }
-    catalog.skipped().iter().for_each(|rows| screen::remark("skipped", describe_skipped(rows)));
+    catalog.skipped().iter().for_each(|rows| screen::remark("skipped", view::inputs::skipped(rows)));
     catalog.notes().iter().for_each(|note| screen::remark("note", note));
     Ok(())
 }

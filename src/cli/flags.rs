@@ -131,7 +131,7 @@ impl Destination {
         let path = folder.finish()?;
         screen::say(format_args!("\nResults are in {}", path.display()))?;
         if self.report {
-            screen::say(format_args!("The report is {}", crate::report::write(&path)?.display()))?;
+            screen::report(&path)?;
         }
         Ok(())
     }

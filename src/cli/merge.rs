@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use super::flags::Destination;
-use super::{Verdict, sweep};
+use super::sweep;
 use crate::model::{Error, Result};
-use crate::policy::Registry;
 use crate::study::sweep::{Shard, read_shards};
 
 const EXAMPLES: &str = "\
@@ -25,7 +24,7 @@ pub struct Args {
     destination: Destination,
 }
 
-pub fn execute(args: Args, _: Registry) -> Result<Verdict> {
+pub fn execute(args: Args) -> Result<()> {
     let logs = read_shards(&args.shards)?;
     let out = args.destination.out.as_ref().and_then(|out| out.canonicalize().ok());
     if let Some(shard) = args.shards.iter().find(|shard| out.is_some() && shard.canonicalize().ok() == out) {

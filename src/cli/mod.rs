@@ -1,4 +1,4 @@
-//! The command line: flags, printing and exit codes.
+//! The command line: flags, progress, printing and exit codes.
 
 mod check;
 mod compare;
@@ -10,20 +10,18 @@ mod inspect;
 mod merge;
 mod plan;
 mod progress;
-mod report;
 mod run;
-mod schema;
 mod screen;
 mod sls;
-mod summary;
 mod sweep;
-mod table;
 mod validate;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::input::scenario::Scenario;
 use crate::model::Result;
 use crate::policy::Registry;
 
@@ -52,13 +50,23 @@ enum Command {
     Explain(explain::Args),
     Sweep(sweep::Args),
     Merge(merge::Args),
-    Report(report::Args),
+    /// Write report.html, one page that works offline, in a folder of results
+    #[command(after_help = "Examples:\n  yarnsim report reports/runs/quickstart-1\n  \
+        yarnsim run quickstart --report          run and report at once, with the causes of waits")]
+    Report {
+        /// The folder that run, compare, sweep or plan wrote
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     Validate(validate::Args),
     Inspect(inspect::Args),
     Convert(convert::Args),
     Sls(sls::Args),
     Init(init::Args),
-    Schema(schema::Args),
+    /// Print the JSON Schema of scenario files
+    #[command(after_help = "Example:\n  yarnsim schema > scenario.schema.json\n\n\
+        With \"$schema\": \"scenario.schema.json\" in a scenario, an editor completes and checks its keys.")]
+    Schema,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(yarnsim completions bash)")]
     Completions {
@@ -66,45 +74,35 @@ enum Command {
     },
 }
 
-/// How a command that did its work came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Verdict {
-    Passed,
-    /// A gate failed, decisions differ, or a goal cannot be met.
-    Failed,
-}
-
 /// The whole `yarnsim` command, with the policies of `registry`. It parses the process's arguments,
 /// does the work, prints any error and gives the exit code.
 pub fn main(registry: Registry) -> ExitCode {
-    match execute(CommandLine::parse().command, registry) {
-        Ok(Verdict::Passed) => ExitCode::SUCCESS,
-        Ok(Verdict::Failed) => ExitCode::FAILURE,
-        Err(error) => screen::fail(&error),
-    }
+    execute(CommandLine::parse().command, registry).unwrap_or_else(|error| screen::fail(&error))
 }
 
-fn execute(command: Command, registry: Registry) -> Result<Verdict> {
-    let passed = |done: Result<()>| done.map(|()| Verdict::Passed);
+fn execute(command: Command, registry: Registry) -> Result<ExitCode> {
+    // These three can do their work and still have bad news.
+    let code = |passed| if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     match command {
+        Command::Compare(args) => return compare::execute(args, registry).map(code),
+        Command::Check(args) => return check::execute(args, registry).map(code),
+        Command::Plan(args) => return plan::execute(args, registry).map(code),
         Command::Run(args) => run::execute(args, registry),
-        Command::Compare(args) => compare::execute(args, registry),
-        Command::Check(args) => check::execute(args, registry),
-        Command::Plan(args) => plan::execute(args, registry),
         Command::Explain(args) => explain::execute(args, registry),
         Command::Sweep(args) => sweep::execute(args, registry),
-        Command::Merge(args) => merge::execute(args, registry),
-        Command::Report(args) => report::execute(args, registry),
+        Command::Merge(args) => merge::execute(args),
+        Command::Report { folder } => screen::report(&folder),
         Command::Validate(args) => validate::execute(args, registry),
         Command::Sls(args) => sls::execute(args, registry),
-        Command::Inspect(args) => passed(inspect::execute(args)),
-        Command::Convert(args) => passed(convert::execute(args)),
-        Command::Init(args) => passed(init::execute(args)),
-        Command::Schema(args) => passed(schema::execute(args)),
+        Command::Inspect(args) => inspect::execute(args),
+        Command::Convert(args) => convert::execute(args),
+        Command::Init(args) => init::execute(args),
+        Command::Schema => screen::say(format_args!("{:#}", Scenario::json_schema())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CommandLine::command(), "yarnsim", &mut script);
-            passed(screen::say(String::from_utf8_lossy(&script).trim_end()))
+            screen::say(String::from_utf8_lossy(&script).trim_end())
         }
     }
+    .map(|()| ExitCode::SUCCESS)
 }

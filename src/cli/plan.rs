@@ -3,14 +3,12 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 
 use super::flags::{Destination, Source};
-use super::table::Table;
-use super::{Verdict, progress, screen, sweep};
-use crate::model::figures::{count, number, time_ms};
+use super::{progress, screen, sweep};
 use crate::model::units::Time;
 use crate::model::{Error, Result, limits};
 use crate::policy::Registry;
-use crate::record::plan::{Plan, Point, Shape};
 use crate::study::plan::{Goal, Planner, Question};
+use crate::view;
 
 const EXAMPLES: &str = "\
 Goals bound one of: mean|median|max|pNN wait|completion [in QUEUE], rejected, stuck, preempted, utilisation.
@@ -79,7 +77,8 @@ fn factor(text: &str) -> Result<f64> {
         .ok_or_else(|| Error::new("expected a factor of at least 1, such as 1.5 for half as many apps again"))
 }
 
-pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
+/// Whether a size meets the goals.
+pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     let question = Question {
         goals: args.goal.iter().map(|text| Goal::parse_all(text)).collect::<Result<Vec<_>>>()?.concat(),
         shapes: args.shape.iter().map(|text| text.parse()).collect::<Result<_>>()?,
@@ -97,61 +96,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
     let plan = sweep::threads(args.jobs)?.install(|| planner.search(&|| bar.inc(1)))?;
     drop(bar);
     folder.write_json("plan.json", &plan)?;
-    print(&plan)?;
+    screen::show(&view::plan::document(&plan))?;
     args.destination.finish(folder)?;
-    Ok(if plan.best.is_some() { Verdict::Passed } else { Verdict::Failed })
-}
-
-fn print(plan: &Plan) -> Result<()> {
-    for shape in &plan.shapes {
-        screen::say(format_args!("{}\n{}\n", shape.name, points(plan, shape)))?;
-        // The answer itself has the first shape's first obstacle.
-        let told = usize::from(plan.shapes.len() == 1);
-        for obstacle in shape.obstacles.iter().skip(told) {
-            screen::say(format_args!("  At the largest size, {obstacle}.\n"))?;
-        }
-    }
-    if plan.shapes.len() > 1 {
-        let mut table = Table::new(["shape", "nodes", "price", "cost"]);
-        for shape in &plan.shapes {
-            let nodes = shape.nodes.map_or("none".to_owned(), |nodes| count(nodes.into()));
-            let [price, cost] = [shape.price.map(|price| price.to_string()), shape.cost.map(number)]
-                .map(|text| text.unwrap_or("-".into()));
-            table.row([shape.name.clone(), nodes, price, cost]);
-        }
-        screen::say(format_args!("{table}\n"))?;
-    }
-    plan.notes.iter().for_each(|note| screen::remark("note", note));
-    screen::say(&plan.answer)
-}
-
-fn points(plan: &Plan, shape: &Shape) -> Table {
-    let several = plan.conditions.len() > 1;
-    let goals = plan.goals.iter().map(|goal| goal.text.as_str());
-    let header: Vec<_> =
-        ["nodes"].into_iter().chain(several.then_some("condition")).chain(goals).chain([""]).collect();
-    let mut table = Table::new(&header).left([header.len() - 1].into_iter().chain(several.then_some(1)));
-    for point in &shape.points {
-        let readings = plan.goals.iter().zip(&point.readings).map(|(goal, reading)| {
-            match (reading.value, reading.met) {
-                (Some(value), _) => goal.unit.show(value),
-                (None, None) => "-".to_owned(),
-                (None, _) if point.stopped_ms.is_some() => "over".to_owned(),
-                (None, _) => "never".to_owned(),
-            }
-        });
-        let place = [count(point.nodes.into())]
-            .into_iter()
-            .chain(several.then(|| plan.conditions[point.condition].clone()));
-        table.row(place.chain(readings).chain([verdict(shape, point)]));
-    }
-    table
-}
-
-fn verdict(shape: &Shape, point: &Point) -> String {
-    match point.stopped_ms {
-        Some(at_ms) => format!("missed; stopped at {}", time_ms(at_ms as f64)),
-        None if shape.nodes == Some(point.nodes) => "met  <- smallest".to_owned(),
-        None => if point.passed { "met" } else { "missed" }.to_owned(),
-    }
+    Ok(plan.best.is_some())
 }

@@ -2,7 +2,7 @@
 
 use super::flags::{Destination, Source};
 use super::progress::Clock;
-use super::{Verdict, summary};
+use super::screen;
 use crate::engine::Watch;
 use crate::model::{Both, Result};
 use crate::policy::Registry;
@@ -10,6 +10,7 @@ use crate::record::TableChoice;
 use crate::record::explanation::Explanation;
 use crate::study::explain::Explainer;
 use crate::study::{Run, RunOptions};
+use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,7 +37,7 @@ pub struct Args {
     no_heartbeats: bool,
 }
 
-pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
+pub fn execute(args: Args, registry: Registry) -> Result<()> {
     let (scenario, registry) = args.source.open(registry)?;
     let mut explainer = args.destination.report.then(|| Explainer::new(Watch::All));
     let options = RunOptions {
@@ -57,7 +58,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
     if let Some(explainer) = explainer {
         folder.write_json(Explanation::FILE, &explainer.finish(&summary)?)?;
     }
-    summary::print(&summary)?;
+    screen::show(&view::run::document(&summary))?;
     args.destination.finish(folder)?;
-    summary::require_admissions(&summary.outcome).map(|()| Verdict::Passed)
+    summary.outcome.require_admissions()
 }

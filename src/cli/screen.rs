@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use crate::model::{Error, Result};
+use crate::view::{self, Document};
 
 const BAD_INPUT: u8 = 2;
 
@@ -25,6 +27,25 @@ pub fn say(text: impl Display) -> Result<()> {
 pub fn remark(label: &str, text: impl Display) {
     // With standard error closed there is nowhere left to report to.
     let _ = writeln!(std::io::stderr(), "{label}: {}", printable(text));
+}
+
+/// Prints an answer, after its remarks.
+pub fn show(document: &Document) -> Result<()> {
+    remarks(document);
+    say(view::text::plain(document))
+}
+
+pub fn remarks(document: &Document) {
+    document.remarks.iter().for_each(|(kind, text)| remark(kind, text));
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    say(serde_json::to_string_pretty(value).map_err(Error::new)?)
+}
+
+/// Writes a folder's report, and says where it is.
+pub fn report(folder: &Path) -> Result<()> {
+    say(format_args!("The report is {}", view::report::write(folder)?.display()))
 }
 
 /// Prints an error and gives its exit code.

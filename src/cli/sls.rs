@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use super::flags::Destination;
 use super::progress::Clock;
-use super::{Verdict, screen, summary};
+use super::screen;
 use crate::input::trace::Format;
 use crate::model::{Both, Result};
 use crate::policy::Registry;
 use crate::record::{SlsFiles, TableChoice};
 use crate::study::{Run, RunOptions, sls};
+use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,7 +67,7 @@ enum TraceType {
     Synth,
 }
 
-pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
+pub fn execute(args: Args, registry: Registry) -> Result<()> {
     let (format, traces) = match args.tracetype {
         Some(TraceType::Sls) => (Format::Sls, args.tracelocation),
         Some(TraceType::Rumen) => (Format::Rumen, args.tracelocation),
@@ -84,7 +85,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
     (scenario.seed, scenario.ignore_acls) = (args.seed, args.ignore_acls);
     let run = Run::prepare(&scenario, &registry, &RunOptions { threads: true, ..RunOptions::default() })?;
     if args.print_simulation {
-        screen::say(serde_json::to_string_pretty(&scenario).map_err(crate::model::Error::new)?)?;
+        screen::json(&scenario)?;
     }
     let destination = Destination { out: Some(args.output_dir), force: args.force, report: false };
     let folder = destination.claim(&scenario.name())?;
@@ -94,7 +95,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
     let summary = run.record(&folder, choice, &mut Both(&mut files, &mut clock))?;
     drop(clock);
     files.finish(summary.outcome.end_ms)?;
-    summary::print(&summary)?;
+    screen::show(&view::run::document(&summary))?;
     destination.finish(folder)?;
-    summary::require_admissions(&summary.outcome).map(|()| Verdict::Passed)
+    summary.outcome.require_admissions()
 }

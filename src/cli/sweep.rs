@@ -7,15 +7,14 @@ use std::sync::mpsc;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::flags::{Destination, Source};
-use super::table::Table;
-use super::{Verdict, progress, screen};
+use super::{progress, screen};
 use crate::model::figures::{count, counted};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
-use crate::record::sweep::{Mean, Metric, Sweep};
 use crate::study::sweep::slurm::{self, Job, Submission};
 use crate::study::sweep::{self, Definition, Grid, JOURNAL, Journal, Log, Shard, results};
+use crate::view;
 
 const EXAMPLES: &str = "\
 Values are a list, ranges, or both: fair,drf   1..5   10s..60s:10s   16..256:x2
@@ -27,18 +26,6 @@ Examples:
   yarnsim sweep big.json --vary load=1..3:0.25 --seeds 20 --slurm --sbatch='--partition=short --time=30'
 
 Exit codes: 0 every run finished, 2 bad input or a failed run; the other runs' results are still written.";
-
-/// The metrics on the screen, after the most telling one.
-const SHOWN: [&str; 6] = [
-    "heartbeat_p99_ns",
-    "wait_p95_ms",
-    "wait_mean_ms",
-    "completion_p95_ms",
-    "utilisation.memory_mb",
-    "fairness",
-];
-const CELLS_SHOWN: usize = 60;
-const FAILURES_SHOWN: usize = 5;
 
 /// Run a grid of settings times seeds, and write a row for each run and means with intervals
 #[derive(clap::Args)]
@@ -84,7 +71,7 @@ pub(super) fn threads(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
     ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get)).build().map_err(Error::new)
 }
 
-pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
+pub fn execute(args: Args, registry: Registry) -> Result<()> {
     let axes = args.vary.iter().map(|text| sweep::parse_axis(text)).collect::<Result<_>>()?;
     let (scenario, registry) = args.source.open(registry)?;
     let seeds = sweep::parse_seeds(args.seeds.as_deref().unwrap_or("1"), scenario.seed)?;
@@ -94,7 +81,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<Verdict> {
         // Unless tasks are bound to cores, a task sees all those of its node.
         let granted = std::env::var("SLURM_CPUS_ON_NODE").ok().and_then(|cores| cores.parse().ok());
         threads(args.jobs.or(granted))?.install(|| grid.run(&runs, &mut journal, &|| {}))?;
-        return Ok(Verdict::Passed);
+        return Ok(());
     }
     let submission = args.slurm.then(|| submission(&args)).transpose()?;
     grid.check()?;
@@ -204,71 +191,30 @@ fn run_on_slurm(folder: &Folder, journal: &mut Journal, submission: &Submission)
 }
 
 /// Writes and prints the results of a log in which every run has ended.
-pub(super) fn conclude(destination: &Destination, folder: Folder, log: &Log) -> Result<Verdict> {
+pub(super) fn conclude(destination: &Destination, folder: Folder, log: &Log) -> Result<()> {
     let sweep = results::summarise(log);
+    let (document, runs) = (view::sweep::document(&sweep), counted(log.entries.len() as u64, "run"));
     results::write_runs(&folder, log, &sweep)?;
     if log.shard == Shard::WHOLE {
         results::write_means(&folder, &sweep)?;
-        print(&sweep)?;
+        screen::show(&document)?;
     } else {
-        let runs = counted(log.entries.len() as u64, "run");
+        document
+            .remarks
+            .iter()
+            .filter(|(kind, _)| *kind == "failed")
+            .for_each(|(kind, text)| screen::remark(kind, text));
         screen::say(format_args!(
             "Shard {} has made its {runs}. `yarnsim merge` joins the shards.",
             log.shard
         ))?;
     }
-    for failure in sweep.failures.iter().take(FAILURES_SHOWN) {
-        let place =
-            [sweep::describe(&sweep.axes, &failure.values), vec![format!("seed {}", failure.seed)]].concat();
-        screen::remark("failed", format_args!("{}: {}", place.join(", "), failure.error));
-    }
     destination.finish(folder)?;
     if sweep.failures.is_empty() {
-        return Ok(Verdict::Passed);
+        return Ok(());
     }
-    let (failed, runs) = (count(sweep.failures.len() as u64), counted(log.entries.len() as u64, "run"));
+    let failed = count(sweep.failures.len() as u64);
     Err(Error::new(format!(
         "{failed} of {runs} failed; the results leave them out, and runs.csv has each one's error"
     )))
-}
-
-fn print(sweep: &Sweep) -> Result<()> {
-    let has_any = |metric: &Metric| {
-        sweep.cells.iter().any(|cell| cell.means.get(&metric.name).is_some_and(|apps| apps.mean > 0.0))
-    };
-    let is_shown = |(index, metric): &(usize, &Metric)| {
-        let is_warning =
-            ["apps_rejected", "apps_unfinished"].contains(&metric.name.as_str()) && has_any(metric);
-        *index == 0 || is_warning || SHOWN.contains(&metric.name.as_str())
-    };
-    let shown: Vec<_> = sweep.metrics.iter().enumerate().filter(is_shown).map(|(_, metric)| metric).collect();
-    let keys = sweep.axes.iter().map(|axis| axis.key.clone());
-    let mut table =
-        Table::new(keys.chain(shown.iter().map(|metric| metric.label()))).left(0..sweep.axes.len());
-    for cell in sweep.cells.iter().take(CELLS_SHOWN) {
-        let means = shown
-            .iter()
-            .map(|metric| cell.means.get(&metric.name).map_or("-".to_owned(), |mean| show(metric, mean)));
-        table.row(cell.values.iter().cloned().chain(means));
-    }
-    screen::say(table)?;
-    if sweep.cells.len() > CELLS_SHOWN {
-        screen::say(format_args!(
-            "  and {} more in means.csv",
-            counted((sweep.cells.len() - CELLS_SHOWN) as u64, "cell")
-        ))?;
-    }
-    if sweep.seeds.len() > 1 {
-        screen::say(format_args!(
-            "  Means over {} seeds, with 95% confidence intervals.",
-            count(sweep.seeds.len() as u64)
-        ))?;
-    }
-    sweep.notes.iter().for_each(|note| screen::remark("note", note));
-    screen::say(format_args!("\n{}", sweep.answer))
-}
-
-fn show(metric: &Metric, mean: &Mean) -> String {
-    let margin = mean.interval.map(|[_, high]| format!(" ± {}", metric.unit.show(high - mean.mean)));
-    metric.unit.show(mean.mean) + &margin.unwrap_or_default()
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::flags::Changes;
-use super::{Verdict, screen};
+use super::screen;
 use crate::input::scenario::Scenario;
 use crate::model::Result;
-use crate::model::figures::counted;
 use crate::policy::Registry;
-use crate::study::validate::{Validation, validate};
+use crate::study::validate::validate;
+use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,7 +30,7 @@ pub struct Args {
     changes: Changes,
 }
 
-pub fn execute(mut args: Args, registry: Registry) -> Result<Verdict> {
+pub fn execute(mut args: Args, registry: Registry) -> Result<()> {
     let is_configuration = |path: &mut PathBuf| {
         path.is_dir() || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xml"))
     };
@@ -40,42 +40,6 @@ pub fn execute(mut args: Args, registry: Registry) -> Result<Verdict> {
         None if args.trace.is_empty() => Scenario::default(),
         None => Scenario::of_traces(args.trace, None, None),
     };
-    print(&validate(&args.changes.apply(scenario)?, &args.changes.extend(registry))?)
-        .map(|()| Verdict::Passed)
-}
-
-fn print(validation: &Validation) -> Result<()> {
-    let Validation { policy, total, .. } = validation;
-    let apps = validation.apps.map(|apps| format!(", {}", counted(apps, "app"))).unwrap_or_default();
-    screen::say(format_args!(
-        "Valid: policy {policy}, {}{apps}",
-        counted(validation.queues.len() as u64, "queue")
-    ))?;
-    let assumed = if validation.cluster_is_assumed { "; pass --nodes for your own" } else { "" };
-    screen::say(format_args!(
-        "Limits are for {} with {total} in all{assumed}\n",
-        counted(validation.nodes, "node")
-    ))?;
-    let indent = |name: &str| "  ".repeat(name.matches('.').count());
-    let width = validation
-        .queues
-        .iter()
-        .map(|(name, _)| indent(name).len() + name.chars().count())
-        .max()
-        .unwrap_or(0);
-    for (name, queue) in &validation.queues {
-        let limits: Vec<_> = queue.limits.iter().map(|(limit, value)| format!("{limit} {value}")).collect();
-        screen::say(format_args!("{:width$}  {}", indent(name) + name, limits.join("; ")))?;
-    }
-    let dead_ends = validation.queues.iter().filter_map(|(name, queue)| {
-        Some(format!("nothing can start in {name}: {}", queue.dead_end.as_ref()?))
-    });
-    let findings: Vec<_> = dead_ends
-        .chain(validation.notes.iter().cloned())
-        .chain(validation.skipped.iter().map(ToString::to_string))
-        .collect();
-    if !findings.is_empty() {
-        screen::say(format_args!("\nWorth knowing:\n  - {}", findings.join("\n  - ")))?;
-    }
-    Ok(())
+    let validation = validate(&args.changes.apply(scenario)?, &args.changes.extend(registry))?;
+    screen::show(&view::inputs::validation(&validation))
 }

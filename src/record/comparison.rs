@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
 use super::statistics::Estimate;
-use crate::model::Millis;
+use super::summary::Outcome;
+use crate::model::{Millis, Skipped};
 
 /// `compare.json`: variants of one scenario side by side. `docs/compare.md` defines each figure.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,6 +63,9 @@ pub struct VariantResult {
     pub growth: Option<Growth>,
     /// The run's notes.
     pub notes: Vec<String>,
+    /// The rows of its traces that could not be used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
     /// The whole scenario of this variant, to run it again.
     pub scenario: serde_json::Value,
 }

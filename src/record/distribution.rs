@@ -27,6 +27,16 @@ pub struct Spread {
     pub max: u64,
 }
 
+impl Spread {
+    /// The names of its [`statistics`](Self::statistics).
+    pub const STATISTICS: [&str; 5] = ["mean", "p50", "p95", "p99", "max"];
+
+    /// Its mean, percentiles and maximum.
+    pub fn statistics(&self) -> [f64; 5] {
+        [self.mean, self.p50 as f64, self.p95 as f64, self.p99 as f64, self.max as f64]
+    }
+}
+
 impl Distribution {
     /// Adds a value.
     #[inline]
@@ -49,10 +59,26 @@ impl Distribution {
     fn keep(&mut self, value: u64, times: u32) {
         self.values.extend(std::iter::repeat_n(value, times as usize));
         if self.values.len() > EXACT_VALUES {
+            self.histogram();
+        }
+    }
+
+    /// Gives up keeping the values as they are.
+    fn histogram(&mut self) -> &mut Histogram<u64> {
+        self.histogram.get_or_insert_with(|| {
             let mut histogram = Histogram::new(3).expect("three digits are within a histogram's range");
             std::mem::take(&mut self.values).into_iter().for_each(|value| add(&mut histogram, value, 1));
-            self.histogram = Some(Box::new(histogram));
-        }
+            Box::new(histogram)
+        })
+    }
+
+    /// Adds all of another's values.
+    pub fn absorb(&mut self, other: &Self) {
+        other.values.iter().for_each(|&value| self.record(value));
+        let Some(theirs) = &other.histogram else { return };
+        (self.count, self.sum) = (self.count + other.count, self.sum + other.sum);
+        self.max = self.max.max(other.max);
+        self.histogram().add(&**theirs).expect("the histogram grows to hold any value");
     }
 
     /// The smallest value that `percent` of all values do not exceed.
@@ -98,5 +124,17 @@ mod tests {
         assert_eq!(spread_to(100), Spread { count: 100, mean: 50.5, p50: 50, p95: 95, p99: 99, max: 100 });
         assert!((95_000..=95_095).contains(&spread_to(100_000).p95));
         assert_eq!(spread_to(0), Spread::default());
+    }
+
+    #[test]
+    fn parts_add_up_to_the_whole() {
+        let [mut whole, mut joined] = [(); 2].map(|()| Distribution::default());
+        for values in [10, 5000, 20_000, 5000] {
+            let mut part = Distribution::default();
+            (0..values).for_each(|value| part.record(value * value));
+            (0..values).for_each(|value| whole.record(value * value));
+            joined.absorb(&part);
+            assert_eq!(joined.spread(), whole.spread());
+        }
     }
 }

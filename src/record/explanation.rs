@@ -1,10 +1,7 @@
 //! `explain.json`: why apps waited. `docs/explain.md` defines each field.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use crate::model::figures::percent;
 use crate::model::{Cause, Millis, Refusal, WaitPart};
 
 /// The waits of a run, a queue or an app, split by cause.
@@ -65,27 +62,6 @@ impl Account {
     pub fn lost_ms(&self) -> Millis {
         self.wait_ms.saturating_add(self.pending_ms)
     }
-
-    /// Its largest cause, whatever the setting, and that one's share: `no room, 62.5%`.
-    pub(crate) fn main_cause(&self) -> String {
-        let mut sums_ms = BTreeMap::<String, f64>::new();
-        for part in &self.causes {
-            *sums_ms.entry(part.cause.title()).or_default() += part.lost_ms() as f64;
-        }
-        let largest = sums_ms.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
-        let describe =
-            |(title, sum_ms): (String, f64)| format!("{title}, {}", percent(sum_ms / self.lost_ms() as f64));
-        largest.map(describe).unwrap_or_default()
-    }
-
-    /// Its largest causes and, if there are more, how many and their time before and after the first task.
-    pub(crate) fn split_causes(&self, most: usize) -> (&[WaitPart], Option<(u64, [Millis; 2])>) {
-        let (shown, rest) = self.causes.split_at(most.min(self.causes.len()));
-        let times_ms = rest.iter().fold([0, 0], |[wait_ms, pending_ms]: [Millis; 2], part| {
-            [wait_ms.saturating_add(part.wait_ms), pending_ms.saturating_add(part.pending_ms)]
-        });
-        (shown, (!rest.is_empty()).then_some((rest.len() as u64, times_ms)))
-    }
 }
 
 impl WaitPart {
@@ -104,16 +80,16 @@ impl Cause {
             format!("{} of {}", self.refusal, self.queue)
         }
     }
+}
 
-    /// Its setting or, if it has none, what else there is to change.
-    pub(crate) fn governed_by(&self) -> &str {
-        match self.refusal {
-            _ if !self.setting.is_empty() => &self.setting,
-            Refusal::NoRoom => "the cluster's size, and the queues' shares",
-            Refusal::Reservation => "the size of other apps' containers",
-            Refusal::Turn => "the heartbeat and update intervals",
-            Refusal::Constraint | Refusal::OwnDelay => "the workload",
-            _ => "",
-        }
+/// A cause's setting or, if it has none, what else there is to change.
+pub(crate) fn governed_by(cause: &Cause) -> &str {
+    match cause.refusal {
+        _ if !cause.setting.is_empty() => &cause.setting,
+        Refusal::NoRoom => "the cluster's size, and the queues' shares",
+        Refusal::Reservation => "the size of other apps' containers",
+        Refusal::Turn => "the heartbeat and update intervals",
+        Refusal::Constraint | Refusal::OwnDelay => "the workload",
+        _ => "",
     }
 }

@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -171,4 +171,14 @@ impl Folder {
         self.disposable = false;
         Ok(self.path.clone())
     }
+}
+
+/// Creates or replaces any file, whole or not at all.
+pub fn write_whole(path: &Path, contents: &str) -> std::io::Result<()> {
+    // A plain temporary file would be readable by its owner alone.
+    let folder = path.parent().unwrap_or(path);
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    draft.write_all(contents.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -1,26 +1,38 @@
-//! Observers of a run, and the result folder that they fill.
+//! Observers of a run, the result folder that they fill, and the catalogue of figures.
 
-pub(crate) mod comparison;
+pub mod comparison;
+pub(crate) mod comparison_sheets;
 mod distribution;
 pub mod explanation;
 mod fairness;
+pub mod figures;
 mod folder;
+pub(crate) mod gate;
 pub mod plan;
-mod relay;
+pub(crate) mod queue_names;
+mod recorder_thread;
+mod results;
+mod rows;
 mod sheet;
 mod sls;
+mod spans;
 pub(crate) mod statistics;
 mod summary;
-pub(crate) mod sweep;
+pub mod sweep;
 mod tables;
 mod tally;
 
 pub(crate) use distribution::Distribution;
 pub use distribution::Spread;
-pub(crate) use folder::Folder;
-pub(crate) use relay::relayed;
+pub(crate) use folder::{Folder, write_whole};
+pub(crate) use recorder_thread::on_recorder_thread;
+pub use results::Results;
+pub(crate) use results::Versioned;
+pub use rows::{AppRow, HeartbeatRow, QueueRow, read_apps, read_heartbeats, read_queues};
 pub(crate) use sheet::Sheet;
 pub(crate) use sls::SlsFiles;
+pub(crate) use spans::{Spans, Sum};
+pub use statistics::Estimate;
 pub use summary::{AppCounts, ContainerCounts, InputFile, Outcome, QueueOutcome, Rejected, Repeat, Summary};
 pub(crate) use tables::{TableChoice, Tables};
 pub(crate) use tally::Tally;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Millis, figures};
+use super::figures::Unit;
+use crate::model::Millis;
 
 /// What `yarnsim plan` found. `docs/plan.md` describes each field.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,32 +44,6 @@ pub struct Goal {
     pub unit: Unit,
     /// What the figure is held to.
     pub bound: f64,
-}
-
-/// What a figure counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    /// Milliseconds.
-    Ms,
-    /// Nanoseconds.
-    Ns,
-    /// A part of 1.
-    Part,
-    /// A plain number.
-    Count,
-}
-
-impl Unit {
-    /// A value as people read it.
-    pub fn show(self, value: f64) -> String {
-        match self {
-            Self::Ms => figures::time_ms(value),
-            Self::Ns => figures::time_ns(value),
-            Self::Part => figures::percent(value),
-            Self::Count => figures::number(value),
-        }
-    }
 }
 
 /// The search for one shape of node.

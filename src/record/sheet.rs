@@ -3,7 +3,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::Folder;
+use super::folder::Folder;
 use crate::model::{Error, Result};
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -63,6 +63,14 @@ impl Sheet {
     pub fn plain(&mut self, value: impl Display) -> &mut Self {
         self.buffer.extend_from_slice(value.to_string().as_bytes());
         self.blank()
+    }
+
+    /// Decimal numbers, each of which may be missing.
+    pub fn decimals(&mut self, values: impl IntoIterator<Item = Option<f64>>) -> &mut Self {
+        values.into_iter().fold(self, |sheet, value| match value {
+            Some(value) => sheet.plain(value),
+            None => sheet.blank(),
+        })
     }
 
     /// An empty cell.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use super::{Folder, Sheet};
+use super::{folder::Folder, sheet::Sheet};
 use crate::model::{
     Action, AppOutcome, Decision, Error, Millis, Name, Observer, Operation, OperationKind, QueueSample,
     Resources, Result,

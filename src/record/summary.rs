@@ -2,8 +2,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Spread;
-use crate::model::{Ending, Implementation, Millis, OperationKind, Rejection, Skipped, Unserved};
+use super::distribution::Spread;
+use crate::model::figures::counted;
+use crate::model::{
+    Ending, Error, Implementation, Millis, OperationKind, Rejection, Result, Skipped, Unserved,
+};
 
 /// `summary.json`: a run in figures. `docs/results.md` defines each of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,6 +59,51 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduler_busy: Option<f64>,
     pub queues: BTreeMap<String, QueueOutcome>,
+    /// Each queue between the root and a leaf, with the apps below it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub parents: BTreeMap<String, QueueOutcome>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub users: BTreeMap<String, QueueOutcome>,
+}
+
+/// Whose apps a figure is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope<'a> {
+    /// All.
+    Run,
+    /// Those in and below the queue of this full name.
+    Queue(&'a str),
+    /// Those of this user.
+    User(&'a str),
+}
+
+impl Outcome {
+    /// The figures of some of its apps, if it had any such.
+    pub fn apps_of(&self, scope: Scope<'_>) -> Option<QueueOutcome> {
+        let Self { wait_ms, completion_ms, containers: ContainerCounts { preempted, .. }, .. } = *self;
+        match scope {
+            Scope::Run | Scope::Queue("root") => Some(QueueOutcome { wait_ms, completion_ms, preempted }),
+            Scope::Queue(name) => self.parents.get(name).or(self.queues.get(name)).cloned(),
+            Scope::User(name) => self.users.get(name).cloned(),
+        }
+    }
+
+    /// How many apps can never get what they wait for.
+    pub fn stuck_apps(&self) -> u64 {
+        self.stuck.iter().map(|group| group.apps).sum()
+    }
+
+    /// A run that turns every app away has answered nothing, so it is an error.
+    pub(crate) fn require_admissions(&self) -> Result<()> {
+        match self.rejections.iter().max_by_key(|(_, rejected)| rejected.apps) {
+            Some((reason, rejected)) if self.apps.rejected == self.apps.submitted => {
+                Err(Error::new(rejected.describe(*reason))
+                    .about("every app was rejected")
+                    .help(reason.remedy()))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Apps by how they stand at the end.
@@ -69,6 +117,13 @@ pub struct AppCounts {
     pub rejected: u64,
     pub running: u64,
     pub waiting: u64,
+}
+
+impl AppCounts {
+    /// Running and waiting together.
+    pub fn unfinished(&self) -> u64 {
+        self.running + self.waiting
+    }
 }
 
 /// Containers by what became of them.
@@ -93,7 +148,14 @@ pub struct Rejected {
     pub first_user: String,
 }
 
-/// The apps of one leaf queue that were not rejected.
+impl Rejected {
+    pub(crate) fn describe(&self, reason: Rejection) -> String {
+        let (Self { first_app, first_queue, first_user, .. }, apps) = (self, counted(self.apps, "app"));
+        format!("{apps}: {reason} (first `{first_app}` of user `{first_user}` in queue `{first_queue}`)")
+    }
+}
+
+/// The apps of one queue, or of one user, that were not rejected.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct QueueOutcome {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Unit;
+use super::figures::{Measure, Unit};
 
 /// What `yarnsim sweep` found. `docs/sweep.md` describes each field.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,33 @@ pub struct Sweep {
 impl Sweep {
     /// The version that this release writes.
     pub const FORMAT_VERSION: u32 = 1;
+
+    /// The cells that have a measure, each with its mean.
+    pub fn means(&self, measure: &Measure) -> impl Iterator<Item = (&Cell, f64)> + use<'_> {
+        let name = measure.name();
+        self.cells.iter().filter_map(move |cell| Some((cell, cell.means.get(&name)?.mean)))
+    }
+
+    /// Its metrics, as the catalogue knows them.
+    pub fn measures(&self) -> impl Iterator<Item = Measure> {
+        self.metrics.iter().filter_map(|metric| Measure::named(&metric.name))
+    }
+
+    /// Whether a measure differs between cells. One that does not tells nothing about the axes.
+    pub(crate) fn varies(&self, measure: &Measure) -> bool {
+        let mut means = self.means(measure);
+        means.next().is_some_and(|first| means.any(|other| other.1 != first.1))
+    }
+
+    /// The most telling measure that varies or, if none does, of all.
+    pub(crate) fn telling(&self) -> Option<Measure> {
+        self.measures().find(|measure| self.varies(measure)).or_else(|| self.measures().next())
+    }
+
+    /// A `key=value` for each axis.
+    pub(crate) fn settings(&self, values: &[String]) -> Vec<String> {
+        self.axes.iter().zip(values).map(|(axis, value)| format!("{}={value}", axis.key)).collect()
+    }
 }
 
 /// A scenario value or Hadoop setting, and the values that it takes.
@@ -50,19 +77,6 @@ pub struct Metric {
     pub name: String,
     /// What it counts.
     pub unit: Unit,
-}
-
-impl Metric {
-    /// Its name as people read it: `wait p95 in root.etl` for `wait_p95_ms.root.etl`.
-    pub fn label(&self) -> String {
-        let (stem, subject) = self.name.split_once('.').unwrap_or((&self.name, ""));
-        let words = stem.trim_end_matches("_ms").trim_end_matches("_ns").replace('_', " ");
-        match self.unit {
-            _ if subject.is_empty() => words,
-            Unit::Ms => format!("{words} in {subject}"),
-            _ => format!("{words}: {}", subject.trim_end_matches("_mb")),
-        }
-    }
 }
 
 /// One combination of values.

@@ -1,4 +1,4 @@
-use super::{Folder, Sheet};
+use super::{folder::Folder, sheet::Sheet};
 use crate::model::{
     AppOutcome, AppState, Catalog, Decision, Name, Needs, Observer, Operation, OperationKind, QueueSample,
     Result, StageLabel,

@@ -2,12 +2,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::distribution::{Distribution, Spread};
 use super::fairness::Fairness;
-use super::{AppCounts, ContainerCounts, Distribution, Outcome, QueueOutcome, Rejected, Spread};
+use super::queue_names;
+use super::summary::{AppCounts, ContainerCounts, Outcome, QueueOutcome, Rejected};
 use crate::model::{
     AppOutcome, AppState, Catalog, Name, Needs, Observer, Operation, OperationKind, QueueSample, Rejection,
     Result, RunEnd, Totals,
 };
+
+/// With more users than this, none has figures of their own.
+const MOST_USERS: usize = 1000;
 
 /// Sums a run up as it goes, in memory that does not grow with its length.
 #[derive(Debug, Default)]
@@ -19,8 +24,8 @@ pub struct Tally {
     containers: ContainerCounts,
     wasted_memory_mb_ms: i128,
     pending_ms: Distribution,
-    all: Times,
     by_queue: FxHashMap<Name, Times>,
+    by_user: FxHashMap<Name, Times>,
     fairness: Fairness,
 }
 
@@ -38,6 +43,12 @@ impl Times {
         self.preempted += app.consumption.preempted;
     }
 
+    fn absorb(&mut self, other: &Self) {
+        self.wait_ms.absorb(&other.wait_ms);
+        self.completion_ms.absorb(&other.completion_ms);
+        self.preempted += other.preempted;
+    }
+
     fn outcome(&mut self) -> QueueOutcome {
         QueueOutcome {
             wait_ms: self.wait_ms.spread(),
@@ -45,6 +56,17 @@ impl Times {
             preempted: self.preempted,
         }
     }
+}
+
+fn record_under(name: &str, all: &mut FxHashMap<Name, Times>, app: &AppOutcome<'_>) {
+    match all.get_mut(name) {
+        Some(times) => times.record(app),
+        None => all.entry(name.into()).or_default().record(app),
+    }
+}
+
+fn outcomes(all: FxHashMap<Name, Times>) -> BTreeMap<String, QueueOutcome> {
+    all.into_iter().map(|(name, mut times)| (name.into(), times.outcome())).collect()
 }
 
 impl Observer for Tally {
@@ -89,10 +111,9 @@ impl Observer for Tally {
             }
         }
         self.pending_ms.record(app.pending_ms);
-        self.all.record(app);
-        match self.by_queue.get_mut(app.queue) {
-            Some(times) => times.record(app),
-            None => self.by_queue.entry(app.queue.into()).or_default().record(app),
+        record_under(app.queue, &mut self.by_queue, app);
+        if self.by_user.len() <= MOST_USERS {
+            record_under(app.user, &mut self.by_user, app);
         }
         Ok(())
     }
@@ -107,13 +128,8 @@ impl Tally {
     /// The wall time of each kind of operation that took place.
     pub fn latencies_ns(&mut self, totals: &Totals) -> BTreeMap<OperationKind, Spread> {
         let spread = |kind| {
-            (
-                kind,
-                Spread {
-                    count: totals.operations[kind as usize],
-                    ..self.latencies_ns[kind as usize].spread()
-                },
-            )
+            let timed = self.latencies_ns[kind as usize].spread();
+            (kind, Spread { count: totals.operations[kind as usize], ..timed })
         };
         OperationKind::ALL.into_iter().map(spread).filter(|(_, spread)| spread.count > 0).collect()
     }
@@ -127,7 +143,17 @@ impl Tally {
 
     /// What the run came to.
     pub fn outcome(mut self, end: RunEnd, catalog: &Catalog) -> Outcome {
-        let QueueOutcome { wait_ms, completion_ms, .. } = self.all.outcome();
+        let (mut all, mut by_parent) = (Times::default(), FxHashMap::<Name, Times>::default());
+        for (name, times) in &self.by_queue {
+            all.absorb(times);
+            queue_names::parents(name)
+                .for_each(|parent| by_parent.entry(parent.into()).or_default().absorb(times));
+        }
+        // Some policies let a queue hold apps of its own beside its children.
+        for (name, times) in &mut by_parent {
+            self.by_queue.get(name).into_iter().for_each(|own| times.absorb(own));
+        }
+        let QueueOutcome { wait_ms, completion_ms, .. } = all.outcome();
         Outcome {
             ending: end.ending,
             end_ms: end.end_ms,
@@ -152,11 +178,9 @@ impl Tally {
                 .collect(),
             fairness: self.fairness.finish(end.end_ms),
             scheduler_busy: end.scheduler_busy,
-            queues: self
-                .by_queue
-                .into_iter()
-                .map(|(name, mut times)| (name.into(), times.outcome()))
-                .collect(),
+            queues: outcomes(self.by_queue),
+            parents: outcomes(by_parent),
+            users: if self.by_user.len() <= MOST_USERS { outcomes(self.by_user) } else { BTreeMap::new() },
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Questions put to the simulator. Each is one run of a scenario, or several.
 
 pub(crate) mod check;
-pub(crate) mod compare;
+pub mod compare;
 pub mod explain;
 pub mod plan;
 mod run;
 pub(crate) mod sls;
-pub(crate) mod sweep;
+pub mod sweep;
 pub(crate) mod validate;
 
 pub(crate) use run::Run;

@@ -5,7 +5,7 @@ use crate::input::read_ahead;
 use crate::input::scenario::{Scenario, Workload};
 use crate::model::{Both, Catalog, Error, Millis, Observer, OperationKind, Result};
 use crate::policy::Registry;
-use crate::record::{Folder, InputFile, Repeat, Summary, TableChoice, Tables, Tally, relayed};
+use crate::record::{Folder, InputFile, Repeat, Summary, TableChoice, Tables, Tally, on_recorder_thread};
 
 /// How to make a run. None of these changes a decision.
 #[derive(Clone, Debug, Default)]
@@ -140,7 +140,7 @@ impl Run {
         };
         let mut recorders = Both(&mut tally, tables);
         let end = if options.threads {
-            relayed(&mut recorders, |relay| run(&mut Both(relay, observer)))
+            on_recorder_thread(&mut recorders, |courier| run(&mut Both(courier, observer)))
         } else {
             run(&mut Both(&mut recorders, observer))
         }?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use crate::input::json;
 use crate::input::scenario::{Scenario, bundled_text};
 use crate::input::{hadoop, text};
 use crate::model::{Error, Place, Result, require_known_version};
-use crate::record::Summary;
+use crate::record::{Summary, write_whole};
 use crate::study::compare::rules;
 
 const FORMAT: &str = "yarnsim-baseline";
@@ -140,10 +140,7 @@ impl Baseline {
             baseline.scenarios.insert(name, entry);
         }
         let json = serde_json::to_string_pretty(&baseline).map_err(Error::new)?;
-        let mut draft =
-            tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(failed)?;
-        writeln!(draft, "{json}").and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
-        draft.persist(&target).map(drop).map_err(|error| failed(error.error))
+        write_whole(&target, &(json + "\n")).map_err(failed)
     }
 }
 

@@ -1,9 +1,11 @@
 //! The exact half of the gate: decisions and work counters against the baseline's.
 
+use std::collections::BTreeMap;
+
 use super::baseline::{Counts, Entry};
-use super::{Finding, Limits, Status};
 use crate::model::figures::{count, number, percent};
 use crate::model::{Error, Result};
+use crate::record::gate::{Finding, Status};
 
 pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
     let (was, now) = (&was.decision_digest, &now.decision_digest);
@@ -17,11 +19,14 @@ pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
 
 /// A finding for each counter that is or was above 0. Heartbeats are judged apart from other
 /// operations, whose work would hide theirs.
-pub(super) fn work(was: &Entry, now: &Entry, limits: &Limits) -> Result<Vec<Finding>> {
+pub(super) fn work(
+    was: &Entry,
+    now: &Entry,
+    tolerance: f64,
+    by_counter: &BTreeMap<String, f64>,
+) -> Result<Vec<Finding>> {
     let names = || now.heartbeat_work.keys().map(String::as_str);
-    if let Some(unknown) =
-        limits.counter_tolerances.keys().find(|name| !now.heartbeat_work.contains_key(*name))
-    {
+    if let Some(unknown) = by_counter.keys().find(|name| !now.heartbeat_work.contains_key(*name)) {
         return Err(
             Error::new(format!("--tolerance names no counter: `{unknown}`")).expecting(unknown, names())
         );
@@ -41,7 +46,7 @@ pub(super) fn work(was: &Entry, now: &Entry, limits: &Limits) -> Result<Vec<Find
             .help("--update records the counters anew"));
         }
         for (name, &now) in now.iter().filter(|&(name, &now)| now > 0 || was[name] > 0) {
-            let tolerance = limits.counter_tolerances.get(name).copied().unwrap_or(limits.tolerance);
+            let tolerance = by_counter.get(name).copied().unwrap_or(tolerance);
             findings.push(counter(format!("{name} {part}"), was[name], now, tolerance));
         }
     }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use statrs::statistics::{Data, Median};
 
 use super::baseline::{Entry, Ratios};
+use super::machine;
 use super::sample::{Sample, Sampler};
-use super::{Finding, Gate, Status, machine};
-use crate::input::scenario::Scenario;
 use crate::model::figures::{counted, percent};
 use crate::model::{Error, Result};
+use crate::record::gate::{Finding, Status};
 
 const BASELINE_SAMPLES: usize = 21;
 const MOST_PAIRS: usize = 100;
@@ -69,68 +69,61 @@ fn crowding(stored: Ratios, seen: &[Ratios]) -> f64 {
     1.0 + MEMORY_SHARE * (median(seen.iter().map(|ratios| ratios.memory)) / stored.memory - 1.0).max(0.0)
 }
 
-impl Gate<'_> {
-    /// This kind of machine, and the ratios to store for it.
-    pub(super) fn latency_ratio(&self, scenario: &Scenario) -> Result<Option<(String, Ratios)>> {
-        let Some(machine) = machine::kind() else { return Ok(None) };
-        let (sampler, this) = (Sampler::new(scenario, &self.sample_flags)?, this_binary()?);
-        let seen = (0..BASELINE_SAMPLES).map(|_| ratios(&sampler, &this)).collect::<Result<Vec<_>>>()?;
-        let typical = |ratio: fn(&Ratios) -> f64| (median(seen.iter().map(ratio)) * 1e3).ceil() / 1e3;
-        Ok(Some((
-            machine,
-            Ratios { heartbeat: typical(|one| one.heartbeat), memory: typical(|one| one.memory) },
-        )))
-    }
+/// This kind of machine, and the ratios to store for it.
+pub(super) fn ratios_to_store(sampler: &Sampler<'_>) -> Result<Option<(String, Ratios)>> {
+    let Some(machine) = machine::kind() else { return Ok(None) };
+    let this = this_binary()?;
+    let seen = (0..BASELINE_SAMPLES).map(|_| ratios(sampler, &this)).collect::<Result<Vec<_>>>()?;
+    let typical = |ratio: fn(&Ratios) -> f64| (median(seen.iter().map(ratio)) * 1e3).ceil() / 1e3;
+    Ok(Some((machine, Ratios { heartbeat: typical(|one| one.heartbeat), memory: typical(|one| one.memory) })))
+}
 
-    pub(super) fn latency(
-        &self,
-        scenario: &Scenario,
-        entry: &Entry,
-        reference: &Reference,
-    ) -> Result<Finding> {
-        let (sampler, this) = (Sampler::new(scenario, &self.sample_flags)?, this_binary()?);
-        let limit = 1.0 + self.limits.latency_tolerance;
-        let (trial, what) = match reference {
-            Reference::Build(other) => {
-                let pair = |number: usize| {
-                    let (binaries, mut times_ns) = ([&this, other], [0.0; 2]);
-                    // They take turns to go first, so that a drift in the machine's speed favours neither.
-                    for side in [number % 2, 1 - number % 2] {
-                        times_ns[side] = sampler.take(binaries[side])?.heartbeat_ns;
-                    }
-                    Ok(times_ns[0] / times_ns[1])
-                };
-                (trial(limit, pair)?, "the other build's".to_owned())
-            }
-            &Reference::Yardstick { required } => {
-                let machine = machine::kind();
-                let Some(&stored) = machine.as_ref().and_then(|machine| entry.latency_ratios.get(machine))
-                else {
-                    return without_ratio(machine, required);
-                };
-                let mut seen = Vec::new();
-                let trial = trial(limit, |pair| {
-                    seen.push(ratios(&sampler, &this)?);
-                    Ok(seen[pair].heartbeat / stored.heartbeat / crowding(stored, &seen))
-                })?;
-                let allowed = crowding(stored, &seen) - 1.0;
-                let remark =
-                    (allowed >= 0.05).then(|| format!(", after {} for a crowded cache", percent(allowed)));
-                (trial, format!("the baseline's{}", remark.unwrap_or_default()))
-            }
-        };
-        let pairs = counted(trial.slowdowns.len() as u64, "pair");
-        let median = median(trial.slowdowns);
-        let tolerance = percent(self.limits.latency_tolerance);
-        let message =
-            format!("{median:.2} times {what}; {} of {pairs} were over {tolerance} slower", trial.over);
-        Ok(Finding::new(SUBJECT, Status::failed_if(trial.failed), message).amounts(median, limit))
-    }
+pub(super) fn judge(
+    sampler: &Sampler<'_>,
+    entry: &Entry,
+    reference: &Reference,
+    tolerance: f64,
+) -> Result<Finding> {
+    let this = this_binary()?;
+    let limit = 1.0 + tolerance;
+    let (trial, what) = match reference {
+        Reference::Build(other) => {
+            let pair = |number: usize| {
+                let (binaries, mut times_ns) = ([&this, other], [0.0; 2]);
+                // They take turns to go first, so that a drift in the machine's speed favours neither.
+                for side in [number % 2, 1 - number % 2] {
+                    times_ns[side] = sampler.take(binaries[side])?.heartbeat_ns;
+                }
+                Ok(times_ns[0] / times_ns[1])
+            };
+            (trial(limit, pair)?, "the other build's".to_owned())
+        }
+        &Reference::Yardstick { required } => {
+            let machine = machine::kind();
+            let Some(&stored) = machine.as_ref().and_then(|machine| entry.latency_ratios.get(machine)) else {
+                return without_ratio(machine, required);
+            };
+            let mut seen = Vec::new();
+            let trial = trial(limit, |pair| {
+                seen.push(ratios(sampler, &this)?);
+                Ok(seen[pair].heartbeat / stored.heartbeat / crowding(stored, &seen))
+            })?;
+            let allowed = crowding(stored, &seen) - 1.0;
+            let remark =
+                (allowed >= 0.05).then(|| format!(", after {} for a crowded cache", percent(allowed)));
+            (trial, format!("the baseline's{}", remark.unwrap_or_default()))
+        }
+    };
+    let pairs = counted(trial.slowdowns.len() as u64, "pair");
+    let median = median(trial.slowdowns);
+    let tolerance = percent(tolerance);
+    let message = format!("{median:.2} times {what}; {} of {pairs} were over {tolerance} slower", trial.over);
+    Ok(Finding::new(SUBJECT, Status::failed_if(trial.failed), message).amounts(median, limit))
+}
 
-    /// What to say when there is no point in timing.
-    pub(super) fn latency_skipped(why: &str) -> Finding {
-        Finding::new(SUBJECT, Status::Skipped, format!("not measured: {why}"))
-    }
+/// What to say when there is no point in timing.
+pub(super) fn skipped(why: &str) -> Finding {
+    Finding::new(SUBJECT, Status::Skipped, format!("not measured: {why}"))
 }
 
 fn without_ratio(machine: Option<String>, required: bool) -> Result<Finding> {
@@ -141,11 +134,7 @@ fn without_ratio(machine: Option<String>, required: bool) -> Result<Finding> {
         ),
         None => ("this system does not name its processor".to_owned(), "use --against"),
     };
-    if required {
-        Err(Error::new(why).help(remedy))
-    } else {
-        Ok(Gate::latency_skipped(&format!("{why}; {remedy}")))
-    }
+    if required { Err(Error::new(why).help(remedy)) } else { Ok(skipped(&format!("{why}; {remedy}"))) }
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 mod baseline;
 mod counters;
-mod findings;
 mod latency;
 mod machine;
 mod sample;
@@ -10,14 +9,15 @@ mod sample;
 use std::collections::BTreeMap;
 
 pub(crate) use self::baseline::{Baseline, Entry};
-pub(crate) use self::findings::{Checked, Finding, Status, Verdicts};
 pub(crate) use self::latency::Reference;
+use self::sample::{Sample, Sampler};
 use super::{Run, RunOptions, simulate};
 use crate::input::scenario::Scenario;
 use crate::model::figures::{number, time_ns};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::Summary;
+use crate::record::gate::{Checked, Finding, Status, all_pass};
 
 /// A latency budget is missed only if this many runs all miss it.
 const BUDGET_RUNS: usize = 5;
@@ -77,7 +77,7 @@ impl Gate<'_> {
             return Err(Error::new("the scheduler got no heartbeat, so a baseline would guard nothing"));
         }
         if self.reference.is_some() {
-            entry.latency_ratios.extend(self.latency_ratio(&subject.scenario)?);
+            entry.latency_ratios.extend(latency::ratios_to_store(&self.sampler(subject)?)?);
         }
         Ok(entry)
     }
@@ -86,7 +86,7 @@ impl Gate<'_> {
     pub fn check(&self, subject: &Subject, run: &Summary, was: &Entry) -> Result<Checked> {
         let now = Entry::of(run, subject.input_digest.clone());
         let mut findings = vec![counters::decisions(was, &now)];
-        findings.extend(counters::work(was, &now, &self.limits)?);
+        findings.extend(counters::work(was, &now, self.limits.tolerance, &self.limits.counter_tolerances)?);
         if let Some(budget) = self.limits.allocations_per_heartbeat {
             let mean = now.heartbeat_work["heap_allocations"] as f64 / now.heartbeats.max(1) as f64;
             findings.push(against_budget("allocations per heartbeat", mean, budget, number));
@@ -101,13 +101,27 @@ impl Gate<'_> {
             findings.push(against_budget("p99 latency", best_ns as f64, budget_ns as f64, time_ns));
         }
         match &self.reference {
-            Some(reference) if findings::all_pass(&findings) => {
-                findings.push(self.latency(&subject.scenario, was, reference)?);
+            Some(reference) if all_pass(&findings) => {
+                findings.push(latency::judge(
+                    &self.sampler(subject)?,
+                    was,
+                    reference,
+                    self.limits.latency_tolerance,
+                )?);
             }
-            Some(_) => findings.push(Self::latency_skipped("the gate has failed already")),
+            Some(_) => findings.push(latency::skipped("the gate has failed already")),
             None => {}
         }
         Ok(Checked::new(subject.name.clone(), findings))
+    }
+
+    /// Measures latency once, in this process.
+    pub fn sample(&self, scenario: &Scenario) -> Result<Sample> {
+        Sample::of(|observer| simulate(scenario, self.registry, &self.options(), observer).map(drop))
+    }
+
+    fn sampler(&self, subject: &Subject) -> Result<Sampler<'_>> {
+        Sampler::new(&subject.scenario, &self.sample_flags)
     }
 
     fn options(&self) -> RunOptions {

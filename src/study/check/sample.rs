@@ -10,10 +10,8 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::Gate;
 use crate::input::scenario::Scenario;
 use crate::model::{Error, Observer, Operation, OperationKind, Result};
-use crate::study::simulate;
 
 const RUNS: usize = 3;
 const BLOCK_STEPS: usize = 32;
@@ -106,19 +104,19 @@ fn memory_probe(times: &mut Fastest) {
     }
 }
 
-impl Gate<'_> {
-    /// Takes a sample in this process.
-    pub fn sample(&self, scenario: &Scenario) -> Result<Sample> {
+impl Sample {
+    /// Times the heartbeats of a few calls of `run`.
+    pub(super) fn of(run: impl Fn(&mut dyn Observer) -> Result<()>) -> Result<Self> {
         let (mut times, mut means_ns): ([Fastest; 3], _) = (Default::default(), [0.0; 3]);
         for _ in 0..RUNS {
             let [heartbeats, steps, hops] = &mut times;
-            simulate(scenario, self.registry, &self.options(), heartbeats)?;
+            run(heartbeats)?;
             yardstick(steps);
             memory_probe(hops);
             means_ns = times.each_mut().map(Fastest::end_run);
         }
         let [heartbeat_ns, yardstick_ns, memory_ns] = means_ns;
-        Ok(Sample { heartbeat_ns, yardstick_ns, memory_ns })
+        Ok(Self { heartbeat_ns, yardstick_ns, memory_ns })
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use super::{Contender, Study};
+use super::variants::Contender;
 use crate::model::{Decision, Error, Millis, Observer, Result};
+use crate::policy::Registry;
 use crate::record::comparison::Difference;
-use crate::study::simulate;
+use crate::study::{RunOptions, simulate};
 
 const MOMENTS_AHEAD: usize = 64;
 
@@ -40,34 +41,35 @@ impl Observer for Feed {
     }
 }
 
-impl Study<'_> {
-    /// Runs two variants again, as far as their first difference.
-    pub(super) fn first_difference(&self, pair: [&Contender; 2], scale: f64) -> Difference {
-        let (registry, options) = (self.registry, &self.options());
-        let parting = std::thread::scope(|scope| {
-            let logs = pair.map(|contender| {
-                let (reader, log) = sync_channel(MOMENTS_AHEAD);
-                scope.spawn(move || {
-                    let mut feed = Feed { moment: Moment::default(), reader };
-                    // Each has run to its end before, so an error only means that the reader has seen enough.
-                    let _ =
-                        simulate(&contender.scenario, registry, options, &mut feed).and_then(|_| feed.send());
-                });
-                log
+/// Runs two variants again, as far as their first difference.
+pub(super) fn first(
+    pair: [&Contender; 2],
+    scale: f64,
+    registry: &Registry,
+    options: &RunOptions,
+) -> Difference {
+    let parting = std::thread::scope(|scope| {
+        let logs = pair.map(|contender| {
+            let (reader, log) = sync_channel(MOMENTS_AHEAD);
+            scope.spawn(move || {
+                let mut feed = Feed { moment: Moment::default(), reader };
+                // Each has run to its end before, so an error only means that the reader has seen enough.
+                let _ = simulate(&contender.scenario, registry, options, &mut feed).and_then(|_| feed.send());
             });
-            let abreast = std::iter::repeat_with(|| logs.each_ref().map(|log| log.recv().ok()));
-            abreast.take_while(|moments| moments != &[None, None]).find(|[one, other]| one != other)
+            log
         });
-        let moments = parting.unwrap_or_default();
-        let time_ms = moments.iter().flatten().map(|moment| moment.time_ms).min();
-        let [one, other] = moments
-            .map(|moment| moment.filter(|moment| Some(moment.time_ms) == time_ms).unwrap_or_default().rows);
-        Difference {
-            variants: pair.map(|contender| contender.name.clone()),
-            scale,
-            time_ms,
-            decisions: [first_unmatched(&one, &other), first_unmatched(&other, &one)],
-        }
+        let abreast = std::iter::repeat_with(|| logs.each_ref().map(|log| log.recv().ok()));
+        abreast.take_while(|moments| moments != &[None, None]).find(|[one, other]| one != other)
+    });
+    let moments = parting.unwrap_or_default();
+    let time_ms = moments.iter().flatten().map(|moment| moment.time_ms).min();
+    let [one, other] = moments
+        .map(|moment| moment.filter(|moment| Some(moment.time_ms) == time_ms).unwrap_or_default().rows);
+    Difference {
+        variants: pair.map(|contender| contender.name.clone()),
+        scale,
+        time_ms,
+        decisions: [first_unmatched(&one, &other), first_unmatched(&other, &one)],
     }
 }
 

@@ -5,55 +5,98 @@ mod growth;
 mod measure;
 mod variants;
 
+use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use self::measure::Runs;
-pub(crate) use self::variants::{Choice, Contender, contenders, rules};
-use super::{Run, RunOptions};
+use self::measure::{Runs, measure};
+pub(crate) use self::variants::rules;
+use self::variants::{Choice, Contender, contenders};
+use super::{Run, RunOptions, simulate};
 use crate::input::scenario::{Scenario, multiplied};
-use crate::model::Result;
+use crate::model::{Error, Observer, Result};
 use crate::policy::Registry;
-use crate::record::Summary;
+use crate::record::Estimate;
 use crate::record::comparison::{Comparison, Difference, GrowthPoint, VariantResult};
-use crate::record::statistics::Estimate;
 
 /// About how long to go on repeating, at the scenario's own size and again over all other sizes.
 const BUDGET: Duration = Duration::from_secs(3);
 
-/// A comparison that is yet to be made.
-pub(crate) struct Study<'a> {
-    pub base: &'a Scenario,
-    /// At least two.
-    pub contenders: Vec<Contender>,
-    pub registry: &'a Registry,
-    /// By default, as many as fit in a few seconds.
-    pub repeats: Option<usize>,
-    /// Rising factors on the scenario's size, to measure growth at.
+/// What to compare, and how. With no variants, policies or configurations, it is the scenario's own
+/// variants, or else its naive and incremental forms.
+#[derive(Clone, Debug, Default)]
+pub struct Method {
+    /// Each as `--variant` takes it.
+    pub variants: Vec<String>,
+    /// A variant for each of these policies.
+    pub policies: Vec<String>,
+    /// A variant for each of these Hadoop configurations.
+    pub confs: Vec<PathBuf>,
+    /// Timed runs of each variant; by default, as many as fit in a few seconds.
+    pub repeats: Option<NonZeroU16>,
+    /// Factors on the scenario's size, to measure growth at.
     pub scales: Vec<f64>,
-    pub every_heartbeat: bool,
-    /// Hears the variant's name as each run starts.
-    pub on_run: &'a dyn Fn(&str),
+    /// Leave out the heartbeats that can change nothing.
+    pub skip_idle: bool,
 }
 
-impl Study<'_> {
+/// A comparison that has been checked, and is yet to be made.
+///
+/// ```
+/// use yarnsim::study::compare::{Method, Study};
+/// use yarnsim::{input::scenario::Scenario, policy::Registry};
+///
+/// let (scenario, registry) = (Scenario::load("quickstart".as_ref())?, Registry::default());
+/// let method = Method { repeats: 1.try_into().ok(), skip_idle: true, ..Method::default() };
+/// let comparison = Study::new(&scenario, &registry, method)?.run(&|_variant| {})?;
+/// let [naive, incremental] = [0, 1].map(|index| comparison.variants[index].work["comparisons"]);
+/// assert!(comparison.same_decisions && incremental < naive);
+/// # Ok::<(), yarnsim::model::Error>(())
+/// ```
+pub struct Study<'a> {
+    base: &'a Scenario,
+    registry: &'a Registry,
+    /// At least two.
+    pub(crate) contenders: Vec<Contender>,
+    repeats: Option<NonZeroU16>,
+    /// Rising.
+    scales: Vec<f64>,
+    options: RunOptions,
+}
+
+impl<'a> Study<'a> {
     /// Finds whatever is wrong with a variant that can be found without running it.
-    pub fn validate(&self) -> Result<()> {
-        let largest = self.scales.last().map(|&scale| self.scaled(scale)).transpose()?;
-        self.contenders.iter().chain(largest.iter().flatten()).try_for_each(|one| {
-            Run::prepare(&one.scenario, self.registry, &self.options()).map(drop).map_err(|e| one.blame(e))
-        })
+    pub fn new(base: &'a Scenario, registry: &'a Registry, method: Method) -> Result<Self> {
+        let Method { variants, policies, confs, repeats, mut scales, skip_idle } = method;
+        let contenders = contenders(base, &Choice { variants, policies, confs })?;
+        scales.sort_by(f64::total_cmp);
+        scales.dedup();
+        if scales.len() == 1 || scales.iter().any(|scale| !scale.is_finite() || *scale <= 0.0) {
+            return Err(Error::new("--scales needs two or more different factors above 0, such as 0.5,1,2"));
+        }
+        let options = RunOptions { every_heartbeat: !skip_idle, ..RunOptions::default() };
+        let study = Self { base, registry, contenders, repeats, scales, options };
+        let largest = study.scales.last().map(|&scale| study.scaled(scale)).transpose()?;
+        for one in study.contenders.iter().chain(largest.iter().flatten()) {
+            Run::prepare(&one.scenario, registry, &study.options).map_err(|error| one.blame(error))?;
+        }
+        Ok(study)
     }
 
-    /// The comparison, and the summary of each variant's first run.
-    pub fn compare(&self) -> Result<(Comparison, Vec<Summary>)> {
-        let mut all = self.measure(&self.contenders, BUDGET)?;
+    /// Makes the comparison. `on_run` hears the variant's name as each run starts.
+    pub fn run(&self, on_run: &dyn Fn(&str)) -> Result<Comparison> {
+        let run = |one: &Contender, observer: &mut dyn Observer| {
+            on_run(&one.name);
+            simulate(&one.scenario, self.registry, &self.options, observer).map_err(|error| one.blame(error))
+        };
+        let mut all = measure(&self.contenders, self.repeats, BUDGET, &run)?;
         let mut difference = self.difference(&self.contenders, &all, 1.0);
         let mut points: Vec<Vec<GrowthPoint>> = vec![Vec::new(); all.len()];
         for &scale in &self.scales {
             let mut measured = None;
             if scale != 1.0 {
-                let contenders = self.scaled(scale)?;
-                let runs = measured.insert(self.measure(&contenders, BUDGET / self.scales.len() as u32)?);
+                let (contenders, budget) = (self.scaled(scale)?, BUDGET / self.scales.len() as u32);
+                let runs = measured.insert(measure(&contenders, self.repeats, budget, &run)?);
                 difference = difference.or_else(|| self.difference(&contenders, runs, scale));
             }
             for (points, runs) in points.iter_mut().zip(measured.as_ref().unwrap_or(&all)) {
@@ -65,7 +108,7 @@ impl Study<'_> {
             .map(|((contender, runs), points)| result(contender, runs, &first_means_ns, points))
             .collect();
         let digest = &variants[0].outcome.decision_digest;
-        let comparison = Comparison {
+        Ok(Comparison {
             format_version: Comparison::FORMAT_VERSION,
             name: self.base.name(),
             description: self.base.description.clone(),
@@ -76,12 +119,7 @@ impl Study<'_> {
             speedup: variants.last().and_then(|last| last.speedup).map(|speedup| speedup.value),
             repeats: all[0].repeats(),
             variants,
-        };
-        Ok((comparison, all.into_iter().map(|runs| runs.first).collect()))
-    }
-
-    fn options(&self) -> RunOptions {
-        RunOptions { every_heartbeat: self.every_heartbeat, ..RunOptions::default() }
+        })
     }
 
     fn scaled(&self, factor: f64) -> Result<Vec<Contender>> {
@@ -100,7 +138,7 @@ impl Study<'_> {
         let pair = wavering.or_else(|| {
             pairs.find(|&[a, b]| digest(a) != digest(b) && contenders[a].must_decide_like(&contenders[b]))
         })?;
-        Some(self.first_difference(pair.map(|index| &contenders[index]), scale))
+        Some(difference::first(pair.map(|index| &contenders[index]), scale, self.registry, &self.options))
     }
 }
 
@@ -124,6 +162,7 @@ fn result(
         distribution: runs.heartbeats.distribution(),
         growth: growth::fit(points),
         notes: summary.notes,
+        skipped: summary.skipped,
         scenario: summary.repeat.scenario,
     }
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::WORST_LISTED;
 use crate::model::{AppOutcome, Cause, Millis, Name, WaitPart};
 use crate::record::explanation::Account;
+
+/// How many of the worst queues, and of the worst apps, an explanation lists.
+const WORST_LISTED: usize = 10;
 
 /// Time before the first task, and after it.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,9 +1,18 @@
 //! The sentences that open an explanation.
 
-use super::Fates;
 use crate::model::figures::{counted, percent, time_ms};
-use crate::model::{Cause, Millis, Refusal, Unserved, WaitPart};
-use crate::record::explanation::{Account, Subject};
+use crate::model::{Cause, Millis, Refusal, Rejection, Unserved, WaitPart};
+use crate::record::explanation::{Account, Subject, governed_by};
+
+/// The watched apps for which waiting is not the whole story.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Fates {
+    pub never_started: u64,
+    /// The never started ones included.
+    pub unfinished: u64,
+    pub rejected: u64,
+    pub first_rejection: Option<Rejection>,
+}
 
 /// A cause, as it follows "went to".
 fn phrase(cause: &Cause) -> String {
@@ -30,7 +39,7 @@ fn largest(total: &Account, spent_ms: fn(&WaitPart) -> Millis) -> Option<(Refusa
     } else if main_ms < kind_ms && kind == Refusal::Constraint {
         format!(
             "{share} went to constraints, led by {} with {}",
-            main.cause.governed_by(),
+            governed_by(&main.cause),
             percent(main_ms / all_ms)
         )
     } else if main_ms < kind_ms {

@@ -7,14 +7,12 @@ mod subject;
 use rustc_hash::FxHashMap;
 
 use self::accounts::{Sum, WorstApps};
+use self::answer::Fates;
 use self::subject::Search;
 use crate::engine::Watch;
-use crate::model::{AppOutcome, AppState, Millis, Name, Needs, Observer, Rejection, Result};
+use crate::model::{AppOutcome, AppState, Millis, Name, Needs, Observer, Result};
 use crate::record::Summary;
 use crate::record::explanation::{Explanation, Subject};
-
-/// How many of the worst queues, and of the worst apps, an explanation lists.
-const WORST_LISTED: usize = 10;
 
 /// Watches a run, and sums its apps' waits by cause.
 ///
@@ -37,16 +35,6 @@ pub struct Explainer {
     queues: FxHashMap<Name, Sum>,
     worst_apps: WorstApps,
     fates: Fates,
-}
-
-/// The watched apps for which waiting is not the whole story.
-#[derive(Clone, Copy, Debug, Default)]
-struct Fates {
-    never_started: u64,
-    /// The never started ones included.
-    unfinished: u64,
-    rejected: u64,
-    first_rejection: Option<Rejection>,
 }
 
 impl Explainer {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::Watch;
 use crate::model::{AppOutcome, AppState, Error, Result, suggestion};
+use crate::record::queue_names::{full, is_within, parents};
 
 /// How many names an error offers when none is close.
 const EXAMPLES: usize = 5;
@@ -17,14 +18,6 @@ pub(super) struct Search {
     closest_app: Option<String>,
 }
 
-fn full_name(queue: &str) -> String {
-    if is_within(queue, "root") { queue.to_owned() } else { format!("root.{queue}") }
-}
-
-fn is_within(queue: &str, ancestor: &str) -> bool {
-    queue.strip_prefix(ancestor).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
 fn last_part(queue: &str) -> &str {
     queue.rsplit('.').next().unwrap_or(queue)
 }
@@ -32,7 +25,7 @@ fn last_part(queue: &str) -> &str {
 impl Search {
     pub fn new(watch: Watch) -> Self {
         let watch = match watch {
-            Watch::Queue(name) => Watch::Queue(full_name(&name)),
+            Watch::Queue(name) => Watch::Queue(full(&name)),
             other => other,
         };
         Self { found: watch == Watch::All, watch, others: BTreeSet::new(), closest_app: None }
@@ -49,7 +42,7 @@ impl Search {
             Watch::App(name) => !self.found && app.name == name,
             // A rejected app has the queue that it asked for, as the trace spelt it.
             Watch::Queue(name) if matches!(app.state, AppState::Rejected(_)) => {
-                is_within(&full_name(app.queue), name)
+                is_within(&full(app.queue), name)
             }
             Watch::Queue(name) => is_within(app.queue, name),
         };
@@ -68,8 +61,7 @@ impl Search {
             let rivals = [Some(app.name), self.closest_app.as_deref()];
             self.closest_app = suggestion(wanted, rivals.into_iter().flatten()).map(str::to_owned);
         } else if !self.others.contains(app.queue) {
-            let ancestors = app.queue.match_indices('.').skip(1).map(|(end, _)| &app.queue[..end]);
-            self.others.extend(ancestors.chain([app.queue]).map(str::to_owned));
+            self.others.extend(parents(app.queue).chain([app.queue]).map(str::to_owned));
         }
     }
 

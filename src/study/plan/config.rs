@@ -111,7 +111,7 @@ impl Config {
         alone.cluster[0].count = Some(self.nodes.max(self.least_nodes).max(1));
         let name =
             commonest_node(&alone)?.map_or_else(|| "the scenario's size".to_owned(), |(shape, _)| shape.name);
-        Ok(Shape { name, size: None, price: None })
+        Ok(Shape { name, size_text: None, size: None, price: None })
     }
 
     /// The scenario for a shape under a condition.
@@ -181,5 +181,5 @@ fn commonest_node(scenario: &Scenario) -> Result<Option<(Shape, u32)>> {
         return Ok(None);
     };
     let size = Size::fixed(catalog.resource_names().iter().map(|name| name.as_str()).zip(size.amounts()))?;
-    Ok(Some((Shape { name, size: Some(size), price: None }, nodes)))
+    Ok(Some((Shape { name, size_text: None, size: Some(size), price: None }, nodes)))
 }

@@ -2,11 +2,11 @@
 
 use crate::model::units::{Time, parse_duration_ms};
 use crate::model::{Error, Result};
-use crate::record::plan::{self as stored, Unit};
+use crate::record::figures::{self, FIGURES, Unit};
+use crate::record::{plan as stored, queue_names};
 
 const EXAMPLES: &str =
     "goals read like `p95 wait in root.etl < 2m`, `max completion <= 1h` or `rejected = 0`";
-const FIGURES: [&str; 6] = ["wait", "completion", "rejected", "stuck", "preempted", "utilisation"];
 /// Words that add nothing to a figure's name.
 const FILLERS: [&str; 12] =
     ["the", "of", "is", "are", "be", "must", "time", "app", "apps", "jobs", "containers", "percentile"];
@@ -43,12 +43,19 @@ pub struct Goal {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Figure {
     Time(Timing),
-    Rejected,
-    /// Apps that can never get what they wait for.
-    Stuck,
-    Preempted,
-    /// Of the busiest resource type.
-    Utilisation,
+    /// One of the catalogue's figures of a whole run, by its word. Of several resource types, the busiest counts.
+    OfRun(&'static str),
+}
+
+impl Figure {
+    pub const REJECTED: Self = Self::OfRun("rejected");
+    pub const STUCK: Self = Self::OfRun("stuck");
+    pub const PREEMPTED: Self = Self::OfRun("preempted");
+
+    /// Its entry in the catalogue, unless it is a time.
+    pub fn listed(&self) -> Option<&'static figures::Figure> {
+        FIGURES.iter().find(|figure| figure.goal_word.is_some_and(|word| *self == Self::OfRun(word)))
+    }
 }
 
 /// A statistic of the times that some apps take.
@@ -70,10 +77,7 @@ pub(super) enum Span {
 
 impl Timing {
     pub fn covers(&self, queue: &str) -> bool {
-        let below = |top: &String| {
-            queue.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        self.queue.as_ref().is_none_or(below)
+        self.queue.as_ref().is_none_or(|top| queue_names::is_within(queue, top))
     }
 }
 
@@ -105,7 +109,7 @@ impl Goal {
             let denies =
                 ["no", "nothing", "none", "zero"].iter().any(|word| words[0].eq_ignore_ascii_case(word));
             return match denies.then(|| figure(&words[1..])).transpose()? {
-                Some(figure @ (Figure::Rejected | Figure::Stuck | Figure::Preempted)) => {
+                Some(figure) if figure.listed().is_some_and(|it| it.unit == Unit::Count) => {
                     Ok(Self::none(figure))
                 }
                 _ => Err(unclear("it has no bound")),
@@ -128,9 +132,10 @@ impl Goal {
         value < self.bound || !self.strict && value == self.bound
     }
 
-    /// A count in this goal's unit, which may be a part of `total`.
-    pub(super) fn in_unit(&self, count: u64, total: u64) -> f64 {
-        count as f64 / if self.unit == Unit::Part { total.max(1) as f64 } else { 1.0 }
+    /// An amount in this goal's unit, in which a count of apps may be a part of all `apps`.
+    pub(super) fn in_unit(&self, amount: f64, apps: u64) -> f64 {
+        let is_converted = self.figure.listed().is_some_and(|figure| figure.unit != self.unit);
+        if is_converted { amount / apps.max(1) as f64 } else { amount }
     }
 
     /// The goal as `plan.json` has it.
@@ -146,10 +151,7 @@ impl Goal {
                 let scope = queue.as_ref().map(|queue| format!(" in {queue}")).unwrap_or_default();
                 format!("{statistic} {span}{scope}")
             }
-            Figure::Rejected => "rejected".to_owned(),
-            Figure::Stuck => "stuck".to_owned(),
-            Figure::Preempted => "preempted".to_owned(),
-            Figure::Utilisation => "utilisation".to_owned(),
+            Figure::OfRun(word) => (*word).to_owned(),
         };
         let bound = match self.unit {
             Unit::Ms => Time(self.bound as u64).to_string(),
@@ -193,8 +195,7 @@ fn figure(words: &[&str]) -> Result<Figure> {
         let repeated = match word.as_str() {
             "in" | "for" => {
                 let name = words.next().ok_or_else(|| unclear(format!("a queue must follow `{written}`")))?;
-                let is_full = name == "root" || name.starts_with("root.");
-                queue.replace(if is_full { name.to_owned() } else { format!("root.{name}") }).is_some()
+                queue.replace(queue_names::full(name)).is_some()
             }
             word if FILLERS.contains(&word) => false,
             word => match percentile(word)? {
@@ -218,10 +219,7 @@ fn figure(words: &[&str]) -> Result<Figure> {
         _ if statistic.is_some() || queue.is_some() => Err(Error::new(format!(
             "`{name}` is one figure for the whole cluster; it takes no statistic or queue"
         ))),
-        "rejected" => Ok(Figure::Rejected),
-        "stuck" => Ok(Figure::Stuck),
-        "preempted" => Ok(Figure::Preempted),
-        _ => Ok(Figure::Utilisation),
+        _ => Ok(Figure::OfRun(name)),
     }
 }
 
@@ -233,8 +231,9 @@ fn figure_name(word: &str) -> Result<&'static str> {
         "utilization" => "utilisation",
         word => word,
     };
-    let known = FIGURES.into_iter().find(|name| *name == meant);
-    known.ok_or_else(|| Error::new(format!("`{word}` is not a figure")).expecting(word, FIGURES))
+    let words = || FIGURES.iter().filter_map(|figure| figure.goal_word);
+    let known = words().find(|name| *name == meant);
+    known.ok_or_else(|| Error::new(format!("`{word}` is not a figure")).expecting(word, words()))
 }
 
 /// The statistic that a word names, if it names one, as [`Timing::percentile`] has it.
@@ -261,18 +260,18 @@ fn bound(figure: &Figure, text: &str) -> Result<(f64, Unit)> {
         .map(|percent| (percent / 100.0, Unit::Part));
     let count = text.parse::<u64>().ok().map(|count| (count as f64, Unit::Count));
     let expected = |what: &str| Error::new(format!("the bound `{text}` is not {what}"));
-    match figure {
+    match figure.listed() {
         _ if text.is_empty() => Err(unclear("it has no bound")),
-        Figure::Time(_) if text != "0" && text.parse::<f64>().is_ok() => {
+        None if text != "0" && text.parse::<f64>().is_ok() => {
             Err(Error::new(format!("the time `{text}` has no unit"))
                 .help(format!("write {text}s, {text}m or {text}h")))
         }
-        Figure::Time(_) => Ok((parse_duration_ms(text)? as f64, Unit::Ms)),
-        Figure::Utilisation => part.ok_or_else(|| expected("a percentage like 70%")),
-        Figure::Preempted => count.ok_or_else(|| expected("a whole number")),
-        Figure::Rejected | Figure::Stuck => {
+        None => Ok((parse_duration_ms(text)? as f64, Unit::Ms)),
+        Some(figure) if figure.unit == Unit::Part => part.ok_or_else(|| expected("a percentage like 70%")),
+        Some(figure) if figure.name.starts_with("apps_") => {
             count.or(part).ok_or_else(|| expected("a whole number or a percentage"))
         }
+        Some(_) => count.ok_or_else(|| expected("a whole number")),
     }
 }
 
@@ -323,13 +322,5 @@ mod tests {
             let error = read(written).unwrap_err().to_string();
             assert!(error.contains(cause), "{written}: {error}");
         }
-    }
-
-    #[test]
-    fn a_queue_covers_its_children_but_not_its_namesakes() {
-        let timing = Timing { span: Span::Wait, percentile: None, queue: Some("root.etl".into()) };
-        let covered =
-            ["root.etl", "root.etl.daily", "root.etl2", "root.etlé"].map(|queue| timing.covers(queue));
-        assert_eq!(covered, [true, true, false, false]);
     }
 }

@@ -9,6 +9,7 @@ use crate::model::{
     Action, AppOutcome, AppState, Cause, Decision, Ending, Millis, Name, Needs, Observer, Result, StageLabel,
 };
 use crate::record::Outcome;
+use crate::record::figures::{self, Scope};
 use crate::record::plan::Reading;
 
 /// For each goal, the most apps that it can cover on any cluster. A whole run tells.
@@ -157,17 +158,18 @@ impl<'a> Judge<'a> {
 
     /// How the run did against each goal.
     pub fn readings(&self, outcome: &Outcome) -> Vec<Reading> {
+        let values = figures::of_outcome(outcome, Scope::Run);
         let reading = |(index, goal): (usize, &Goal)| {
             if let Some((missed, _)) = self.hopeless {
                 return Reading { value: None, met: (missed == index).then_some(false) };
             }
-            let value = match (&self.stopwatches[index], &goal.figure) {
-                (Some(stopwatch), _) => stopwatch.value_ms(outcome),
-                (_, Figure::Utilisation) => outcome.utilisation.values().copied().fold(0.0, f64::max),
-                (_, Figure::Stuck) => {
-                    goal.in_unit(outcome.stuck.iter().map(|group| group.apps).sum(), outcome.apps.submitted)
+            let value = match &self.stopwatches[index] {
+                Some(stopwatch) => stopwatch.value_ms(outcome),
+                None => {
+                    let name = goal.figure.listed().map(|figure| figure.name);
+                    let own = values.iter().filter(|(measure, _)| Some(measure.figure().name) == name);
+                    goal.in_unit(own.map(|(_, value)| *value).fold(0.0, f64::max), outcome.apps.submitted)
                 }
-                _ => goal.in_unit(self.count(goal), outcome.apps.submitted),
             };
             Reading { value: value.is_finite().then_some(value), met: Some(goal.allows(value)) }
         };
@@ -177,8 +179,8 @@ impl<'a> Judge<'a> {
     /// The part of a goal's figure that has been counted so far.
     fn count(&self, goal: &Goal) -> u64 {
         match goal.figure {
-            Figure::Rejected => self.rejected,
-            Figure::Preempted => self.preempted,
+            Figure::REJECTED => self.rejected,
+            Figure::PREEMPTED => self.preempted,
             _ => 0,
         }
     }
@@ -222,7 +224,7 @@ impl Observer for Judge<'_> {
         self.decisions_since_review = 0;
         let is_hopeless = |&index: &usize| match (&self.stopwatches[index], &self.goals[index]) {
             (Some(stopwatch), _) => stopwatch.is_hopeless(now_ms, census[index]),
-            (None, goal) => !goal.allows(goal.in_unit(self.count(goal), census[index])),
+            (None, goal) => !goal.allows(goal.in_unit(self.count(goal) as f64, census[index])),
         };
         self.hopeless = (0..self.goals.len()).find(is_hopeless).map(|index| (index, now_ms));
         self.hopeless.is_none()

@@ -42,7 +42,7 @@ impl<'a> Planner<'a> {
             return Err(Error::new(format!("there is no size from {least} up to {most} nodes"))
                 .help("raise --max-nodes"));
         }
-        for figure in [Figure::Rejected, Figure::Stuck] {
+        for figure in [Figure::REJECTED, Figure::STUCK] {
             if question.goals.iter().all(|goal| goal.figure != figure) {
                 question.goals.push(Goal::none(figure));
             }
@@ -113,10 +113,9 @@ impl<'a> Planner<'a> {
         let hardest = self.config.conditions.last().filter(|_| self.config.conditions.len() > 1);
         let even =
             hardest.map(|condition| format!(", also with {}", condition.name().replace(", ", " and ")));
-        let nodes = if shape.name.starts_with(|letter: char| letter.is_ascii_digit()) {
-            format!("{} of {}", counted(nodes.into(), "node"), shape.name)
-        } else {
-            format!("{} x {}", count(nodes.into()), shape.name)
+        let nodes = match best.and_then(|index| self.question.shapes[index].size_text.as_ref()) {
+            Some(size) => format!("{} x {} ({size})", count(nodes.into()), shape.name),
+            None => format!("{} of {}", counted(nodes.into(), "node"), shape.name),
         };
         format!(
             "The {superlative} cluster that meets the goals{} is {nodes}{cost}.",

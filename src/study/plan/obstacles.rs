@@ -18,13 +18,13 @@ pub fn of(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Vec<String> {
     let readings = judge.readings(outcome);
     let mut missed: Vec<_> = (0..goals.len()).filter(|&index| readings[index].met == Some(false)).collect();
     // Apps that are never served are often why a time is missed too.
-    missed.sort_by_key(|&index| !matches!(goals[index].figure, Figure::Rejected | Figure::Stuck));
+    missed.sort_by_key(|&index| !matches!(goals[index].figure, Figure::REJECTED | Figure::STUCK));
     for index in missed {
         let goal = goals[index].stored();
         let causes = match (&goals[index].figure, &judge.stopwatches[index]) {
             (_, Some(stopwatch)) => delays(stopwatch, outcome),
-            (Figure::Rejected, _) => rejections(outcome),
-            (Figure::Stuck, _) => stuck(outcome),
+            (&Figure::REJECTED, _) => rejections(outcome),
+            (&Figure::STUCK, _) => stuck(outcome),
             _ => Vec::new(),
         };
         let figure =

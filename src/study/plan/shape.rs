@@ -13,6 +13,8 @@ const EXAMPLE: &str =
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
     pub(super) name: String,
+    /// Its size as typed, if its name does not say it.
+    pub(super) size_text: Option<String>,
     /// `None` leaves the scenario's own.
     pub(super) size: Option<Size>,
     pub(super) price: Option<f64>,
@@ -47,8 +49,11 @@ fn parse(text: &str) -> Result<Shape> {
     if let Some(missing) = ["memory", "vcores"].into_iter().find(lacks) {
         return Err(Error::new(format!("it has no {missing}")));
     }
-    let name = if name.trim().is_empty() { size_parts.join(", ") } else { name.trim().to_owned() };
-    Ok(Shape { name, size: Some(Size::fixed(amounts)?), price })
+    let (name, size_text) = match name.trim() {
+        "" => (size_parts.join(", "), None),
+        name => (name.to_owned(), Some(size_parts.join(", "))),
+    };
+    Ok(Shape { name, size_text, size: Some(Size::fixed(amounts)?), price })
 }
 
 fn price_in(part: &str) -> Result<Option<f64>> {

@@ -190,7 +190,7 @@ fn require_apps(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Result<
     let rejections_allowed = goals
         .iter()
         .zip(judge.readings(outcome))
-        .all(|(goal, reading)| goal.figure != Figure::Rejected || reading.met == Some(true));
+        .all(|(goal, reading)| goal.figure != Figure::REJECTED || reading.met == Some(true));
     for (goal, stopwatch) in goals.iter().zip(&judge.stopwatches) {
         if let (Figure::Time(timing), Some(stopwatch)) = (&goal.figure, stopwatch)
             && let Some(queue) = timing.queue.as_ref().filter(|_| rejections_allowed && stopwatch.apps() == 0)

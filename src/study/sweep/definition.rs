@@ -86,11 +86,6 @@ impl Definition {
     }
 }
 
-/// A `key=value` for each axis.
-pub(crate) fn describe(axes: &[Axis], values: &[String]) -> Vec<String> {
-    axes.iter().zip(values).map(|(axis, value)| format!("{}={value}", axis.key)).collect()
-}
-
 fn last_part(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -6,30 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Ending;
 use crate::model::figures::counted;
-use crate::record::plan::Unit;
+use crate::record::Summary;
+use crate::record::figures::{self, Measure, Scope};
 use crate::record::sweep::Metric;
-use crate::record::{Spread, Summary};
 
 /// With more queues than this, a row would be too wide to give each its own columns.
 const MOST_QUEUES: usize = 50;
-/// The beginnings of the metrics' names, the most telling first.
-const ORDER: [&str; 13] = [
-    "heartbeat_p50",
-    "heartbeat_",
-    "wait_p95",
-    "wait_",
-    "completion_",
-    "utilisation",
-    "fairness",
-    "apps_",
-    "containers_",
-    "end_ms",
-    "peak_nodes",
-    "wall_ms",
-    "work",
-];
-/// Between a queue's figure and the queue's name.
-const OF_QUEUE: &str = "_ms.";
+/// These come before the other statistics of their figures.
+const TELLING: [&str; 2] = ["heartbeat_p50", "wait_p95"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Figures {
@@ -42,61 +26,20 @@ pub(crate) struct Figures {
 
 impl Figures {
     pub fn of(summary: &Summary, timed: bool) -> Self {
-        let (outcome, apps) = (&summary.outcome, &summary.outcome.apps);
-        let counts = [
-            ("apps_submitted", apps.submitted),
-            ("apps_finished", apps.finished),
-            ("apps_rejected", apps.rejected),
-            ("apps_unfinished", apps.running + apps.waiting),
-            ("containers_allocated", outcome.containers.allocated),
-            ("containers_preempted", outcome.containers.preempted),
-            ("containers_lost", outcome.containers.lost),
-            ("end_ms", outcome.end_ms),
-            ("peak_nodes", outcome.nodes as u64),
-        ];
-        let mut values: BTreeMap<_, _> =
-            counts.into_iter().map(|(name, count)| (name.to_owned(), count as f64)).collect();
-        values.insert("fairness".to_owned(), outcome.fairness);
-        values.extend(outcome.utilisation.iter().map(|(name, part)| (format!("utilisation.{name}"), *part)));
-        values.extend(summary.work.iter().map(|(name, count)| (format!("work.{name}"), *count as f64)));
+        let outcome = &summary.outcome;
+        let of_run =
+            figures::of_summary(summary).into_iter().filter(|(one, _)| timed || !one.figure().is_timed());
+        let mut values: BTreeMap<_, _> = of_run.map(|(measure, value)| (measure.name(), value)).collect();
         let mut notes = summary.notes.clone();
-        notes.extend(
-            summary
-                .skipped
-                .iter()
-                .map(|rows| format!("skipped {}: {}", counted(rows.count, "row"), rows.reason)),
-        );
-
-        let mut spreads = vec![
-            ("wait", "ms".to_owned(), outcome.wait_ms),
-            ("completion", "ms".to_owned(), outcome.completion_ms),
-        ];
+        let skipped = summary.skipped.iter();
+        notes.extend(skipped.map(|rows| format!("skipped {}: {}", counted(rows.count, "row"), rows.reason)));
         if outcome.queues.len() > MOST_QUEUES {
             notes.push(format!("a run with more than {MOST_QUEUES} queues has no figures for each queue"));
-        } else {
-            for (name, queue) in &outcome.queues {
-                spreads.extend([
-                    ("wait", format!("ms.{name}"), queue.wait_ms),
-                    ("completion", format!("ms.{name}"), queue.completion_ms),
-                ]);
-            }
         }
-        if timed {
-            spreads.push(("heartbeat", "ns".to_owned(), summary.heartbeat_latency_ns));
-            values.insert("wall_ms".to_owned(), summary.wall_ms);
-        }
-        for (what, ending, spread) in spreads.into_iter().filter(|(.., spread)| spread.count > 0) {
-            let Spread { mean, p50, p95, p99, max, .. } = spread;
-            let statistics = [
-                ("mean", mean),
-                ("p95", p95 as f64),
-                ("p50", p50 as f64),
-                ("p99", p99 as f64),
-                ("max", max as f64),
-            ];
-            // A queue gets the first two.
-            let kept = statistics.into_iter().take(if ending.contains('.') { 2 } else { usize::MAX });
-            values.extend(kept.map(|(statistic, value)| (format!("{what}_{statistic}_{ending}"), value)));
+        for queue in outcome.queues.keys().filter(|_| outcome.queues.len() <= MOST_QUEUES) {
+            let all = figures::of_outcome(outcome, Scope::Queue(queue)).into_iter();
+            let main = all.filter(|(measure, _)| measure.statistic().is_some() && measure.is_main());
+            values.extend(main.map(|(measure, value)| (format!("{}.{queue}", measure.name()), value)));
         }
         // JSON has no way to write any other.
         values.retain(|_, value| value.is_finite());
@@ -106,16 +49,10 @@ impl Figures {
 
 /// The metrics of these names: those of the whole run first, and then those of queues.
 pub(super) fn metrics<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Metric> {
-    let mut names: Vec<_> = names.into_iter().collect();
-    names.sort_by_key(|name| {
-        let queue = name.split_once(OF_QUEUE).map(|(_, queue)| queue);
-        (queue, ORDER.iter().position(|start| name.starts_with(start)), *name)
+    let mut measures: Vec<_> = names.into_iter().filter_map(Measure::named).collect();
+    measures.sort_by_cached_key(|measure| {
+        let is_telling = TELLING.iter().any(|start| measure.name().starts_with(start));
+        (measure.queue().map(String::from), measure.figure, !is_telling, measure.name())
     });
-    let unit = |name: &str| match name.split('.').next().unwrap_or(name) {
-        "utilisation" => Unit::Part,
-        stem if stem.ends_with("_ms") => Unit::Ms,
-        stem if stem.ends_with("_ns") => Unit::Ns,
-        _ => Unit::Count,
-    };
-    names.into_iter().map(|name| Metric { name: name.to_owned(), unit: unit(name) }).collect()
+    measures.iter().map(|measure| Metric { name: measure.name(), unit: measure.figure().unit }).collect()
 }

@@ -13,6 +13,7 @@ use super::definition::{Definition, Shard};
 use super::figures::Figures;
 use super::values::MOST_RUNS;
 use crate::model::{Error, Place, Result, require_known_version};
+use crate::record::Versioned;
 
 pub(crate) const FILE: &str = "runs.jsonl";
 const FORMAT_VERSION: u32 = 1;
@@ -22,11 +23,6 @@ struct Header {
     format_version: u32,
     shard: Shard,
     sweep: Definition,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    format_version: u32,
 }
 
 /// How a run came out.
@@ -74,7 +70,7 @@ impl Log {
         let mut lines = bytes[..whole_bytes].split_inclusive(|byte| *byte == b'\n').zip(1..);
         let Some((first, _)) = lines.next() else { return Ok(None) };
         let Versioned { format_version } = parse(first, &file.line(1))?;
-        require_known_version(format_version.into(), FORMAT_VERSION).map_err(|error| error.at(&file))?;
+        require_known_version(format_version, FORMAT_VERSION).map_err(|error| error.at(&file))?;
         let Header { shard, sweep, .. } = parse(first, &file.line(1))?;
         if !(1..=MOST_RUNS).contains(&sweep.runs()) {
             return Err(file.line(1).error(format!("a sweep has from 1 to {MOST_RUNS} runs")));
@@ -116,6 +112,11 @@ impl Log {
             None => Ok(()),
         }
     }
+}
+
+/// How to take up the sweep in a folder.
+pub(crate) fn resume_hint(folder: &Path) -> String {
+    format!("finished runs are kept; to go on, run the same command with --out {}", folder.display())
 }
 
 /// A journal that this process alone adds to.

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 
-use super::definition::describe;
 use super::figures::{Figures, metrics};
 use super::journal::{Entry, Log};
 use crate::model::figures::{count, counted};
-use crate::model::{Ending, Error, Result};
+use crate::model::{Error, Result};
 use crate::record::statistics::Estimate;
-use crate::record::sweep::{Cell, Failure, Mean, Metric, Sweep};
+use crate::record::sweep::{Cell, Failure, Mean, Sweep};
 use crate::record::{Folder, Sheet};
 
 /// The notes of the runs themselves that are passed on. Some name a value, and so differ from cell to cell.
@@ -61,23 +60,15 @@ pub(crate) fn summarise(log: &Log) -> Sweep {
 /// The range of the most telling metric that differs between cells.
 fn answer(sweep: &Sweep) -> String {
     let runs = counted(sweep.cells.iter().map(|cell| cell.runs).sum(), "run");
-    let varies = |metric: &&Metric| {
-        let mean = |cell: &Cell| cell.means.get(&metric.name).map(|mean| mean.mean);
-        let mut means = sweep.cells.iter().filter_map(mean);
-        means.next().is_some_and(|first| means.any(|other| other != first))
+    let Some(measure) = sweep.telling() else { return "No run gave any figures.".to_owned() };
+    let mut means: Vec<_> = sweep.means(&measure).collect();
+    means.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let (low, high, label, unit) = (means[0], means[means.len() - 1], measure.label(), measure.figure().unit);
+    let at = |(cell, mean): (&Cell, f64)| {
+        format!("{} ({})", unit.show(mean), sweep.settings(&cell.values).join(", "))
     };
-    let Some(metric) = sweep.metrics.iter().find(varies).or(sweep.metrics.first()) else {
-        return "No run gave any figures.".to_owned();
-    };
-    let mut means: Vec<_> =
-        sweep.cells.iter().filter_map(|cell| Some((cell.means.get(&metric.name)?.mean, cell))).collect();
-    means.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let at = |(mean, cell): (f64, &Cell)| {
-        format!("{} ({})", metric.unit.show(mean), describe(&sweep.axes, &cell.values).join(", "))
-    };
-    let (low, high, label) = (means[0], means[means.len() - 1], metric.label());
-    if low.0 == high.0 {
-        return format!("Over {runs}, {label} is {}.", metric.unit.show(low.0));
+    if low.1 == high.1 {
+        return format!("Over {runs}, {label} is {}.", unit.show(low.1));
     }
     format!("Over {runs}, {label} goes from {} to {}.", at(low), at(high))
 }
@@ -139,13 +130,6 @@ fn begin_row<'a>(sheet: &'a mut Sheet, values: &[String]) -> &'a mut Sheet {
     })
 }
 
-fn decimal(sheet: &mut Sheet, value: Option<f64>) -> &mut Sheet {
-    match value {
-        Some(value) => sheet.plain(value),
-        None => sheet.blank(),
-    }
-}
-
 /// Writes `runs.csv`.
 pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()> {
     let names = || sweep.metrics.iter().map(|metric| metric.name.as_str());
@@ -156,20 +140,17 @@ pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()
         let row = begin_row(&mut sheet, &sweep.cells[cell].values).number(seed);
         match entry {
             Entry::Done(figures) => {
-                row.text(ending(figures.ending)?.as_str().unwrap_or_default()).text(&figures.decision_digest);
-                names().fold(row, |row, name| decimal(row, figures.values.get(name).copied())).blank()
+                row.text(serde_json::json!(figures.ending).as_str().unwrap_or_default())
+                    .text(&figures.decision_digest);
+                row.decimals(names().map(|name| figures.values.get(name).copied())).blank()
             }
             Entry::Failed(error) => {
-                names().fold(row.text("failed").blank(), |row, _| row.blank()).text(&error.replace('\n', ";"))
+                row.text("failed").blank().decimals(names().map(|_| None)).text(&error.replace('\n', ";"))
             }
         }
         .end_row()?;
     }
     sheet.finish()
-}
-
-fn ending(ending: Ending) -> Result<serde_json::Value> {
-    serde_json::to_value(ending).map_err(Error::new)
 }
 
 /// Writes `means.csv` and `sweep.json`.
@@ -178,10 +159,7 @@ pub(crate) fn write_means(folder: &Folder, sweep: &Sweep) -> Result<()> {
     for cell in &sweep.cells {
         for (name, mean) in sweep.metrics.iter().filter_map(|metric| cell.means.get_key_value(&metric.name)) {
             let row = begin_row(&mut sheet, &cell.values).text(name).number(mean.runs).plain(mean.mean);
-            [0, 1]
-                .into_iter()
-                .fold(row, |row, end| decimal(row, mean.interval.map(|ends| ends[end])))
-                .end_row()?;
+            row.decimals([0, 1].map(|end| mean.interval.map(|ends| ends[end]))).end_row()?;
         }
     }
     sheet.finish()?;

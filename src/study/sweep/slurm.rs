@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use super::definition::Shard;
+use super::definition::{Definition, Shard};
 use super::journal::{self, Journal, Log};
 use crate::model::figures::counted;
 use crate::model::{Error, Result};
@@ -86,11 +86,7 @@ fn task_journal(folder: &Path, task: usize) -> PathBuf {
 }
 
 /// A task's journal, and the runs that it still has to make: its share of those that the sweep lacks.
-pub(crate) fn open_task(
-    results: &Path,
-    sweep: &super::Definition,
-    task: Shard,
-) -> Result<(Journal, Vec<usize>)> {
+pub(crate) fn open_task(results: &Path, sweep: &Definition, task: Shard) -> Result<(Journal, Vec<usize>)> {
     let path = results.join(journal::FILE);
     let whole =
         Log::read(&path)?.ok_or_else(|| Error::io(&path, "this machine cannot see the sweep's journal"))?;
@@ -248,7 +244,7 @@ impl Job {
 }
 
 fn resume_hint(folder: &Path) -> String {
-    super::resume_hint(folder.parent().unwrap_or(folder))
+    journal::resume_hint(folder.parent().unwrap_or(folder))
 }
 
 /// Removes what a job left in a sweep's folder.

@@ -159,7 +159,7 @@ fn the_cheapest_shape_wins_but_not_by_turning_apps_away() {
     let costs: Vec<_> =
         plan["shapes"].as_array().unwrap().iter().map(|shape| shape["cost"].as_f64()).collect();
     assert_eq!(costs, [None, Some(12.0), Some(15.0)]);
-    assert!(output.stdout.contains("12 x one, at a cost of 12"), "{output:#?}");
+    assert!(output.stdout.contains("12 x one (4 GiB, 4 vcores), at a cost of 12"), "{output:#?}");
     let unpriced = ["--shape", shapes[1], "--shape", "8 GiB, 4 vcores"];
     assert_refused(&twelve_apps(), "max wait < 30s", &unpriced, "has no price");
 }

@@ -37,6 +37,13 @@ impl Report {
         self.between("<h1", "</h1>").next().unwrap().split_once('>').unwrap().1.to_owned()
     }
 
+    /// The figures of the first table row that has this name.
+    fn row(&self, name: &str) -> Vec<String> {
+        let start = format!("<tr><td class=\"words\">{name}</td>");
+        let row = self.between(&start, "</tr>").next().unwrap_or_else(|| panic!("there is no row `{name}`"));
+        Report(row).between("<td>", "</td>").collect()
+    }
+
     fn charts(&self) -> Vec<Value> {
         self.between("data-chart=\"", "\"").map(|chart| serde_json::from_str(&chart).unwrap()).collect()
     }
@@ -156,4 +163,35 @@ fn a_queue_that_wants_none_of_the_busiest_resource_is_shown_by_its_memory() {
     let report = Report::of(&Folder::new(), "run drf-gpus");
     let resources = ["root.vision", "root.features"].map(|queue| report.chart(queue)["y"]["label"].clone());
     assert_eq!(resources, ["yarn.io/gpu", "memory"]);
+}
+
+#[test]
+fn every_queue_and_user_has_figures_and_a_parent_those_of_the_apps_below_it() {
+    let folder = Folder::new();
+    let apps = (0..60).map(|index| {
+        let mut app = app(&format!("a{index}"), &format!("p{}.q{index}", index % 2), 0, 64, 10_000);
+        app["user"] = json!(format!("u{}", index % 3));
+        app
+    });
+    trace(&folder, [node("n")].into_iter().chain(apps));
+    let report = Report::of(&folder, "run --trace t.jsonl");
+    assert!((0..60).all(|index| report.row(&format!("root.p{}.q{index}", index % 2))[0] == "1"));
+    assert_eq!([&report.row("root.p1")[0], &report.row("u2")[0]], ["30", "20"]);
+    let summary = folder.json("out/summary.json");
+    let below =
+        summary["queues"].as_object().unwrap().iter().filter(|(name, _)| name.starts_with("root.p1."));
+    let longest_ms = below.map(|(_, queue)| queue["completion_ms"]["max"].as_u64()).max().unwrap();
+    assert_eq!(summary["parents"]["root.p1"]["completion_ms"]["max"].as_u64(), longest_ms);
+}
+
+#[test]
+fn the_longest_of_ten_waits_lies_beyond_p90() {
+    let folder = Folder::new();
+    let apps = (0..10).map(|index| app(&format!("a{index}"), "q", 0, 64, 10_000));
+    trace(&folder, [node("n")].into_iter().chain(apps));
+    let chart = Report::of(&folder, "run --trace t.jsonl --policy fifo").chart("Waits as a distribution");
+    let [x, y] = ["x", "y"].map(|axis| chart["series"][0][axis].as_array().unwrap());
+    let first_at_peak = y.iter().position(|wait| wait.as_f64() == Some(peak(&chart, "root.q"))).unwrap();
+    // The axis has p90 at 10.
+    assert!(x[first_at_peak].as_f64() > Some(10.0), "{chart}");
 }

@@ -1,5 +1,7 @@
 //! The reports of compare, sweep and plan.
 
+use serde_json::json;
+
 use super::{Report, app, names, node, trace};
 use crate::support::Folder;
 
@@ -18,13 +20,13 @@ fn scenario() -> Folder {
 #[test]
 fn a_comparison_overlays_its_variants_and_their_growth() {
     let report = Report::of(&scenario(), "compare s.json --repeats 2 --scales 1,2");
-    assert!(report.answer().starts_with("The decisions are the same, and "), "{}", report.answer());
+    assert!(report.answer().starts_with("The decisions are the same: "), "{}", report.answer());
     for title in ["Mean latency over time", "Latency as a distribution"] {
         assert_eq!(names(&report.chart(title)), ["naive", "incremental"]);
     }
     let growth = report.chart("All heartbeats together");
     assert!(names(&growth)[0].starts_with("naive, exponent "));
-    assert_eq!(growth["series"][0]["x"], serde_json::json!([1, 2]));
+    assert_eq!(growth["series"][0]["x"], json!([1, 2]));
 }
 
 #[test]
@@ -32,31 +34,74 @@ fn a_comparison_of_policies_names_the_one_with_the_shortest_waits() {
     let folder = Folder::new();
     trace(&folder, [node("n"), app("wide", "q", 0, 640, 5000), app("small", "q", 3000, 1, 5000)]);
     let report = Report::of(&folder, "compare --trace t.jsonl --policies fifo,fair --repeats 1");
-    assert!(report.answer().starts_with("Apps wait least under “fair”"), "{}", report.answer());
+    assert!(report.answer().contains("Apps wait least under “fair”"), "{}", report.answer());
 }
 
 #[test]
 fn a_sweep_draws_its_means_along_its_longest_axis() {
     let folder = scenario();
     let report = Report::of(&folder, "sweep s.json --vary policy=fair,fifo --vary nodes=4,1,2 --seeds 2");
-    let (sweep, chart) = (folder.json("out/sweep.json"), report.chart("wait p95"));
+    let (sweep, chart) = (folder.json("out/sweep.json"), report.chart("p95 wait"));
     assert_eq!(report.answer(), sweep["answer"]);
-    assert_eq!(names(&chart), ["policy = fair", "policy = fifo"]);
-    assert_eq!(chart["series"][0]["x"], serde_json::json!([1, 2, 4]));
+    assert_eq!(names(&chart), ["policy=fair", "policy=fifo"]);
+    assert_eq!(chart["series"][0]["x"], json!([1, 2, 4]));
     let one_node = sweep["cells"][1]["means"]["wait_p95_ms"]["mean"].as_f64().unwrap();
     assert_eq!(chart["series"][0]["y"][0], one_node.round());
     assert!(chart["series"][0]["intervals"][0][1].as_f64().unwrap() > one_node);
 }
 
 #[test]
-fn a_plan_marks_its_answer_and_every_size_tried() {
+fn whiskers_stop_where_a_figure_must() {
     let folder = scenario();
-    let report = Report::of(&folder, "plan s.json --goal utilisation<50%");
-    let (plan, tried) = (folder.json("out/plan.json"), report.chart("Every size tried"));
+    let report = Report::of(&folder, "sweep s.json --vary nodes=2,8 --seeds 2");
+    let stored =
+        folder.json("out/sweep.json")["cells"][1]["means"]["utilisation.memory_mb"]["interval"].take();
+    assert!(stored[0].as_f64() < Some(0.0) && stored[1].as_f64() > Some(1.0), "{stored}");
+    assert_eq!(report.chart("memory used")["series"][0]["intervals"][1], json!([0, 1]));
+}
+
+#[test]
+fn a_plan_names_its_shape_and_gives_each_size_tried_a_place_of_its_own() {
+    let folder = scenario();
+    let report = Report::of(&folder, "plan s.json --goal utilisation<50% --shape big:8GiB,8vcores");
+    let (plan, chart) = (folder.json("out/plan.json"), report.chart("utilisation < 50%"));
+    let shape = &plan["shapes"][0];
     assert_eq!(report.answer(), plan["answer"]);
-    assert_eq!(tried["x"]["rule"][0].as_f64(), plan["shapes"][0]["nodes"].as_f64());
-    let drawn =
-        tried["series"].as_array().unwrap().iter().map(|series| series["y"].as_array().unwrap().len());
-    assert_eq!(drawn.sum::<usize>(), plan["shapes"][0]["points"].as_array().unwrap().len());
-    assert_eq!(report.charts()[0]["y"]["rule"][0], 0.5);
+    assert!(report.answer().ends_with("x big (8GiB, 8vcores)."), "{}", report.answer());
+    let sizes: Vec<_> =
+        shape["points"].as_array().unwrap().iter().map(|run| run["nodes"].to_string()).collect();
+    assert_eq!(chart["x"]["categories"], json!(sizes));
+    assert_eq!(sizes[chart["x"]["rule"][0].as_f64().unwrap() as usize], shape["nodes"].to_string());
+    assert_eq!(chart["y"]["rule"][0], 0.5);
+}
+
+#[test]
+fn the_terminal_the_markdown_and_the_page_name_the_winner_among_many_and_who_decides_alike() {
+    let folder = Folder::new();
+    trace(&folder, [node("n"), app("wide", "q", 0, 640, 5000), app("small", "q", 3000, 1, 5000)]);
+    let variants = "--variant a:policy=fifo --variant b:policy=fair --variant c:policy=fifo,impl=naive";
+    let screen =
+        folder.succeeds(&format!("compare --trace t.jsonl {variants} --repeats 1 --out out --report"));
+    let answer = Report(folder.read("out/report.html")).answer();
+    let start = "The decisions differ, though “a” and “c” decide alike. Apps wait least under “b”";
+    assert!(answer.starts_with(start) && answer.ends_with("under “a” and “c”."), "{answer}");
+    assert!(screen.contains(&answer) && folder.read("out/compare.md").contains(&answer), "{screen}");
+}
+
+#[test]
+fn the_fastest_variant_wins_from_the_middle_and_the_maximum_is_that_of_all_runs() {
+    let folder = scenario();
+    let variants = "--variant a:impl=naive --variant b:impl=naive --variant c:impl=naive";
+    folder.succeeds(&format!("compare s.json {variants} --repeats 1 --out out"));
+    let mut stored = folder.json("out/compare.json");
+    for (variant, mean_ns) in stored["variants"].as_array_mut().unwrap().iter_mut().zip([170, 10, 50]) {
+        variant["latency_ns"]["mean"]["value"] = json!(mean_ns);
+        variant["distribution"][26]["latency_ns"] = json!(777_000_000);
+    }
+    folder.write("out/compare.json", stored.to_string());
+    folder.succeeds("report out");
+    let report = Report(folder.read("out/report.html"));
+    let answer = report.answer();
+    assert!(answer.contains("17x faster in “b” than in “a”, and 5x faster than in “c”"), "{answer}");
+    assert_eq!(report.row("max of all runs"), ["777 ms"; 3]);
 }

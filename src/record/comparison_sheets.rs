@@ -1,0 +1,68 @@
+//! `compare.csv` and `growth.csv`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::comparison::Comparison;
+use super::figures::{self, Measure, Scope};
+use super::{folder::Folder, sheet::Sheet, statistics::Estimate};
+use crate::model::Result;
+
+const LATENCY_COLUMNS: &str = "variant policy decision_digest heartbeats mean_ns mean_low_ns mean_high_ns \
+    p50_ns p99_ns max_ns speedup speedup_low speedup_high";
+/// The figures that come before the counters, as `MEASURE` or `COLUMN=MEASURE`. All others follow the counters.
+const FIRST_FIGURES: &str = "finished=apps_finished rejected=apps_rejected wait_mean_ms wait_p95_ms \
+    completion_mean_ms completion_p95_ms utilisation=utilisation.memory_mb fairness \
+    preempted=containers_preempted wasted_memory_mb_s scheduler_busy";
+const GROWTH_COLUMNS: &str =
+    "variant scale nodes apps heartbeats mean_ns mean_low_ns mean_high_ns utilisation scheduler_busy";
+
+pub fn write(folder: &Folder, comparison: &Comparison) -> Result<()> {
+    let variants = &comparison.variants;
+    let counters: BTreeSet<&str> =
+        variants.iter().flat_map(|variant| variant.work.keys()).map(String::as_str).collect();
+    let values: Vec<_> = variants.iter().map(|one| figures::of_outcome(&one.outcome, Scope::Run)).collect();
+    let (first_columns, first): (Vec<_>, Vec<_>) =
+        FIRST_FIGURES.split_whitespace().map(|name| name.split_once('=').unwrap_or((name, name))).unzip();
+    let all: BTreeSet<_> = values.iter().flat_map(BTreeMap::keys).collect();
+    let rest: Vec<_> = all.into_iter().map(Measure::name).filter(|name| !first.contains(&&**name)).collect();
+    let columns = LATENCY_COLUMNS.split_whitespace().chain(first_columns).chain(counters.iter().copied());
+    let mut sheet = Sheet::create(folder, "compare.csv", columns.chain(rest.iter().map(String::as_str)))?;
+    for (variant, values) in variants.iter().zip(&values) {
+        let (latency, value) =
+            (&variant.latency_ns, |name: &str| rounded(*values.get(&Measure::named(name)?)?));
+        sheet.text(&variant.name).text(&variant.policy).text(&variant.outcome.decision_digest);
+        sheet.count(variant.heartbeats).decimals(cells(Some(latency.mean)));
+        sheet.decimals([latency.p50, latency.p99, latency.max].map(|figure| rounded(figure.value)));
+        sheet.decimals(cells(variant.speedup)).decimals(first.iter().map(|name| value(name)));
+        counters.iter().for_each(|&name| _ = sheet.optional(variant.heartbeat_work.get(name).copied()));
+        sheet.decimals(rest.iter().map(|name| value(name))).end_row()?;
+    }
+    sheet.finish()?;
+    if variants[0].growth.is_some() { write_growth(folder, comparison, &counters) } else { Ok(()) }
+}
+
+fn write_growth(folder: &Folder, comparison: &Comparison, counters: &BTreeSet<&str>) -> Result<()> {
+    let columns = GROWTH_COLUMNS.split_whitespace().chain(counters.iter().copied());
+    let mut sheet = Sheet::create(folder, "growth.csv", columns)?;
+    for variant in &comparison.variants {
+        for point in variant.growth.iter().flat_map(|growth| &growth.points) {
+            sheet.text(&variant.name).plain(point.scale).number(point.nodes).count(point.apps);
+            sheet.count(point.heartbeats).decimals(cells(Some(point.mean_latency_ns)));
+            sheet.decimals([rounded(point.utilisation), point.scheduler_busy.and_then(rounded)]);
+            let work = counters.iter().map(|&name| point.heartbeat_work.get(name).copied());
+            work.fold(&mut sheet, Sheet::optional).end_row()?;
+        }
+    }
+    sheet.finish()
+}
+
+/// An estimate's value and the ends of its interval.
+fn cells(estimate: Option<Estimate>) -> [Option<f64>; 3] {
+    let (low, high) = estimate.and_then(|estimate| estimate.interval).map(<(f64, f64)>::from).unzip();
+    [estimate.map(|estimate| estimate.value), low, high].map(|value| rounded(value?))
+}
+
+/// To six decimal places; none if it is not a number.
+fn rounded(value: f64) -> Option<f64> {
+    value.is_finite().then(|| (value * 1e6).round() / 1e6)
+}

@@ -1,0 +1,81 @@
+//! `check.json`.
+
+use serde::Serialize;
+
+const FORMAT_VERSION: u32 = 1;
+
+/// What the gate found in all its scenarios.
+#[derive(Debug, Serialize)]
+pub(crate) struct Verdicts {
+    format_version: u32,
+    pub passed: bool,
+    pub scenarios: Vec<Checked>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Checked {
+    pub name: String,
+    pub passed: bool,
+    pub findings: Vec<Finding>,
+}
+
+/// One thing that was checked.
+#[derive(Debug, Serialize)]
+pub(crate) struct Finding {
+    pub subject: String,
+    pub status: Status,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Status {
+    Passed,
+    /// So much better that the baseline no longer guards the gain.
+    Improved,
+    Skipped,
+    Failed,
+}
+
+impl Status {
+    pub fn failed_if(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Passed }
+    }
+}
+
+impl Finding {
+    pub fn new(subject: impl Into<String>, status: Status, message: String) -> Self {
+        Self { subject: subject.into(), status, message, baseline: None, measured: None, limit: None }
+    }
+
+    pub fn amounts(self, measured: f64, limit: f64) -> Self {
+        Self { measured: Some(measured), limit: Some(limit), ..self }
+    }
+
+    /// Whether it is a work counter within its tolerance, which a reader need not see.
+    pub fn is_routine(&self) -> bool {
+        self.status == Status::Passed && self.baseline.is_some()
+    }
+}
+
+pub fn all_pass(findings: &[Finding]) -> bool {
+    findings.iter().all(|finding| finding.status != Status::Failed)
+}
+
+impl Checked {
+    pub fn new(name: String, findings: Vec<Finding>) -> Self {
+        Self { name, passed: all_pass(&findings), findings }
+    }
+}
+
+impl Verdicts {
+    pub fn new(scenarios: Vec<Checked>) -> Self {
+        Self { format_version: FORMAT_VERSION, passed: scenarios.iter().all(|one| one.passed), scenarios }
+    }
+}

@@ -1,0 +1,84 @@
+//! A result folder, read back into types.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::comparison::Comparison;
+use super::explanation::Explanation;
+use super::folder::Folder;
+use super::plan::Plan;
+use super::summary::Summary;
+use super::sweep::Sweep;
+use crate::model::{Error, Place, Result, require_known_version};
+
+/// What a command left in its folder. A run's tables can be large, so [`read_apps`](super::read_apps)
+/// and its like hand them over a row at a time.
+///
+/// ```
+/// use yarnsim::record::{Results, read_apps};
+///
+/// /// The mean wait of a run's apps, from its summary and again from its rows.
+/// fn mean_waits_ms(folder: &std::path::Path) -> yarnsim::model::Result<[f64; 2]> {
+///     let Results::Run(summary, _) = Results::read(folder)? else { panic!("this is no run") };
+///     let mut total_ms = 0;
+///     read_apps(folder, |app| total_ms += app.wait_ms)?;
+///     Ok([summary.outcome.wait_ms.mean, total_ms as f64 / summary.outcome.wait_ms.count as f64])
+/// }
+/// assert!(mean_waits_ms("no/such/folder".as_ref()).is_err());
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Results {
+    /// Of `run` or `sls`, with the causes of waits if it recorded them.
+    Run(Box<Summary>, Option<Explanation>),
+    /// Of `compare`.
+    Comparison(Comparison),
+    /// Of `sweep` or `merge`.
+    Sweep(Sweep),
+    /// Of `plan`.
+    Plan(Plan),
+}
+
+impl Results {
+    /// Refuses a folder that is incomplete, damaged or of a newer format.
+    pub fn read(folder: &Path) -> Result<Self> {
+        std::fs::read_dir(folder)
+            .map_err(|error| Error::io(folder, error).help("name a folder of results"))?;
+        Folder::require_complete(folder)?;
+        if let Some(comparison) = json(folder, "compare.json", Comparison::FORMAT_VERSION)? {
+            Ok(Self::Comparison(comparison))
+        } else if let Some(plan) = json(folder, "plan.json", Plan::FORMAT_VERSION)? {
+            Ok(Self::Plan(plan))
+        } else if let Some(sweep) = json(folder, "sweep.json", Sweep::FORMAT_VERSION)? {
+            Ok(Self::Sweep(sweep))
+        } else if let Some(summary) = json(folder, "summary.json", Summary::FORMAT_VERSION)? {
+            Ok(Self::Run(summary, json(folder, Explanation::FILE, Explanation::FORMAT_VERSION)?))
+        } else {
+            Err(Place::file(folder)
+                .error("there is no summary.json, compare.json, sweep.json or plan.json here")
+                .help("name the folder that run, compare, sweep, merge or plan wrote"))
+        }
+    }
+}
+
+/// Enough of a stored file to tell whether the rest can be understood.
+#[derive(Deserialize)]
+pub(crate) struct Versioned {
+    pub format_version: u64,
+}
+
+/// A JSON file of a format no newer than `known_version`, if the folder has it.
+fn json<T: DeserializeOwned>(folder: &Path, name: &str, known_version: u32) -> Result<Option<T>> {
+    let path = folder.join(name);
+    let bytes = match std::fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|error| Error::io(&path, error))?,
+    };
+    let damaged = |error| Place::file(&path).error(error).about("not as yarnsim wrote it");
+    let Versioned { format_version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+    require_known_version(format_version, known_version).map_err(|error| error.at(&Place::file(&path)))?;
+    serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+}

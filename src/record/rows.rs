@@ -1,0 +1,163 @@
+//! A run's CSV files, read a row at a time. `docs/results.md` defines the columns.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use crate::model::{Error, Millis, Place, Result};
+
+const BUFFER_BYTES: usize = 1 << 18;
+const HEARTBEAT_HEADER: &[u8] = b"time_ms,node,latency_ns,allocated,";
+
+/// The main columns of `apps.csv`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are those of the file")]
+pub struct AppRow<'a> {
+    pub app: &'a str,
+    pub queue: &'a str,
+    pub user: &'a str,
+    pub state: &'a str,
+    pub submitted_ms: Millis,
+    pub wait_ms: Millis,
+    pub completion_ms: Option<Millis>,
+}
+
+/// A row of `queues.csv`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are those of the file")]
+pub struct QueueRow<'a> {
+    pub time_ms: Millis,
+    pub queue: &'a str,
+    pub resource: &'a str,
+    pub usage: u64,
+    pub demand: u64,
+    pub share: Option<u64>,
+}
+
+/// The first columns of `heartbeats.csv`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are those of the file")]
+pub struct HeartbeatRow {
+    pub time_ms: Millis,
+    pub latency_ns: u64,
+    pub allocated: u64,
+}
+
+/// Hands over each row of a folder's `apps.csv`.
+pub fn read_apps(folder: &Path, mut take: impl FnMut(AppRow<'_>)) -> Result<()> {
+    let columns = ["app", "queue", "user", "state", "submitted_ms", "wait_ms", "completion_ms"];
+    read(&folder.join("apps.csv"), columns, |[app, queue, user, state, submitted, wait, completion]| {
+        let (submitted_ms, wait_ms) = (number(submitted)?, number(wait)?);
+        take(AppRow { app, queue, user, state, submitted_ms, wait_ms, completion_ms: optional(completion)? });
+        Ok(())
+    })
+}
+
+/// Hands over each row of a folder's `queues.csv`.
+pub fn read_queues(folder: &Path, mut take: impl FnMut(QueueRow<'_>)) -> Result<()> {
+    let columns = ["time_ms", "queue", "resource", "usage", "demand", "share"];
+    read(&folder.join("queues.csv"), columns, |[time, queue, resource, usage, demand, share]| {
+        let (time_ms, usage, demand) = (number(time)?, number(usage)?, number(demand)?);
+        take(QueueRow { time_ms, queue, resource, usage, demand, share: optional(share)? });
+        Ok(())
+    })
+}
+
+/// Hands over each row's cells in the named columns.
+fn read<const N: usize>(
+    path: &Path,
+    names: [&str; N],
+    mut take: impl FnMut([&str; N]) -> Result<()>,
+) -> Result<()> {
+    let (failed, file) = (|error| Error::io(path, error), Place::file(path));
+    let mut reader =
+        csv::ReaderBuilder::new().buffer_capacity(BUFFER_BYTES).from_path(path).map_err(failed)?;
+    let header = reader.headers().map_err(failed)?;
+    let mut columns = [0; N];
+    for (column, name) in columns.iter_mut().zip(names) {
+        let missing = || file.line(1).error(format!("there is no column `{name}`"));
+        *column = header.iter().position(|found| found == name).ok_or_else(missing)?;
+    }
+    let mut row = csv::StringRecord::new();
+    while reader.read_record(&mut row).map_err(failed)? {
+        take(columns.map(|column| &row[column]))
+            .map_err(|error| error.at(&file.line(row.position().map_or(0, csv::Position::line))))?;
+    }
+    Ok(())
+}
+
+fn number(cell: &str) -> Result<u64> {
+    cell.parse().map_err(|_| Error::new(format!("`{cell}` is no whole number")))
+}
+
+fn optional(cell: &str) -> Result<Option<u64>> {
+    (!cell.is_empty()).then(|| number(cell)).transpose()
+}
+
+/// Hands over each row of a folder's `heartbeats.csv`. There can be a billion, so it leaves the counters
+/// unread, which a general CSV reader cannot do.
+pub fn read_heartbeats(folder: &Path, mut take: impl FnMut(HeartbeatRow)) -> Result<()> {
+    let path = &folder.join("heartbeats.csv");
+    let failed = |error| Error::io(path, error);
+    let mut reader = BufReader::with_capacity(BUFFER_BYTES, File::open(path).map_err(failed)?);
+    let mut row = Vec::new();
+    reader.read_until(b'\n', &mut row).map_err(failed)?;
+    let damaged = |line| Place::file(path).line(line).error("this row is not as yarnsim wrote it");
+    if !row.starts_with(HEARTBEAT_HEADER) {
+        return Err(damaged(1));
+    }
+    for line in 2.. {
+        let buffered = reader.fill_buf().map_err(failed)?;
+        let whole =
+            memchr::memchr(b'\n', buffered).and_then(|end| Some((end, heartbeat_row(&buffered[..end])?)));
+        if let Some((end, cells)) = whole {
+            take(cells);
+            reader.consume(end + 1);
+            continue;
+        }
+        // The row runs past the buffer, or its node's name is quoted and may hold line ends.
+        row.clear();
+        let mut quotes = 0;
+        while let added @ 1.. = reader.read_until(b'\n', &mut row).map_err(failed)? {
+            quotes += memchr::memchr_iter(b'"', &row[row.len() - added..]).count();
+            if quotes % 2 == 0 {
+                break;
+            }
+        }
+        if row.is_empty() {
+            break;
+        }
+        if let (Some(first), Some(last)) = (memchr::memchr(b'"', &row), memchr::memrchr(b'"', &row))
+            && first < last
+        {
+            row.drain(first..=last);
+        }
+        take(heartbeat_row(&row).ok_or_else(|| damaged(line))?);
+    }
+    Ok(())
+}
+
+#[inline]
+fn heartbeat_row(row: &[u8]) -> Option<HeartbeatRow> {
+    let (time_ms, rest) = leading_number(row)?;
+    let rest = rest[rest.iter().position(|byte| matches!(byte, b',' | b'"'))?..].strip_prefix(b",")?;
+    let (latency_ns, rest) = leading_number(rest)?;
+    Some(HeartbeatRow { time_ms, latency_ns, allocated: leading_number(rest)?.0 })
+}
+
+/// The number before the first comma, and what follows that comma.
+#[inline]
+fn leading_number(cells: &[u8]) -> Option<(u64, &[u8])> {
+    let mut number = 0;
+    for (index, &byte) in cells.iter().enumerate().take(19) {
+        match byte {
+            b'0'..=b'9' => number = number * 10 + u64::from(byte - b'0'),
+            b',' if index > 0 => return Some((number, &cells[index + 1..])),
+            _ => break,
+        }
+    }
+    None
+}

@@ -1,0 +1,102 @@
+//! The sentences that say which variants decide alike, and which one wins.
+
+use crate::model::figures::{count, counted, number, time_ms};
+use crate::record::comparison::{Comparison, Difference, VariantResult};
+
+pub fn answer(comparison: &Comparison) -> String {
+    let variants = &comparison.variants;
+    let sentences = match (&comparison.difference, variants.first()) {
+        (Some(difference), _) => return parting(difference),
+        (None, Some(VariantResult { outcome, .. })) if comparison.same_decisions => {
+            let containers = counted(outcome.containers.allocated, "container");
+            [Some(format!("The decisions are the same: {containers}.")), fastest(variants)]
+        }
+        _ => [Some(agreements(variants)), shortest_waits(variants)],
+    };
+    Vec::from_iter(sentences.into_iter().flatten()).join(" ")
+}
+
+fn names<'a>(variants: impl IntoIterator<Item = &'a VariantResult>) -> String {
+    Vec::from_iter(variants.into_iter().map(|variant| format!("“{}”", variant.name))).join(" and ")
+}
+
+fn parting(Difference { variants: [one, other], scale, time_ms, decisions }: &Difference) -> String {
+    let who = if one == other {
+        format!("two runs of “{one}”")
+    } else {
+        format!("“{one}” and “{other}”")
+    };
+    let size = if *scale == 1.0 { String::new() } else { format!(" at {scale}x the size") };
+    let Some(time_ms) = time_ms else {
+        return format!("FAILED: {who} decided differently{size}, but not when they were run again.");
+    };
+    let [ours, theirs] = decisions.each_ref().map(|row| row.as_deref().unwrap_or("no such decision"));
+    format!(
+        "FAILED: {who} must decide alike, but first differ at {time_ms} ms{size}.\n  {one}: {ours}\n  {other}: {theirs}"
+    )
+}
+
+fn agreements(variants: &[VariantResult]) -> String {
+    let digest = |variant: &VariantResult| variant.outcome.decision_digest.clone();
+    let mut sorted: Vec<_> = variants.iter().collect();
+    sorted.sort_by_key(|one| variants.iter().position(|first| digest(first) == digest(one)));
+    let groups = sorted.chunk_by(|a, b| digest(a) == digest(b)).filter(|group| group.len() > 1);
+    let alike = groups.map(|group| format!("{} decide alike", names(group.iter().copied())));
+    match Vec::from_iter(alike).join(", and ") {
+        alike if alike.is_empty() => "Each variant decides differently.".to_owned(),
+        alike => format!("The decisions differ, though {alike}."),
+    }
+}
+
+fn shortest_waits(variants: &[VariantResult]) -> Option<String> {
+    let (finished, wait_ms) =
+        (|one: &VariantResult| one.outcome.apps.finished, |one: &VariantResult| one.outcome.wait_ms.mean);
+    let (fewest, most) = (variants.iter().map(finished).min()?, variants.iter().map(finished).max()?);
+    if fewest < most {
+        // Waits say little between variants that served different apps.
+        let [best, worst] =
+            [most, fewest].map(|apps| names(variants.iter().filter(|one| finished(one) == apps)));
+        return Some(format!(
+            "Most apps finish under {best}: {}, against {} under {worst}.",
+            count(most),
+            count(fewest)
+        ));
+    }
+    let ends_ms = [f64::min, f64::max].map(|end| variants.iter().map(wait_ms).fold(f64::NAN, end));
+    let [least, most] = ends_ms.map(time_ms);
+    let [best, worst] = ends_ms.map(|end_ms| names(variants.iter().filter(|one| wait_ms(one) == end_ms)));
+    Some(if least == most {
+        format!("Apps wait {least} on average under each.")
+    } else {
+        format!("Apps wait least under {best}: {least} on average, against {most} under {worst}.")
+    })
+}
+
+/// The variant whose heartbeats are fastest, against the slowest and the runner-up.
+pub fn fastest(variants: &[VariantResult]) -> Option<String> {
+    let mean = |variant: &VariantResult| variant.latency_ns.mean;
+    let mut timed: Vec<_> = variants.iter().filter(|variant| mean(variant).value > 0.0).collect();
+    timed.sort_by(|a, b| mean(a).value.total_cmp(&mean(b).value));
+    let (&best, others) = timed.split_first()?;
+    let factor = |other| number(mean(other).value / mean(best).value);
+    let doubt = |other: &VariantResult| {
+        // Against the first variant there is an interval from paired runs, which is the narrower one.
+        let paired =
+            [(best, other), (other, best)].into_iter().find(|(first, _)| first.name == variants[0].name);
+        let is_noise = match paired {
+            Some((_, later)) => {
+                later.speedup.and_then(|it| it.interval).map(|[low, high]| low <= 1.0 && 1.0 <= high)
+            }
+            None => mean(best).interval.zip(mean(other).interval).map(|([_, high], [low, _])| low <= high),
+        };
+        if is_noise == Some(true) { " (within the noise)" } else { "" }
+    };
+    let (&slowest, &second) = (others.last()?, others.first()?);
+    let mut text =
+        format!("A heartbeat is {}x faster in “{}” than in “{}”", factor(slowest), best.name, slowest.name);
+    text += doubt(slowest);
+    if others.len() > 1 {
+        text += &format!(", and {}x faster than in “{}”{}", factor(second), second.name, doubt(second));
+    }
+    Some(text + if mean(best).interval.is_none() { "; --repeats 3 gives an interval." } else { "." })
+}

@@ -1,0 +1,76 @@
+//! What `inspect` finds in a trace, and `validate` in a scenario or a configuration.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use super::document::{Document, Section, Table};
+use crate::input::trace::Census;
+use crate::model::figures::counted;
+use crate::model::units::Time;
+use crate::model::{Name, Skipped};
+use crate::study::validate::Validation;
+
+const QUEUES_SHOWN: usize = 8;
+
+/// Rows that were skipped for one reason.
+pub fn skipped(rows: &Skipped) -> String {
+    let more = if rows.count > rows.first.len() as u64 { ", ..." } else { "" };
+    format!("{} x {} ({}{more})", rows.count, rows.reason, rows.first.join(", "))
+}
+
+fn amounts(by_name: &BTreeMap<Name, impl Display>) -> String {
+    by_name.iter().map(|(name, amount)| format!("{amount:.0} {name}")).collect::<Vec<_>>().join(", ")
+}
+
+pub fn census(census: &Census) -> Document {
+    let Census { tasks, endless_tasks, task_seconds, .. } = census;
+    let mut rows = vec![("format", census.format.to_string())];
+    if let Some((first_ms, last_ms)) = census.first_submit_ms.zip(census.last_submit_ms) {
+        let mut queues: Vec<_> = census.queues.iter().collect();
+        queues.sort_by_key(|(_, apps)| std::cmp::Reverse(**apps));
+        let more = (queues.len() > QUEUES_SHOWN).then(|| format!("and {} more", queues.len() - QUEUES_SHOWN));
+        let queues = queues.iter().take(QUEUES_SHOWN).map(|(name, apps)| format!("{name} {apps}"));
+        let endless = (*endless_tasks > 0).then(|| format!(" ({endless_tasks} without an end)"));
+        rows.extend([
+            ("apps", format!("{} ({} with a master)", census.apps, census.masters)),
+            ("arrive", format!("from {} to {}", Time(first_ms), Time(last_ms))),
+            ("tasks", format!("{tasks}{}, {task_seconds:.0} task-seconds", endless.unwrap_or_default())),
+            ("largest", amounts(&census.largest_container)),
+            ("queues", queues.chain(more).collect::<Vec<_>>().join(", ")),
+            ("users", census.users.to_string()),
+        ]);
+    } else {
+        rows.push(("apps", "none".into()));
+    }
+    if census.nodes == 0 {
+        rows.push(("nodes", "none: a run needs --nodes".into()));
+    } else {
+        rows.push(("nodes", format!("{} ({} at the start)", census.nodes, census.nodes_at_start)));
+        rows.extend([("racks", census.racks.to_string()), ("capacity", amounts(&census.capacity_at_start))]);
+    }
+    rows.extend(census.skipped_by_reason.iter().map(|rows| ("skipped", skipped(rows))));
+    rows.extend(census.notes.iter().map(|note| ("note", note.clone())));
+    Document { sections: vec![Section::new("Trace").table(Table::of_pairs(rows))], ..Document::default() }
+}
+
+pub fn validation(validation: &Validation) -> Document {
+    let Validation { policy, total, queues, notes, skipped, .. } = validation;
+    let apps = validation.apps.map(|apps| format!(", {}", counted(apps, "app"))).unwrap_or_default();
+    let assumed = if validation.cluster_is_assumed { "; pass --nodes for your own" } else { "" };
+    let lead = vec![
+        format!("Valid: policy {policy}, {}{apps}", counted(queues.len() as u64, "queue")),
+        format!("Limits are for {} with {total} in all{assumed}", counted(validation.nodes, "node")),
+    ];
+    let limits = Table::of_pairs(queues.iter().map(|(name, queue)| {
+        let limits: Vec<_> = queue.limits.iter().map(|(limit, value)| format!("{limit} {value}")).collect();
+        ("  ".repeat(name.matches('.').count()) + name, limits.join("; "))
+    }));
+    let dead_ends = queues.iter().filter_map(|(name, queue)| {
+        Some(format!("nothing can start in {name}: {}", queue.dead_end.as_ref()?))
+    });
+    let findings: Vec<_> =
+        dead_ends.chain(notes.clone()).chain(skipped.iter().map(Skipped::to_string)).collect();
+    let findings = (!findings.is_empty()).then(|| format!("Worth knowing:\n  - {}", findings.join("\n  - ")));
+    let sections = vec![Section::new("Queues").table(limits).sentences(findings)];
+    Document { lead, sections, ..Document::default() }
+}

@@ -1,0 +1,60 @@
+//! `report.html`: a result folder's document as one page that works offline.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use minijinja::value::Serde;
+use minijinja::{Environment, context};
+
+use super::{comparison, plan, run, sweep};
+use crate::model::{Error, Result};
+use crate::record::{Results, write_whole};
+
+const TEMPLATE: &str = include_str!("assets/page.html");
+const STYLE: &str =
+    concat!(include_str!("../../vendor/uplot/uPlot.min.css"), "\n", include_str!("assets/style.css"));
+const SCRIPT: &str = concat!(
+    concat!("/*\n", include_str!("../../vendor/uplot/LICENSE"), "*/\n"),
+    include_str!("../../vendor/uplot/uPlot.iife.min.js"),
+    include_str!("assets/axes.js"),
+    include_str!("assets/charts.js")
+);
+/// Every report has this in its first [`HEAD_BYTES`], and only such a file is replaced.
+const SIGNATURE: &str = r#"<meta name="generator" content="yarnsim">"#;
+const HEAD_BYTES: u64 = 256;
+
+/// Writes the page in a finished result folder, and gives its path.
+pub fn write(folder: &Path) -> Result<PathBuf> {
+    let (results, path) = (Results::read(folder)?, folder.join("report.html"));
+    require_ours(&path)?;
+    let (kind, mut document) = match &results {
+        Results::Run(summary, explanation) => ("run", run::in_detail(summary, explanation.as_ref(), folder)?),
+        Results::Comparison(found) => ("compare", comparison::in_detail(found)),
+        Results::Sweep(found) => ("sweep", sweep::document(found)),
+        Results::Plan(found) => ("plan", plan::document(found)),
+    };
+    document.sections.retain(|section| !section.blocks.is_empty());
+    let version = env!("CARGO_PKG_VERSION");
+    let values = context! { page => Serde(&document), kind, style => STYLE, script => SCRIPT, version };
+    // The name's `.html` turns escaping on.
+    let html = Environment::new().render_named_str("page.html", TEMPLATE, values).map_err(Error::new)?;
+    write_whole(&path, &html).map_err(|error| Error::io(&path, error))?;
+    Ok(path)
+}
+
+fn require_ours(path: &Path) -> Result<()> {
+    let mut head = Vec::new();
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        Ok(entry) if !entry.is_file() => {}
+        _ => {
+            let read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+            read.map_err(|error| Error::io(path, error))?;
+        }
+    }
+    if String::from_utf8_lossy(&head).contains(SIGNATURE) {
+        return Ok(());
+    }
+    Err(Error::io(path, "yarnsim did not write this file, so it is not replaced").help("move it away first"))
+}

@@ -1,0 +1,136 @@
+//! One run: its summary, and for a page what its tables add.
+
+mod latency;
+mod queues;
+mod steps;
+mod survey;
+mod waits;
+
+use std::path::Path;
+
+use self::survey::Survey;
+use super::document::{Document, Section, Table, notes};
+use super::explanation;
+use crate::model::figures::{count, counted, time_ms};
+use crate::model::{Ending, Result, Skipped};
+use crate::record::explanation::Explanation;
+use crate::record::figures::{self, Measure};
+use crate::record::{Outcome, Summary};
+
+const STUCK_GROUPS_SHOWN: usize = 10;
+
+pub fn document(summary: &Summary) -> Document {
+    let Summary { name, outcome, .. } = summary;
+    let (wall, heartbeats) =
+        (time_ms(summary.wall_ms), counted(summary.heartbeat_latency_ns.count, "heartbeat"));
+    let heading = format!("{name}: {heartbeats} delivered in {wall}, digest {}", outcome.decision_digest);
+    let slowest = outcome.queues.iter().max_by_key(|(_, queue)| queue.wait_ms.p95);
+    let slowest = slowest.filter(|(_, queue)| outcome.queues.len() > 1 && queue.wait_ms.p95 > 0).map(
+        |(name, queue)| {
+            format!(
+                "The queue with the longest p95 wait is {name}, at {}.",
+                time_ms(queue.wait_ms.p95 as f64)
+            )
+        },
+    );
+    Document {
+        name: name.clone(),
+        answer: answer(summary),
+        failed: !outcome.stuck.is_empty() || outcome.apps.rejected > 0 || outcome.ending == Ending::Livelock,
+        lead: [heading].into_iter().chain(slowest).collect(),
+        tiles: tiles(summary),
+        remarks: remarks(outcome, &summary.notes, &summary.skipped),
+        sections: Vec::new(),
+    }
+}
+
+/// With what only a page has room for.
+pub(super) fn in_detail(
+    summary: &Summary,
+    explained: Option<&Explanation>,
+    folder: &Path,
+) -> Result<Document> {
+    let (outcome, mut document) = (&summary.outcome, document(summary));
+    let by_queue = || -> Result<_> {
+        let survey = Survey::of(folder, outcome)?;
+        let [cluster, queues] = queues::sections(folder, &survey, outcome.end_ms)?;
+        Ok([cluster, queues, waits::section(folder, outcome, &survey)?])
+    };
+    let (latency, by_queue) = rayon::join(|| latency::section(folder, summary), by_queue);
+    let unexplained = "This run did not record why apps waited. Run it again with --report to see that.";
+    let causes = explained.map_or_else(|| Section::new("Causes").caption(unexplained), explanation::section);
+    let causes = Some(causes).filter(|_| outcome.wait_ms.max > 0 || outcome.pending_ms.max > 0);
+    document.lead.extend(explained.map(|explanation| explanation.answer.clone()));
+    document.sections = by_queue?.into_iter().chain(causes).chain([latency?, provenance(summary)]).collect();
+    Ok(document)
+}
+
+fn answer(summary: &Summary) -> String {
+    let Outcome { apps, wait_ms, nodes, end_ms, .. } = &summary.outcome;
+    let cluster = format!("{} under the {} policy", counted(*nodes as u64, "node"), summary.policy);
+    let (all, span) = (counted(apps.submitted, "app"), time_ms(*end_ms as f64));
+    let finished = match apps.submitted {
+        0 => return format!("No app was submitted to {cluster}."),
+        _ if apps.rejected == apps.submitted => return format!("Every app was rejected on {cluster}."),
+        1 if apps.finished == 1 => "The one app".to_owned(),
+        submitted if apps.finished == submitted => format!("All {all}"),
+        _ => format!("{} of {all}", count(apps.finished)),
+    };
+    let wait = time_ms(wait_ms.p95 as f64);
+    // An app that never started has waited only as long as the run let it.
+    let waits = match apps.waiting {
+        0 if apps.submitted == 1 => format!("it waited {wait} to start"),
+        0 => format!("95% waited at most {wait} to start"),
+        waiting => format!("{} never started", count(waiting)),
+    };
+    format!("{finished} finished in {span} on {cluster}, and {waits}.")
+}
+
+/// A spread of times gets one tile, which leads with its p95.
+fn tiles(summary: &Summary) -> Vec<[String; 3]> {
+    let values = figures::of_summary(summary);
+    let mut shown =
+        Vec::from_iter(figures::shown([&values]).into_iter().filter(|one| one.statistic() != Some("mean")));
+    shown.sort_by_key(|measure| measure.figure().is_timed());
+    let tile = |measure: &Measure| {
+        let figure = measure.figure();
+        let others =
+            values.iter().filter(|(other, _)| other.figure().name == figure.name && *other != measure);
+        let others = others.filter_map(|(other, value)| {
+            Some(format!("{} {}", other.statistic()?, figure.unit.show(*value)))
+        });
+        let detail =
+            others.reduce(|list, next| format!("{list}, {next}")).unwrap_or(figure.meaning.to_owned());
+        [measure.label(), figure.unit.show(values[measure]), detail]
+    };
+    shown.into_iter().map(tile).collect()
+}
+
+/// What the reader must know before trusting a run's figures.
+pub fn remarks(outcome: &Outcome, texts: &[String], skipped: &[Skipped]) -> Vec<(&'static str, String)> {
+    let rejected = outcome.rejections.iter().map(|(reason, rejected)| {
+        ("rejected", format!("{}; {}", rejected.describe(*reason), reason.remedy()))
+    });
+    let livelock =
+        "containers were preempted over and over while no task got to its end, so the run was stopped";
+    let livelock = (outcome.ending == Ending::Livelock).then(|| ("stuck", livelock.to_owned()));
+    let stuck = outcome.stuck.iter().take(STUCK_GROUPS_SHOWN).map(|group| {
+        let (apps, cause) = (counted(group.apps, "app"), &group.cause);
+        let first = format!("The first, `{}`, asks for {}", group.first_app, group.first_request);
+        ("stuck", format!("{apps} can never get what they wait for: {cause}. {first}"))
+    });
+    notes(texts).chain(notes(skipped)).chain(rejected).chain(livelock).chain(stuck).collect()
+}
+
+fn provenance(Summary { policy, implementation, seed, repeat, .. }: &Summary) -> Section {
+    let rows = [
+        ("policy", format!("{policy}, {}", format!("{implementation:?}").to_lowercase())),
+        ("seed", seed.to_string()),
+        ("simulated by", format!("yarnsim {}", repeat.yarnsim_version)),
+    ];
+    let inputs = repeat
+        .inputs
+        .iter()
+        .map(|file| ("input", format!("{} ({})", file.path, counted(file.bytes, "byte"))));
+    Section::new("This run").table(Table::of_pairs(rows.into_iter().chain(inputs)))
+}

@@ -1,0 +1,66 @@
+//! How long apps waited: charts from `apps.csv`, and the figures of every queue and user.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::survey::Survey;
+use crate::model::Result;
+use crate::model::figures::count;
+use crate::record::figures::{self, Measure, Scope, Unit};
+use crate::record::{Distribution, Outcome, Spans, read_apps};
+use crate::view::chart::{Axis, Chart, Series};
+use crate::view::document::{Section, Table, cell};
+
+const MOST_SPANS: usize = 1000;
+
+pub fn section(folder: &Path, outcome: &Outcome, survey: &Survey<'_>) -> Result<Section> {
+    let (mut over_time, mut by_group) =
+        (Spans::new(MOST_SPANS, 1), vec![Distribution::default(); survey.groups.len()]);
+    read_apps(folder, |app| {
+        if app.state != "rejected" {
+            over_time.add(app.submitted_ms, app.wait_ms);
+            survey.group_of.get(app.queue).into_iter().for_each(|&group| by_group[group].record(app.wait_ms));
+        }
+    })?;
+    let curves = survey.groups.iter().zip(&mut by_group);
+    let curves = curves.map(|((name, colour), waits)| Series::percentiles(name, *colour, waits));
+    let wait = || Axis::new("wait for the first task", Unit::Ms);
+    let submission = Axis { label: "time of submission".to_owned(), ..Axis::clock() };
+    let queues = outcome.parents.keys().chain(outcome.queues.keys()).map(String::as_str);
+    let queues =
+        queues.chain(survey.demands_mb_ms.keys().map(|name| name.as_str())).filter(|name| *name != "root");
+    let users = outcome.users.keys().map(String::as_str).filter(|_| outcome.users.len() > 1);
+    Ok(Section::new("Waits")
+        .charts([
+            Chart::new(
+                "Waits over time",
+                [submission, wait()],
+                Series::largest_and_mean("longest", &over_time),
+            ),
+            Chart::new("Waits as a distribution", [Axis::percentiles("apps"), wait()], curves),
+        ])
+        .table(table("queue", outcome, queues.collect(), Scope::Queue))
+        .table(table("user", outcome, users.collect(), Scope::User)))
+}
+
+fn table<'a>(
+    noun: &str,
+    outcome: &Outcome,
+    names: BTreeSet<&'a str>,
+    scope: fn(&'a str) -> Scope<'a>,
+) -> Table {
+    let mut names = Vec::from_iter(names);
+    let waits = |name| outcome.apps_of(scope(name)).map(|apps| apps.wait_ms);
+    names.sort_by_key(|&name| Reverse(waits(name).map(|waits| waits.p95)));
+    let values: Vec<_> = names.iter().map(|name| figures::of_outcome(outcome, scope(name))).collect();
+    let longest = Measure::named("wait_max_ms");
+    let measures: BTreeSet<_> = figures::shown(&values).into_iter().chain(&longest).collect();
+    let header = [noun, "apps"].map(String::from).into_iter().chain(measures.iter().map(|one| one.label()));
+    let mut table = Table::new(format!("Every {noun}, the longest p95 wait first"), header);
+    for (name, values) in names.into_iter().zip(&values) {
+        let cells = [name.to_owned(), count(waits(name).map_or(0, |waits| waits.count))];
+        table.row(cells.into_iter().chain(measures.iter().map(|measure| cell(measure.shown_in(values)))));
+    }
+    table
+}

@@ -1,0 +1,122 @@
+//! A sweep's means, as curves and as a table.
+
+use rustc_hash::FxHashMap;
+
+use super::chart::{Axis, COLOURS, Chart, Series, Style};
+use super::document::{Document, Section, Table, cell, notes};
+use crate::model::figures::{count, counted};
+use crate::record::Estimate;
+use crate::record::figures::{Measure, Unit};
+use crate::record::sweep::{Cell, Sweep};
+
+const MEASURES_CHARTED: usize = 8;
+const MEASURES_LISTED: usize = 5;
+const CELLS_LISTED: usize = 400;
+const FAILURES_LISTED: usize = 10;
+
+pub fn document(sweep: &Sweep) -> Document {
+    let (runs, failed) = (sweep.cells.iter().map(|cell| cell.runs).sum(), sweep.failures.len() as u64);
+    let keys: Vec<_> = sweep.axes.iter().map(|axis| axis.key.as_str()).collect();
+    let failures = sweep.failures.iter().take(FAILURES_LISTED).map(|failure| {
+        let place = [sweep.settings(&failure.values), vec![format!("seed {}", failure.seed)]].concat();
+        ("failed", format!("{}: {}", place.join(", "), failure.error))
+    });
+    let measures = worth_showing(sweep);
+    Document {
+        name: sweep.name.clone(),
+        answer: sweep.answer.clone(),
+        failed: failed > 0,
+        lead: Vec::new(),
+        tiles: vec![
+            ["combinations".into(), count(sweep.cells.len() as u64), keys.join(" × ")],
+            ["seeds".into(), count(sweep.seeds.len() as u64), "for each combination".into()],
+            ["runs".into(), count(runs), format!("and {} that failed", count(failed))],
+        ],
+        remarks: notes(&sweep.notes).chain(failures).collect(),
+        sections: vec![curves(sweep, &measures), means(sweep, &measures)],
+    }
+}
+
+/// The most telling one, then any trouble, then those that vary. The first few cover the most ground.
+fn worth_showing(sweep: &Sweep) -> Vec<Measure> {
+    let Some(telling) = sweep.telling() else { return Vec::new() };
+    // A figure that is the same everywhere tells nothing, unless all are.
+    let all_constant = !sweep.varies(&telling);
+    let is_news = |measure: &Measure| {
+        sweep.means(measure).any(|(_, mean)| measure.is_shown(mean))
+            && (measure.figure().is_trouble() || all_constant || sweep.varies(measure))
+    };
+    let mut others: Vec<_> = sweep.measures().filter(|one| *one != telling && is_news(one)).collect();
+    others.sort_by_key(|one| {
+        (!one.figure().is_trouble(), one.queue().is_some(), one.statistic() == Some("mean"))
+    });
+    [vec![telling], others].concat()
+}
+
+fn estimate(cell: &Cell, name: &str) -> Option<Estimate> {
+    cell.means.get(name).map(|mean| Estimate { value: mean.mean, interval: mean.interval })
+}
+
+/// Each measure along the longest axis, with a curve for each combination of the others.
+fn curves(sweep: &Sweep, measures: &[Measure]) -> Section {
+    let section = Section::new("Curves");
+    let longest = sweep.axes.iter().enumerate().rev().max_by_key(|(_, axis)| axis.values.len());
+    let Some((along, axis)) = longest else { return section };
+    let number = |value: &String| value.parse().ok().filter(|number: &f64| number.is_finite());
+    let x = Axis::new(&axis.key, Unit::Count);
+    let (x, style, positions) = match axis.values.iter().map(number).collect::<Option<Vec<_>>>() {
+        Some(numbers) => (x.suited_to(numbers.clone()), Style::Points, numbers),
+        None => {
+            let indexes = (0..axis.values.len()).map(|index| index as f64).collect();
+            (Axis { categories: axis.values.clone(), ..x }, Style::Dots, indexes)
+        }
+    };
+    let positions: FxHashMap<_, _> = axis.values.iter().zip(positions).collect();
+    let (mut lines, mut cut) = (Vec::<(String, Vec<(f64, &Cell)>)>::new(), String::new());
+    for cell in sweep.cells.iter().filter(|cell| cell.values.len() > along) {
+        let Some(&position) = positions.get(&cell.values[along]) else { continue };
+        let mut others = sweep.settings(&cell.values);
+        others.remove(along);
+        let name = if others.is_empty() { "mean".to_owned() } else { others.join(", ") };
+        match lines.iter().position(|line| line.0 == name) {
+            Some(line) => lines[line].1.push((position, cell)),
+            None if lines.len() < COLOURS => lines.push((name, vec![(position, cell)])),
+            None => cut = format!(" Only the first {COLOURS} curves are drawn."),
+        }
+    }
+    lines.iter_mut().for_each(|(_, cells)| cells.sort_by(|a, b| a.0.total_cmp(&b.0)));
+    let charts = measures.iter().take(MEASURES_CHARTED).map(|measure| {
+        let (column, label, unit) = (measure.name(), measure.label(), measure.figure().unit);
+        let series = lines.iter().enumerate().map(|(colour, (name, cells))| {
+            let points = cells.iter().filter_map(|(x, cell)| Some((*x, estimate(cell, &column)?)));
+            Series::estimates(name, style, colour, unit, &Vec::from_iter(points))
+        });
+        let y = Axis::new(&label, unit).suited_to(sweep.means(measure).map(|(_, mean)| mean));
+        Chart::new(&label, [x.clone(), y], series)
+    });
+    let whiskers = match sweep.seeds.len() {
+        ..2 => "Each point is one run; more seeds would give it a confidence interval.",
+        _ => "Each point is a mean over the seeds, and its whisker the 95% confidence interval.",
+    };
+    section.caption(format!("{whiskers}{cut}")).charts(charts)
+}
+
+fn means(sweep: &Sweep, measures: &[Measure]) -> Section {
+    let measures = &measures[..measures.len().min(MEASURES_LISTED)];
+    let header = sweep.axes.iter().map(|axis| axis.key.clone()).chain(["runs".to_owned()]);
+    let title =
+        if sweep.seeds.len() > 1 { "Means over the seeds, with 95% confidence intervals" } else { "" };
+    let mut table =
+        Table::new(title, header.chain(measures.iter().map(Measure::label))).words(0..sweep.axes.len());
+    for row in sweep.cells.iter().take(CELLS_LISTED) {
+        let figures = measures.iter().map(|measure| {
+            let (mean, unit) = (estimate(row, &measure.name())?, measure.figure().unit);
+            let ends = unit.interval(mean).map(|ends| ends.map(|end| unit.show(end)).join(" to "));
+            Some(unit.show(mean.value) + &String::from_iter(ends.map(|ends| format!(" ({ends})"))))
+        });
+        table.row(row.values.iter().cloned().chain([count(row.runs)]).chain(figures.map(cell)));
+    }
+    let more = sweep.cells.len().saturating_sub(CELLS_LISTED) as u64;
+    let more = (more > 0).then(|| format!("means.csv has {}.", counted(more, "more combination")));
+    Section::new("Means").table(table).sentences(more)
+}
