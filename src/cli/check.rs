@@ -23,10 +23,6 @@ Examples:
 
 Exits 1 if the gate fails, and 2 if the baseline is missing or does not fit.";
 
-const COUNTER_TOLERANCE: f64 = 0.05;
-const BUILD_TOLERANCE: f64 = 0.10;
-/// Wider, since the stored ratio was measured at another time.
-const YARDSTICK_TOLERANCE: f64 = 0.15;
 const FILES: [(&str, Format); 3] =
     [("check.json", Format::Json), ("check.xml", Format::Junit), ("check.md", Format::Markdown)];
 
@@ -142,19 +138,8 @@ impl Args {
             registry,
             every_heartbeat: !self.skip_idle,
             limits: Limits {
-                tolerance: tolerance
-                    .iter()
-                    .rfind(|(name, _)| name.is_none())
-                    .map_or(COUNTER_TOLERANCE, |all| all.1),
-                counter_tolerances: tolerance
-                    .iter()
-                    .filter_map(|(name, part)| Some((name.clone()?, *part)))
-                    .collect(),
-                latency_tolerance: latency_tolerance.unwrap_or(if self.against.is_some() {
-                    BUILD_TOLERANCE
-                } else {
-                    YARDSTICK_TOLERANCE
-                }),
+                tolerances: tolerance.iter().cloned().collect(),
+                latency_tolerance: *latency_tolerance,
                 p99_ns: max_p99.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX)),
                 allocations_per_heartbeat: *max_allocations,
             },
@@ -211,18 +196,13 @@ fn update(gate: &Gate<'_>, subjects: &[Subject], baseline: &Path) -> Result<()> 
         Ok((subject.name.clone(), gate.record(subject, &run)?))
     })?;
     Baseline::update(baseline, entries)?;
-    screen::say(format_args!(
-        "Recorded {} in {}",
-        counted(subjects.len() as u64, "scenario"),
-        baseline.display()
-    ))
+    let scenarios = counted(subjects.len() as u64, "scenario");
+    screen::say(format_args!("Recorded {scenarios} in {}", baseline.display()))
 }
 
 /// Does some work for each scenario in turn, since timed runs must not share the machine.
 fn each<T>(subjects: &[Subject], work: impl Fn(&Subject) -> Result<T>) -> Result<Vec<T>> {
     let bar = progress::runs(Some(subjects.len() as u64));
-    let results = bar
-        .wrap_iter(subjects.iter())
-        .map(|subject| work(subject).map_err(|error| error.about(&subject.name)));
-    results.collect()
+    let named = |subject: &Subject| work(subject).map_err(|error| error.about(&subject.name));
+    bar.wrap_iter(subjects.iter()).map(named).collect()
 }

@@ -7,6 +7,7 @@ use super::inspect::TraceArgs;
 use super::screen;
 use crate::input::trace::write_event;
 use crate::model::{Catalog, Error, Events, Result};
+use crate::record::draft_of;
 use crate::view;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -85,10 +86,7 @@ fn write<W: Write>(events: Events, out: W, catalog: &Catalog) -> Result<W, Stop>
 
 /// The file gets its name only when it is whole.
 fn write_file(events: Events, path: &Path, force: bool, catalog: &Catalog) -> Result<(), Stop> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Unlike tempfile's own, a file made this way has the user's usual permissions.
-    let create = |path: &Path| std::fs::File::create_new(path);
-    let partial = tempfile::Builder::new().prefix(".yarnsim-").suffix(".partial").make_in(folder, create)?;
+    let partial = draft_of(path)?;
     let unfinished = partial.path().to_owned();
     let interrupted = move || {
         // The process is ending either way, and the name says what the file is.

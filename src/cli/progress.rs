@@ -4,24 +4,16 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::model::{Millis, Needs, Observer, figures};
 
-fn bar(length: Option<u64>, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    length
-        .map_or_else(ProgressBar::no_length, ProgressBar::new)
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear)
+/// Its two templates are for a length that is known, and for one that is not.
+fn bar(length: Option<u64>, [known, unknown]: [&str; 2]) -> ProgressBar {
+    let style = ProgressStyle::with_template(if length.is_some() { known } else { unknown });
+    let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
+    bar.with_style(style.expect("the templates are ours")).with_finish(ProgressFinish::AndClear)
 }
 
 /// A bar that counts runs, out of `total` if that is known.
 pub fn runs(total: Option<u64>) -> ProgressBar {
-    bar(
-        total,
-        if total.is_some() {
-            "{wide_bar} {pos}/{len} runs, {eta} left {msg}"
-        } else {
-            "{spinner} {pos} runs, {elapsed} {msg}"
-        },
-    )
+    bar(total, ["{wide_bar} {pos}/{len} runs, {eta} left {msg}", "{spinner} {pos} runs, {elapsed} {msg}"])
 }
 
 /// Shows how far a run's virtual time has got.
@@ -29,10 +21,7 @@ pub struct Clock(ProgressBar);
 
 impl Clock {
     pub fn new(last_event_ms: Option<Millis>) -> Self {
-        Self(bar(
-            last_event_ms,
-            if last_event_ms.is_some() { "{wide_bar} {msg} simulated" } else { "{spinner} {msg} simulated" },
-        ))
+        Self(bar(last_event_ms, ["{wide_bar} {msg} simulated", "{spinner} {msg} simulated"]))
     }
 }
 

@@ -76,10 +76,8 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
         None => (Format::Sls, args.input_sls),
     };
     if args.conf.is_none() {
-        screen::remark(
-            "note",
-            "HADOOP_CONF_DIR is not set, so the Fair Scheduler runs with permissive defaults",
-        );
+        let note = "HADOOP_CONF_DIR is not set, so the Fair Scheduler runs with permissive defaults";
+        screen::remark("note", note);
     }
     let mut scenario = sls::scenario(traces, format, args.nodes.as_deref(), args.conf, &registry)?;
     (scenario.seed, scenario.ignore_acls) = (args.seed, args.ignore_acls);

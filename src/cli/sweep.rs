@@ -13,7 +13,7 @@ use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
 use crate::study::sweep::slurm::{self, Job, Submission};
-use crate::study::sweep::{self, Definition, Grid, JOURNAL, Journal, Log, Shard, results};
+use crate::study::sweep::{self, Definition, Grid, JOURNAL, Journal, Log, Shard, results, resume_hint};
 use crate::view;
 
 const EXAMPLES: &str = "\
@@ -103,10 +103,7 @@ fn open(destination: &Destination, definition: &Definition, shard: Shard) -> Res
     let Some(out) = earlier else {
         let (folder, journal) = begin(destination, definition, shard)?;
         if destination.out.is_none() {
-            screen::remark(
-                "note",
-                format_args!("if this is interrupted, {}", sweep::resume_hint(folder.path())),
-            );
+            screen::remark("note", format!("if this is interrupted, {}", resume_hint(folder.path())));
         }
         return Ok((folder, journal));
     };
@@ -133,12 +130,9 @@ pub(super) fn begin(
 fn submission(args: &Args) -> Result<Submission> {
     let mut options = Vec::new();
     for text in &args.sbatch {
-        let words =
-            shlex::split(text).filter(|words| words.first().is_some_and(|word| word.starts_with('-')));
-        options
-            .extend(words.ok_or_else(|| {
-                Error::new(format!("--sbatch `{text}`: expected options like '--time=30'"))
-            })?);
+        let words = shlex::split(text).filter(|words| words.first().is_some_and(|it| it.starts_with('-')));
+        let unclear = || Error::new(format!("--sbatch `{text}`: expected options like '--time=30'"));
+        options.extend(words.ok_or_else(unclear)?);
     }
     let is_ours = |word: &&String| {
         ["--array", "--wait", "--wrap"].contains(&word.split('=').next().unwrap_or_default())
@@ -146,10 +140,8 @@ fn submission(args: &Args) -> Result<Submission> {
             || *word == "-W"
     };
     if let Some(word) = options.iter().find(is_ours) {
-        return Err(Error::new(format!(
-            "--sbatch cannot take `{word}`: the sweep makes the array and waits for it"
-        ))
-        .help("--tasks sets the array's size"));
+        let cause = format!("--sbatch cannot take `{word}`: the sweep makes the array and waits for it");
+        return Err(Error::new(cause).help("--tasks sets the array's size"));
     }
     // After the program's name and `sweep`.
     Ok(Submission { most_tasks: args.tasks.get(), options, arguments: std::env::args_os().skip(2).collect() })
@@ -160,11 +152,8 @@ fn run_on_slurm(folder: &Folder, journal: &mut Journal, submission: &Submission)
     ctrlc::set_handler(move || _ = sender.send(())).map_err(Error::new)?;
     let wait = |job: Job, journal: &mut Journal| {
         let pending = journal.log.pending().len() as u64;
-        let number = job.number().to_owned();
-        screen::remark(
-            "slurm",
-            format_args!("waiting for job {number} to make {}; Ctrl-C cancels it", counted(pending, "run")),
-        );
+        let (number, runs) = (job.number(), counted(pending, "run"));
+        screen::remark("slurm", format_args!("waiting for job {number} to make {runs}; Ctrl-C cancels it"));
         let bar = progress::runs(Some(pending));
         let failures = job.finish(journal, &interrupts, &|runs| bar.set_position(runs));
         drop(bar);
@@ -176,45 +165,31 @@ fn run_on_slurm(folder: &Folder, journal: &mut Journal, submission: &Submission)
     if !journal.log.pending().is_empty() {
         wait(Job::submit(folder.path(), &journal.log, submission)?, journal)?;
     }
-    let lacking = journal.log.runs().filter(|run| !journal.log.entries.contains_key(run)).count() as u64;
-    if lacking == 0 {
+    if journal.log.unmade() == 0 {
         return slurm::remove_files(folder.path());
     }
     results::write_runs(folder, &journal.log, &results::summarise(&journal.log))?;
-    let outputs = folder.path().join(slurm::FOLDER);
-    Err(Error::new(format!(
-        "Slurm left {} unmade; its tasks' output is in {}",
-        counted(lacking, "run"),
-        outputs.display()
-    ))
-    .help(sweep::resume_hint(folder.path())))
+    let (runs, outputs) = (counted(journal.log.unmade(), "run"), folder.path().join(slurm::FOLDER));
+    let cause = format!("Slurm left {runs} unmade; its tasks' output is in {}", outputs.display());
+    Err(Error::new(cause).help(resume_hint(folder.path())))
 }
 
 /// Writes and prints the results of a log in which every run has ended.
 pub(super) fn conclude(destination: &Destination, folder: Folder, log: &Log) -> Result<()> {
     let sweep = results::summarise(log);
-    let (document, runs) = (view::sweep::document(&sweep), counted(log.entries.len() as u64, "run"));
+    let (mut document, runs) = (view::sweep::document(&sweep), counted(log.entries.len() as u64, "run"));
     results::write_runs(&folder, log, &sweep)?;
     if log.shard == Shard::WHOLE {
         results::write_means(&folder, &sweep)?;
         screen::show(&document)?;
     } else {
-        document
-            .remarks
-            .iter()
-            .filter(|(kind, _)| *kind == "failed")
-            .for_each(|(kind, text)| screen::remark(kind, text));
-        screen::say(format_args!(
-            "Shard {} has made its {runs}. `yarnsim merge` joins the shards.",
-            log.shard
-        ))?;
+        document.remarks.retain(|(kind, _)| *kind == "failed");
+        screen::remarks(&document);
+        screen::say(format!("Shard {} has made its {runs}. `yarnsim merge` joins the shards.", log.shard))?;
     }
     destination.finish(folder)?;
-    if sweep.failures.is_empty() {
-        return Ok(());
-    }
     let failed = count(sweep.failures.len() as u64);
-    Err(Error::new(format!(
-        "{failed} of {runs} failed; the results leave them out, and runs.csv has each one's error"
-    )))
+    let cause =
+        format!("{failed} of {runs} failed; the results leave them out, and runs.csv has each one's error");
+    if document.failed { Err(Error::new(cause)) } else { Ok(()) }
 }

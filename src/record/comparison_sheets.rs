@@ -25,8 +25,8 @@ pub fn write(folder: &Folder, comparison: &Comparison) -> Result<()> {
         FIRST_FIGURES.split_whitespace().map(|name| name.split_once('=').unwrap_or((name, name))).unzip();
     let all: BTreeSet<_> = values.iter().flat_map(BTreeMap::keys).collect();
     let rest: Vec<_> = all.into_iter().map(Measure::name).filter(|name| !first.contains(&&**name)).collect();
-    let columns = LATENCY_COLUMNS.split_whitespace().chain(first_columns).chain(counters.iter().copied());
-    let mut sheet = Sheet::create(folder, "compare.csv", columns.chain(rest.iter().map(String::as_str)))?;
+    let more: Vec<_> = counters.iter().copied().chain(rest.iter().map(String::as_str)).collect();
+    let mut sheet = Sheet::create(folder, "compare.csv", LATENCY_COLUMNS, &[first_columns, more].concat())?;
     for (variant, values) in variants.iter().zip(&values) {
         let (latency, value) =
             (&variant.latency_ns, |name: &str| rounded(*values.get(&Measure::named(name)?)?));
@@ -42,8 +42,7 @@ pub fn write(folder: &Folder, comparison: &Comparison) -> Result<()> {
 }
 
 fn write_growth(folder: &Folder, comparison: &Comparison, counters: &BTreeSet<&str>) -> Result<()> {
-    let columns = GROWTH_COLUMNS.split_whitespace().chain(counters.iter().copied());
-    let mut sheet = Sheet::create(folder, "growth.csv", columns)?;
+    let mut sheet = Sheet::create(folder, "growth.csv", GROWTH_COLUMNS, &Vec::from_iter(counters.clone()))?;
     for variant in &comparison.variants {
         for point in variant.growth.iter().flat_map(|growth| &growth.points) {
             sheet.text(&variant.name).plain(point.scale).number(point.nodes).count(point.apps);

@@ -94,14 +94,8 @@ impl Distribution {
     /// Its usual figures.
     pub fn spread(&mut self) -> Spread {
         let [p50, p95, p99] = [50.0, 95.0, 99.0].map(|percent| self.percentile(percent));
-        Spread {
-            count: self.count,
-            mean: self.sum as f64 / self.count.max(1) as f64,
-            p50,
-            p95,
-            p99,
-            max: self.max,
-        }
+        let mean = self.sum as f64 / self.count.max(1) as f64;
+        Spread { count: self.count, mean, p50, p95, p99, max: self.max }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cause, Millis, Refusal, WaitPart};
+use crate::model::figures::counted;
+use crate::model::{Cause, Millis, Refusal, Unserved, WaitPart};
 
 /// The waits of a run, a queue or an app, split by cause.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +69,15 @@ impl WaitPart {
     /// Before and after the first task together.
     pub fn lost_ms(&self) -> Millis {
         self.wait_ms.saturating_add(self.pending_ms)
+    }
+}
+
+impl Unserved {
+    /// Who is stuck, and on what.
+    pub(crate) fn describe(&self) -> String {
+        let (Self { cause, first_app, first_request, .. }, apps) = (self, counted(self.apps, "app"));
+        let first = format!("The first, `{first_app}`, asks for {first_request}");
+        format!("{apps} can never get what they wait for: {cause}. {first}")
     }
 }
 

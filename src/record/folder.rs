@@ -12,38 +12,22 @@ const FAILED_TEXT: &str =
     "The command that was writing this folder failed. Do not rely on the files in it.\n";
 const DEFAULT_PARENT: &str = "reports/runs";
 
-/// Every result folder holds one of these.
-const INDEX_FILES: [&str; 8] = [
-    MARKER,
-    "summary.json",
-    "compare.json",
-    "check.json",
-    "plan.json",
-    "explain.json",
-    "sweep.json",
-    "runs.jsonl",
-];
+/// Every result folder holds the marker, a sweep's journal, or a JSON file with one of these stems.
+const INDEXES: [&str; 6] = ["summary", "compare", "check", "plan", "explain", "sweep"];
+/// The stems of the other files that commands write. Nothing else is ever replaced.
+const OTHER_FILES: &str =
+    "heartbeats apps queues decisions report growth means runs jobruntime realtimetrack";
 
-/// The stems of every file that a command writes. Nothing else is ever replaced.
-const OUR_FILES: [&str; 17] = [
-    MARKER,
-    "summary",
-    "heartbeats",
-    "apps",
-    "queues",
-    "decisions",
-    "report",
-    "compare",
-    "growth",
-    "check",
-    "plan",
-    "explain",
-    "sweep",
-    "means",
-    "runs",
-    "jobruntime",
-    "realtimetrack",
-];
+fn is_index(file: &Path) -> bool {
+    let mut names = INDEXES.iter().map(|stem| format!("{stem}.json"));
+    file.ends_with(MARKER) || file.ends_with("runs.jsonl") || names.any(|name| file.ends_with(name))
+}
+
+fn is_ours(file: &Path) -> bool {
+    let [stem, extension] = [file.file_stem(), file.extension()].map(Option::unwrap_or_default);
+    INDEXES.into_iter().chain(OTHER_FILES.split(' ')).chain([MARKER]).any(|known| stem == known)
+        && ["", "json", "jsonl", "csv", "html", "md", "xml"].iter().any(|known| extension == *known)
+}
 
 /// A folder of results. It holds a file named `INCOMPLETE` from its creation until
 /// [`finish`](Self::finish), so a run that is cut short cannot pass for a whole one.
@@ -78,20 +62,11 @@ impl Folder {
             return Err(Error::io(path, "the folder is not empty")
                 .help("choose another --out, or pass --force to replace earlier results"));
         }
-        let ours = |file: &Path| {
-            let (stem, extension) =
-                (file.file_stem().unwrap_or_default(), file.extension().unwrap_or_default());
-            OUR_FILES.iter().any(|known| stem == *known)
-                && ["", "json", "jsonl", "csv", "html", "md", "xml"].iter().any(|known| extension == *known)
-        };
         // A lone `apps.csv` or `plan.md` is more likely the user's own.
-        let is_results = earlier.iter().any(|file| INDEX_FILES.iter().any(|index| file.ends_with(index)));
-        if let Some(foreign) = earlier.iter().find(|file| !is_results || !ours(file) || file.is_dir()) {
-            return Err(Error::io(
-                foreign,
-                "this is not one of yarnsim's results, so its folder is not replaced",
-            )
-            .help("choose another --out"));
+        let is_results = earlier.iter().any(|file| is_index(file));
+        if let Some(foreign) = earlier.iter().find(|file| !is_results || !is_ours(file) || file.is_dir()) {
+            let cause = "this is not one of yarnsim's results, so its folder is not replaced";
+            return Err(Error::io(foreign, cause).help("choose another --out"));
         }
         let mut folder = Self { path: path.to_owned(), disposable: false };
         // Of two runs that race for one empty folder, only one can create the marker.
@@ -130,13 +105,8 @@ impl Folder {
 
     /// Refuses a folder whose command did not finish.
     pub fn require_complete(path: &Path) -> Result<()> {
-        if path.join(MARKER).exists() {
-            return Err(Error::io(
-                path,
-                "the results are incomplete: the command that wrote them did not finish",
-            ));
-        }
-        Ok(())
+        let cause = "the results are incomplete: the command that wrote them did not finish";
+        if path.join(MARKER).exists() { Err(Error::io(path, cause)) } else { Ok(()) }
     }
 
     /// Where it is.
@@ -173,12 +143,19 @@ impl Folder {
     }
 }
 
+/// A file beside `path`, to be given that name once it is whole.
+pub fn draft_of(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    // Unlike tempfile's own, a file made this way has the user's usual permissions.
+    let create = |path: &Path| File::create_new(path);
+    tempfile::Builder::new()
+        .prefix(".yarnsim-")
+        .suffix(".partial")
+        .make_in(path.parent().unwrap_or(path), create)
+}
+
 /// Creates or replaces any file, whole or not at all.
 pub fn write_whole(path: &Path, contents: &str) -> std::io::Result<()> {
-    // A plain temporary file would be readable by its owner alone.
-    let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    draft.write_all(contents.as_bytes())?;
-    draft.as_file().sync_all()?;
+    let mut draft = draft_of(path)?;
+    draft.write_all(contents.as_bytes()).and_then(|()| draft.as_file().sync_all())?;
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -24,7 +24,7 @@ mod tally;
 
 pub(crate) use distribution::Distribution;
 pub use distribution::Spread;
-pub(crate) use folder::{Folder, write_whole};
+pub(crate) use folder::{Folder, draft_of, write_whole};
 pub(crate) use recorder_thread::on_recorder_thread;
 pub use results::Results;
 pub(crate) use results::Versioned;

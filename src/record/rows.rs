@@ -1,5 +1,7 @@
 //! A run's CSV files, read a row at a time. `docs/results.md` defines the columns.
 
+#![allow(missing_docs, reason = "the fields are those of the file")]
+
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -12,7 +14,6 @@ const HEARTBEAT_HEADER: &[u8] = b"time_ms,node,latency_ns,allocated,";
 /// The main columns of `apps.csv`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct AppRow<'a> {
     pub app: &'a str,
     pub queue: &'a str,
@@ -26,7 +27,6 @@ pub struct AppRow<'a> {
 /// A row of `queues.csv`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct QueueRow<'a> {
     pub time_ms: Millis,
     pub queue: &'a str,
@@ -39,7 +39,6 @@ pub struct QueueRow<'a> {
 /// The first columns of `heartbeats.csv`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct HeartbeatRow {
     pub time_ms: Millis,
     pub latency_ns: u64,

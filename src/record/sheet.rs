@@ -18,18 +18,11 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// Creates a file in a result folder and writes its header.
-    pub fn create<'a>(
-        folder: &Folder,
-        name: &str,
-        header: impl IntoIterator<Item = &'a str>,
-    ) -> Result<Self> {
-        let mut sheet = Self {
-            file: folder.file(name)?,
-            path: folder.path().join(name),
-            buffer: Vec::with_capacity(2 * BUFFER_BYTES),
-        };
-        header.into_iter().fold(&mut sheet, |sheet, name| sheet.text(name)).end_row()?;
+    /// Creates a file in a result folder, whose columns are these, apart by blanks, and then `more`.
+    pub fn create(folder: &Folder, name: &str, columns: &str, more: &[&str]) -> Result<Self> {
+        let (path, buffer) = (folder.path().join(name), Vec::with_capacity(2 * BUFFER_BYTES));
+        let mut sheet = Self { file: folder.file(name)?, path, buffer };
+        columns.split_whitespace().chain(more.iter().copied()).fold(&mut sheet, Self::text).end_row()?;
         Ok(sheet)
     }
 

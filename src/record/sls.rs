@@ -7,14 +7,13 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use super::{folder::Folder, sheet::Sheet};
+use super::{folder::Folder, sheet::Sheet, spans::Sum};
 use crate::model::{
     Action, AppOutcome, Decision, Error, Millis, Name, Observer, Operation, OperationKind, QueueSample,
     Resources, Result,
 };
 
-const JOB_COLUMNS: [&str; 5] =
-    ["JobID", "real_start_time", "real_end_time", "simulate_start_time", "simulate_end_time"];
+const JOB_COLUMNS: &str = "JobID real_start_time real_end_time simulate_start_time simulate_end_time";
 const TRACK_FILE: &str = "realtimetrack.json";
 const MOST_TRACK_ROWS: u64 = 5_000_000;
 const MB_PER_GB: f64 = 1024.0;
@@ -40,8 +39,8 @@ pub struct SlsFiles {
     rows: u64,
     /// The row as it stands; it is repeated until a sample changes it.
     row: Map<String, Value>,
-    /// For each kind of operation since the last row, how many there were and their nanoseconds.
-    latencies: [(u64, u64); OperationKind::ALL.len()],
+    /// For each kind of operation since the last row, their nanoseconds.
+    latencies: [Sum; OperationKind::ALL.len()],
 }
 
 impl SlsFiles {
@@ -51,18 +50,16 @@ impl SlsFiles {
         interval_ms: Millis,
         leaves: impl Iterator<Item = &'a str>,
     ) -> Result<Self> {
+        let zeros = ["time", "jvm.free.memory", "jvm.max.memory", "jvm.total.memory"];
         let mut files = Self {
-            jobs: Sheet::create(folder, "jobruntime.csv", JOB_COLUMNS)?,
+            jobs: Sheet::create(folder, "jobruntime.csv", JOB_COLUMNS, &[])?,
             job_numbers: FxHashMap::default(),
             jobs_accepted: 0,
             track: BufWriter::new(folder.file(TRACK_FILE)?),
             track_path: folder.path().join(TRACK_FILE),
             interval_ms,
             rows: 0,
-            row: ["time", "jvm.free.memory", "jvm.max.memory", "jvm.total.memory"]
-                .into_iter()
-                .map(|key| (key.into(), 0.into()))
-                .collect(),
+            row: zeros.into_iter().map(|key| (key.into(), 0.into())).collect(),
             latencies: Default::default(),
         };
         files.set_cluster(0, 0, &Resources::ZERO, &Resources::ZERO);
@@ -83,10 +80,8 @@ impl SlsFiles {
     }
 
     fn set_queue(&mut self, full_name: &str, usage: &Resources) {
-        self.set_size(
-            &format!("queue.{}.allocated", full_name.strip_prefix("root.").unwrap_or(full_name)),
-            usage,
-        );
+        let name = full_name.strip_prefix("root.").unwrap_or(full_name);
+        self.set_size(&format!("queue.{name}.allocated"), usage);
     }
 
     /// Writes the rows that come before a time.
@@ -100,14 +95,8 @@ impl SlsFiles {
             self.row.insert("time".into(), (self.rows * self.interval_ms).into());
             let latencies = std::mem::take(&mut self.latencies);
             for (name, kinds) in TIME_COSTS {
-                let (count, sum_ns) = kinds
-                    .iter()
-                    .map(|&kind| latencies[kind as usize])
-                    .fold((0, 0), |sum, more| (sum.0 + more.0, sum.1 + more.1));
-                self.row.insert(
-                    format!("scheduler.{name}.timecost"),
-                    (sum_ns as f64 / count.max(1) as f64 / 1e6).into(),
-                );
+                let sum = kinds.iter().map(|&kind| &latencies[kind as usize]).fold(Sum::default(), Sum::plus);
+                self.row.insert(format!("scheduler.{name}.timecost"), (sum.mean() / 1e6).into());
             }
             let row = serde_json::to_string(&self.row).map_err(Error::new)?;
             writeln!(self.track, "{}{row}", if self.rows == 0 { '[' } else { ',' })
@@ -130,8 +119,7 @@ impl SlsFiles {
 impl Observer for SlsFiles {
     fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
         self.track_until(operation.time_ms)?;
-        let (count, sum_ns) = &mut self.latencies[operation.kind as usize];
-        (*count, *sum_ns) = (*count + 1, *sum_ns + operation.latency_ns);
+        self.latencies[operation.kind as usize].add(operation.latency_ns);
         Ok(())
     }
 
@@ -147,10 +135,8 @@ impl Observer for SlsFiles {
         let Some((number, time_ms)) = self.job_numbers.remove(app.name).zip(app.completion_ms()) else {
             return Ok(());
         };
-        self.jobs
-            .text(&format!("application_0_{number:04}"))
-            .number(app.submitted_ms)
-            .number(app.recorded_end_ms.unwrap_or(0));
+        self.jobs.text(&format!("application_0_{number:04}"));
+        self.jobs.number(app.submitted_ms).number(app.recorded_end_ms.unwrap_or(0));
         self.jobs.number(app.submitted_ms).number(app.submitted_ms + time_ms).end_row()
     }
 

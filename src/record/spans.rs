@@ -11,7 +11,7 @@ pub struct Spans {
     latest: (usize, Millis),
 }
 
-/// The values of one span.
+/// Some values, such as those of one span.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sum {
     pub count: u64,
@@ -20,13 +20,19 @@ pub struct Sum {
 }
 
 impl Sum {
-    fn plus(self, other: &Self) -> Self {
+    #[inline]
+    pub fn add(&mut self, value: u64) {
+        *self = self.plus(&Self { count: 1, total: value, max: value });
+    }
+
+    pub fn plus(self, other: &Self) -> Self {
         let total = self.total.saturating_add(other.total);
         Self { count: self.count + other.count, total, max: self.max.max(other.max) }
     }
 
+    /// 0 if there are none.
     pub fn mean(self) -> f64 {
-        self.total as f64 / self.count as f64
+        self.total as f64 / self.count.max(1) as f64
     }
 }
 
@@ -45,8 +51,7 @@ impl Spans {
         if time_ms.wrapping_sub(self.latest.1) >= self.span_ms {
             self.turn_to(time_ms);
         }
-        let sum = &mut self.sums[self.latest.0];
-        *sum = sum.plus(&Sum { count: 1, total: value, max: value });
+        self.sums[self.latest.0].add(value);
     }
 
     fn turn_to(&mut self, time_ms: Millis) {

@@ -1,3 +1,7 @@
+//! `summary.json`. `docs/results.md` defines each field.
+
+#![allow(missing_docs, reason = "the fields are those of the file")]
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -8,9 +12,8 @@ use crate::model::{
     Ending, Error, Implementation, Millis, OperationKind, Rejection, Result, Skipped, Unserved,
 };
 
-/// `summary.json`: a run in figures. `docs/results.md` defines each of them.
+/// `summary.json`: a run in figures.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct Summary {
     pub format_version: u32,
     pub name: String,
@@ -41,7 +44,6 @@ impl Summary {
 
 /// What the scheduler decided. It is the same for every implementation, on every machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct Outcome {
     pub ending: Ending,
     pub end_ms: Millis,
@@ -97,9 +99,7 @@ impl Outcome {
     pub(crate) fn require_admissions(&self) -> Result<()> {
         match self.rejections.iter().max_by_key(|(_, rejected)| rejected.apps) {
             Some((reason, rejected)) if self.apps.rejected == self.apps.submitted => {
-                Err(Error::new(rejected.describe(*reason))
-                    .about("every app was rejected")
-                    .help(reason.remedy()))
+                Err(Error::new(rejected.describe(*reason)).about("every app was rejected"))
             }
             _ => Ok(()),
         }
@@ -108,7 +108,6 @@ impl Outcome {
 
 /// Apps by how they stand at the end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct AppCounts {
     pub submitted: u64,
     /// The killed ones included.
@@ -128,7 +127,6 @@ impl AppCounts {
 
 /// Containers by what became of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct ContainerCounts {
     pub allocated: u64,
     pub reserved: u64,
@@ -140,7 +138,6 @@ pub struct ContainerCounts {
 
 /// The apps turned away for one reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct Rejected {
     pub apps: u64,
     pub first_app: String,
@@ -149,15 +146,16 @@ pub struct Rejected {
 }
 
 impl Rejected {
+    /// Who was turned away, why, and what to try.
     pub(crate) fn describe(&self, reason: Rejection) -> String {
         let (Self { first_app, first_queue, first_user, .. }, apps) = (self, counted(self.apps, "app"));
-        format!("{apps}: {reason} (first `{first_app}` of user `{first_user}` in queue `{first_queue}`)")
+        format!("{apps}: {reason} (first `{first_app}` of user `{first_user}` in queue `{first_queue}`); ")
+            + reason.remedy()
     }
 }
 
 /// The apps of one queue, or of one user, that were not rejected.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct QueueOutcome {
     pub wait_ms: Spread,
     pub completion_ms: Spread,
@@ -166,7 +164,6 @@ pub struct QueueOutcome {
 
 /// What is needed to make the same run again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct Repeat {
     pub yarnsim_version: String,
     pub every_heartbeat: bool,
@@ -177,7 +174,6 @@ pub struct Repeat {
 
 /// A file that a run read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of the file")]
 pub struct InputFile {
     pub path: String,
     pub bytes: u64,

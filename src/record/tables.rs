@@ -4,27 +4,11 @@ use crate::model::{
     Result, StageLabel,
 };
 
-const HEARTBEAT_COLUMNS: [&str; 5] = ["time_ms", "node", "latency_ns", "allocated", "released"];
-const APP_COLUMNS: [&str; 16] = [
-    "app",
-    "queue",
-    "user",
-    "state",
-    "submitted_ms",
-    "started_ms",
-    "ended_ms",
-    "wait_ms",
-    "pending_ms",
-    "completion_ms",
-    "containers",
-    "preempted",
-    "lost",
-    "memory_mb_s",
-    "vcore_s",
-    "rejection",
-];
-const QUEUE_COLUMNS: [&str; 6] = ["time_ms", "queue", "resource", "usage", "demand", "share"];
-const DECISION_COLUMNS: [&str; 7] = ["time_ms", "action", "app", "stage", "place", "memory_mb", "vcores"];
+const HEARTBEAT_COLUMNS: &str = "time_ms node latency_ns allocated released";
+const APP_COLUMNS: &str = "app queue user state submitted_ms started_ms ended_ms wait_ms pending_ms \
+    completion_ms containers preempted lost memory_mb_s vcore_s rejection";
+const QUEUE_COLUMNS: &str = "time_ms queue resource usage demand share";
+const DECISION_COLUMNS: &str = "time_ms action app stage place memory_mb vcores";
 
 /// Which of the large tables to write.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +38,7 @@ pub struct Tables<'a> {
 impl<'a> Tables<'a> {
     /// Opens the files. `catalog` is the run's.
     pub fn create(folder: &'a Folder, choice: TableChoice, catalog: &Catalog) -> Result<Self> {
+        let sheet = |name, columns| Sheet::create(folder, name, columns, &[]);
         Ok(Self {
             folder,
             choice,
@@ -62,21 +47,16 @@ impl<'a> Tables<'a> {
             queue_types: Vec::new(),
             counters: 0,
             heartbeats: None,
-            decisions: choice
-                .decisions
-                .then(|| Sheet::create(folder, "decisions.csv", DECISION_COLUMNS))
-                .transpose()?,
-            apps: Sheet::create(folder, "apps.csv", APP_COLUMNS)?,
-            queues: Sheet::create(folder, "queues.csv", QUEUE_COLUMNS)?,
+            decisions: choice.decisions.then(|| sheet("decisions.csv", DECISION_COLUMNS)).transpose()?,
+            apps: sheet("apps.csv", APP_COLUMNS)?,
+            queues: sheet("queues.csv", QUEUE_COLUMNS)?,
         })
     }
 
     /// Writes what is left.
     pub fn finish(self) -> Result<()> {
-        [self.heartbeats, self.decisions, Some(self.apps), Some(self.queues)]
-            .into_iter()
-            .flatten()
-            .try_for_each(Sheet::finish)
+        let sheets = [self.heartbeats, self.decisions, Some(self.apps), Some(self.queues)];
+        sheets.into_iter().flatten().try_for_each(Sheet::finish)
     }
 }
 
@@ -87,12 +67,9 @@ impl Observer for Tables<'_> {
 
     fn begin(&mut self, counters: &[String]) -> Result<()> {
         self.counters = counters.len();
-        let header = HEARTBEAT_COLUMNS.into_iter().chain(counters.iter().map(String::as_str));
-        self.heartbeats = self
-            .choice
-            .heartbeats
-            .then(|| Sheet::create(self.folder, "heartbeats.csv", header))
-            .transpose()?;
+        let counters: Vec<_> = counters.iter().map(String::as_str).collect();
+        let create = || Sheet::create(self.folder, "heartbeats.csv", HEARTBEAT_COLUMNS, &counters);
+        self.heartbeats = self.choice.heartbeats.then(create).transpose()?;
         Ok(())
     }
 

@@ -29,7 +29,7 @@ pub struct Tally {
     fairness: Fairness,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Times {
     wait_ms: Distribution,
     completion_ms: Distribution,
@@ -146,14 +146,14 @@ impl Tally {
         let (mut all, mut by_parent) = (Times::default(), FxHashMap::<Name, Times>::default());
         for (name, times) in &self.by_queue {
             all.absorb(times);
-            queue_names::parents(name)
-                .for_each(|parent| by_parent.entry(parent.into()).or_default().absorb(times));
-        }
-        // Some policies let a queue hold apps of its own beside its children.
-        for (name, times) in &mut by_parent {
-            self.by_queue.get(name).into_iter().for_each(|own| times.absorb(own));
+            // Some policies let a queue hold apps of its own beside its children.
+            let own = |parent| self.by_queue.get(parent).cloned().unwrap_or_default();
+            for parent in queue_names::parents(name) {
+                by_parent.entry(parent.into()).or_insert_with(|| own(parent)).absorb(times);
+            }
         }
         let QueueOutcome { wait_ms, completion_ms, .. } = all.outcome();
+        let resources = catalog.resource_names().into_iter().map(String::from);
         Outcome {
             ending: end.ending,
             end_ms: end.end_ms,
@@ -170,12 +170,7 @@ impl Tally {
             wait_ms,
             pending_ms: self.pending_ms.spread(),
             completion_ms,
-            utilisation: catalog
-                .resource_names()
-                .into_iter()
-                .map(String::from)
-                .zip(end.utilisation)
-                .collect(),
+            utilisation: resources.zip(end.utilisation).collect(),
             fairness: self.fairness.finish(end.end_ms),
             scheduler_busy: end.scheduler_busy,
             queues: outcomes(self.by_queue),

@@ -56,8 +56,10 @@ impl Section {
         self.with(sentences.into_iter().map(Block::Text))
     }
 
-    pub fn caption(self, text: impl Into<String>) -> Self {
-        self.with([Block::Caption(text.into())])
+    /// It goes straight under the heading.
+    pub fn caption(mut self, text: impl Into<String>) -> Self {
+        self.blocks.insert(0, Block::Caption(text.into()));
+        self
     }
 
     /// Adds a table, unless it has no rows.

@@ -13,11 +13,8 @@ const BEFORE: &str = "before first task";
 const AFTER: &str = "after it";
 
 pub fn document(explanation: &Explanation) -> Document {
-    Document {
-        lead: vec![explanation.answer.clone()],
-        sections: vec![section(explanation)],
-        ..Document::default()
-    }
+    let (lead, sections) = (vec![explanation.answer.clone()], vec![section(explanation)]);
+    Document { lead, sections, ..Document::default() }
 }
 
 pub(super) fn section(Explanation { total, worst_queues, worst_apps, .. }: &Explanation) -> Section {

@@ -65,12 +65,9 @@ fn search(plan: &Plan, shape: &Shape) -> Section {
 fn runs(plan: &Plan, shape: &Shape) -> Table {
     let several = plan.conditions.len() > 1;
     let goals = plan.goals.iter().map(|goal| goal.text.as_str());
-    let table = Table::new(
-        &shape.name,
-        ["nodes"].into_iter().chain(several.then_some("condition")).chain(goals).chain([""]),
-    );
-    let verdicts = table.header.len() - 1;
-    let mut table = table.words([verdicts].into_iter().chain(several.then_some(1)));
+    let header = Vec::from_iter(["nodes"].into_iter().chain(several.then_some("condition")).chain(goals));
+    let words = [header.len()].into_iter().chain(several.then_some(1));
+    let mut table = Table::new(&shape.name, header.into_iter().chain([""])).words(words);
     for point in &shape.points {
         let readings = plan.goals.iter().zip(&point.readings).map(|(goal, reading)| match reading.value {
             Some(value) => goal.unit.show(value),

@@ -7,6 +7,11 @@ use crate::model::figures::{count, number, percent};
 use crate::model::{Error, Result};
 use crate::record::gate::{Finding, Status};
 
+const TOLERANCE: f64 = 0.05;
+
+/// By counter, and under no name for all others.
+pub(super) type Tolerances = BTreeMap<Option<String>, f64>;
+
 pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
     let (was, now) = (&was.decision_digest, &now.decision_digest);
     let message = if was == now {
@@ -19,17 +24,10 @@ pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
 
 /// A finding for each counter that is or was above 0. Heartbeats are judged apart from other
 /// operations, whose work would hide theirs.
-pub(super) fn work(
-    was: &Entry,
-    now: &Entry,
-    tolerance: f64,
-    by_counter: &BTreeMap<String, f64>,
-) -> Result<Vec<Finding>> {
-    let names = || now.heartbeat_work.keys().map(String::as_str);
-    if let Some(unknown) = by_counter.keys().find(|name| !now.heartbeat_work.contains_key(*name)) {
-        return Err(
-            Error::new(format!("--tolerance names no counter: `{unknown}`")).expecting(unknown, names())
-        );
+pub(super) fn work(was: &Entry, now: &Entry, tolerances: &Tolerances) -> Result<Vec<Finding>> {
+    if let Some(name) = tolerances.keys().flatten().find(|name| !now.heartbeat_work.contains_key(*name)) {
+        let known = now.heartbeat_work.keys().map(String::as_str);
+        return Err(Error::new(format!("--tolerance names no counter: `{name}`")).expecting(name, known));
     }
     let parts: [(_, &Counts, _); 2] = [
         ("in heartbeats", &was.heartbeat_work, &now.heartbeat_work),
@@ -37,16 +35,14 @@ pub(super) fn work(
     ];
     let mut findings = Vec::new();
     for (part, was, now) in parts {
-        if let Some(lone) =
-            was.keys().chain(now.keys()).find(|name| was.contains_key(*name) != now.contains_key(*name))
-        {
-            return Err(Error::new(format!(
-                "only one of the baseline and this build has the counter `{lone}`"
-            ))
-            .help("--update records the counters anew"));
+        let is_lone = |name: &&String| was.contains_key(*name) != now.contains_key(*name);
+        if let Some(lone) = was.keys().chain(now.keys()).find(is_lone) {
+            let cause = format!("only one of the baseline and this build has the counter `{lone}`");
+            return Err(Error::new(cause).help("--update records the counters anew"));
         }
         for (name, &now) in now.iter().filter(|&(name, &now)| now > 0 || was[name] > 0) {
-            let tolerance = by_counter.get(name).copied().unwrap_or(tolerance);
+            let tolerance =
+                *tolerances.get(&Some(name.clone())).or(tolerances.get(&None)).unwrap_or(&TOLERANCE);
             findings.push(counter(format!("{name} {part}"), was[name], now, tolerance));
         }
     }

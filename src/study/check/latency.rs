@@ -11,6 +11,9 @@ use crate::model::figures::{counted, percent};
 use crate::model::{Error, Result};
 use crate::record::gate::{Finding, Status};
 
+const BUILD_TOLERANCE: f64 = 0.10;
+/// Wider, since the stored ratio was measured at another time.
+const YARDSTICK_TOLERANCE: f64 = 0.15;
 const BASELINE_SAMPLES: usize = 21;
 const MOST_PAIRS: usize = 100;
 /// The chance of an alarm if the true slow-down is right at the tolerance. Below it, the chance is smaller.
@@ -82,8 +85,10 @@ pub(super) fn judge(
     sampler: &Sampler<'_>,
     entry: &Entry,
     reference: &Reference,
-    tolerance: f64,
+    tolerance: Option<f64>,
 ) -> Result<Finding> {
+    let usual = if matches!(reference, Reference::Build(_)) { BUILD_TOLERANCE } else { YARDSTICK_TOLERANCE };
+    let tolerance = tolerance.unwrap_or(usual);
     let this = this_binary()?;
     let limit = 1.0 + tolerance;
     let (trial, what) = match reference {

@@ -6,8 +6,6 @@ mod latency;
 mod machine;
 mod sample;
 
-use std::collections::BTreeMap;
-
 pub(crate) use self::baseline::{Baseline, Entry};
 pub(crate) use self::latency::Reference;
 use self::sample::{Sample, Sampler};
@@ -25,10 +23,9 @@ const BUDGET_RUNS: usize = 5;
 /// How much worse than the baseline will do. Tolerances are parts of 1.
 #[derive(Clone, Debug)]
 pub(crate) struct Limits {
-    pub tolerance: f64,
-    /// In place of `tolerance`, by counter.
-    pub counter_tolerances: BTreeMap<String, f64>,
-    pub latency_tolerance: f64,
+    pub tolerances: counters::Tolerances,
+    /// By default, what suits the reference.
+    pub latency_tolerance: Option<f64>,
     pub p99_ns: Option<u64>,
     pub allocations_per_heartbeat: Option<f64>,
 }
@@ -86,7 +83,7 @@ impl Gate<'_> {
     pub fn check(&self, subject: &Subject, run: &Summary, was: &Entry) -> Result<Checked> {
         let now = Entry::of(run, subject.input_digest.clone());
         let mut findings = vec![counters::decisions(was, &now)];
-        findings.extend(counters::work(was, &now, self.limits.tolerance, &self.limits.counter_tolerances)?);
+        findings.extend(counters::work(was, &now, &self.limits.tolerances)?);
         if let Some(budget) = self.limits.allocations_per_heartbeat {
             let mean = now.heartbeat_work["heap_allocations"] as f64 / now.heartbeats.max(1) as f64;
             findings.push(against_budget("allocations per heartbeat", mean, budget, number));
@@ -102,12 +99,8 @@ impl Gate<'_> {
         }
         match &self.reference {
             Some(reference) if all_pass(&findings) => {
-                findings.push(latency::judge(
-                    &self.sampler(subject)?,
-                    was,
-                    reference,
-                    self.limits.latency_tolerance,
-                )?);
+                let sampler = self.sampler(subject)?;
+                findings.push(latency::judge(&sampler, was, reference, self.limits.latency_tolerance)?);
             }
             Some(_) => findings.push(latency::skipped("the gate has failed already")),
             None => {}

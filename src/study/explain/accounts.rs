@@ -11,38 +11,35 @@ use crate::record::explanation::Account;
 /// How many of the worst queues, and of the worst apps, an explanation lists.
 const WORST_LISTED: usize = 10;
 
-/// Time before the first task, and after it.
-#[derive(Clone, Copy, Debug, Default)]
-struct Lost([Millis; 2]);
-
-impl Lost {
-    fn add(&mut self, wait_ms: Millis, pending_ms: Millis) {
-        self.0 = [self.0[0].saturating_add(wait_ms), self.0[1].saturating_add(pending_ms)];
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Sum {
-    apps: u64,
-    lost: Lost,
-    causes: BTreeMap<Cause, Lost>,
+    /// Without its name and its causes.
+    account: Account,
+    causes: BTreeMap<Cause, [Millis; 2]>,
+}
+
+/// Adds to the time before the first task, and to that after it.
+fn add(sums_ms: [&mut Millis; 2], more_ms: [Millis; 2]) {
+    sums_ms.into_iter().zip(more_ms).for_each(|(sum_ms, more_ms)| *sum_ms = sum_ms.saturating_add(more_ms));
 }
 
 impl Sum {
     pub fn add(&mut self, app: &AppOutcome<'_>) {
-        self.apps += 1;
-        self.lost.add(app.wait_ms, app.pending_ms);
+        self.account.apps += 1;
+        add([&mut self.account.wait_ms, &mut self.account.pending_ms], [app.wait_ms, app.pending_ms]);
         for part in app.causes {
-            self.causes.entry(part.cause.clone()).or_default().add(part.wait_ms, part.pending_ms);
+            add(
+                self.causes.entry(part.cause.clone()).or_default().each_mut(),
+                [part.wait_ms, part.pending_ms],
+            );
         }
     }
 
     pub fn account(self, name: &str) -> Account {
-        let part = |(cause, Lost([wait_ms, pending_ms]))| WaitPart { cause, wait_ms, pending_ms };
+        let part = |(cause, [wait_ms, pending_ms]): (_, [_; 2])| WaitPart { cause, wait_ms, pending_ms };
         let mut causes: Vec<_> = self.causes.into_iter().map(part).collect();
         causes.sort_by_key(|part| Reverse(part.lost_ms()));
-        let Lost([wait_ms, pending_ms]) = self.lost;
-        Account { name: name.to_owned(), queue: None, apps: self.apps, wait_ms, pending_ms, causes }
+        Account { name: name.to_owned(), causes, ..self.account }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Goals as people write them: `p95 wait in root.etl under 2 minutes, and nothing rejected`.
 
+use std::iter::repeat;
+
 use crate::model::units::{Time, parse_duration_ms};
 use crate::model::{Error, Result};
 use crate::record::figures::{self, FIGURES, Unit};
@@ -11,24 +13,10 @@ const EXAMPLES: &str =
 const FILLERS: [&str; 12] =
     ["the", "of", "is", "are", "be", "must", "time", "app", "apps", "jobs", "containers", "percentile"];
 /// Ways to compare, and whether the bound itself is a miss. `None` is a bound from below.
-const COMPARISONS: [(&str, Option<bool>); 17] = [
-    ("<", Some(true)),
-    ("under", Some(true)),
-    ("below", Some(true)),
-    ("less than", Some(true)),
-    ("fewer than", Some(true)),
-    ("<=", Some(false)),
-    ("≤", Some(false)),
-    ("=", Some(false)),
-    ("==", Some(false)),
-    ("within", Some(false)),
-    ("at most", Some(false)),
-    ("no more than", Some(false)),
-    (">", None),
-    (">=", None),
-    ("over", None),
-    ("above", None),
-    ("at least", None),
+const COMPARISONS: [(&[&str], Option<bool>); 3] = [
+    (&["<", "under", "below", "less than", "fewer than"], Some(true)),
+    (&["<=", "≤", "=", "==", "within", "at most", "no more than"], Some(false)),
+    (&[">", ">=", "over", "above", "at least"], None),
 ];
 
 /// An upper bound on one figure of a run.
@@ -100,7 +88,8 @@ impl Goal {
 
     fn parse(words: &[&str]) -> Result<Self> {
         let comparison = (0..words.len()).find_map(|at| {
-            COMPARISONS.iter().find_map(|(phrase, strict)| {
+            let mut all = COMPARISONS.iter().flat_map(|(phrases, strict)| phrases.iter().zip(repeat(strict)));
+            all.find_map(|(phrase, strict)| {
                 let end = at + phrase.split(' ').count();
                 words.get(at..end)?.join(" ").eq_ignore_ascii_case(phrase).then_some((at, end, *strict))
             })

@@ -51,28 +51,18 @@ impl<'a> Planner<'a> {
             question.shapes.push(config.own_shape()?);
         }
         check_shapes(&question.shapes)?;
-        let planner = Self { scenario, registry, question, config };
-        for shape in &planner.question.shapes {
-            let hardest = planner
-                .config
-                .scenario(shape, planner.config.conditions[planner.config.conditions.len() - 1])?;
-            Run::prepare(
-                &planner.config.sized(&hardest, planner.config.first_size(&planner.question)),
-                registry,
-                &RunOptions::default(),
-            )?;
+        for shape in &question.shapes {
+            let hardest = config.scenario(shape, config.conditions[config.conditions.len() - 1])?;
+            let first = config.sized(&hardest, config.first_size(&question));
+            Run::prepare(&first, registry, &RunOptions::default())?;
         }
-        Ok(planner)
+        Ok(Self { scenario, registry, question, config })
     }
 
     /// Searches on the threads of rayon's current pool, and calls `on_run` after each run.
     pub fn search(&self, on_run: &(dyn Fn() + Sync)) -> Result<Plan> {
-        let searches: Vec<_> = self
-            .question
-            .shapes
-            .par_iter()
-            .map(|shape| Trials::search(&self.question, &self.config, self.registry, shape, on_run))
-            .collect();
+        let search = |shape| Trials::search(&self.question, &self.config, self.registry, shape, on_run);
+        let searches: Vec<_> = self.question.shapes.par_iter().map(search).collect();
         let (mut shapes, mut notes) = (Vec::new(), self.config.notes.clone());
         for search in searches {
             let (shape, its_notes) = search?;
@@ -101,25 +91,21 @@ impl<'a> Planner<'a> {
 
     fn answer(&self, shapes: &[stored::Shape], best: Option<usize>) -> String {
         let Some((shape, nodes)) = best.and_then(|index| Some((&shapes[index], shapes[index].nodes?))) else {
-            let obstacle =
-                shapes[0].obstacles.first().map(|obstacle| format!(": {obstacle}")).unwrap_or_default();
-            return format!(
-                "No size up to {} meets the goals{obstacle}.",
-                counted((*self.question.nodes.end()).into(), "node")
-            );
+            let largest = counted((*self.question.nodes.end()).into(), "node");
+            let obstacle = shapes[0].obstacles.first().map(|obstacle| format!(": {obstacle}"));
+            return format!("No size up to {largest} meets the goals{}.", obstacle.unwrap_or_default());
         };
         let superlative = if shape.cost.is_some() && shapes.len() > 1 { "cheapest" } else { "smallest" };
         let cost = shape.cost.map(|cost| format!(", at a cost of {}", number(cost))).unwrap_or_default();
         let hardest = self.config.conditions.last().filter(|_| self.config.conditions.len() > 1);
-        let even =
-            hardest.map(|condition| format!(", also with {}", condition.name().replace(", ", " and ")));
+        let even = hardest.map(|hardest| format!(", also with {},", hardest.name().replace(", ", " and ")));
         let nodes = match best.and_then(|index| self.question.shapes[index].size_text.as_ref()) {
             Some(size) => format!("{} x {} ({size})", count(nodes.into()), shape.name),
             None => format!("{} of {}", counted(nodes.into(), "node"), shape.name),
         };
         format!(
             "The {superlative} cluster that meets the goals{} is {nodes}{cost}.",
-            even.map(|even| even + ",").unwrap_or_default()
+            even.unwrap_or_default()
         )
     }
 }
@@ -130,11 +116,8 @@ fn check_shapes(shapes: &[Shape]) -> Result<()> {
             return Err(Error::new(format!("two shapes are named `{}`", shape.name)));
         }
         if shape.price.is_none() && shapes.iter().any(|other| other.price.is_some()) {
-            return Err(Error::new(format!(
-                "the shape `{}` has no price, so it cannot be compared",
-                shape.name
-            ))
-            .help("give every shape a price, or none"));
+            let cause = format!("the shape `{}` has no price, so it cannot be compared", shape.name);
+            return Err(Error::new(cause).help("give every shape a price, or none"));
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::goal::{Figure, Goal};
 use super::judge::{Judge, Stopwatch};
 use crate::model::figures::{counted, percent};
-use crate::model::{Ending, Millis, Refusal};
+use crate::model::{Ending, Millis, Refusal, Unserved};
 use crate::record::Outcome;
 
 /// A cause is named if it has at least this part of the time lost.
@@ -24,7 +24,7 @@ pub fn of(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Vec<String> {
         let causes = match (&goals[index].figure, &judge.stopwatches[index]) {
             (_, Some(stopwatch)) => delays(stopwatch, outcome),
             (&Figure::REJECTED, _) => rejections(outcome),
-            (&Figure::STUCK, _) => stuck(outcome),
+            (&Figure::STUCK, _) => outcome.stuck.iter().take(CAUSES_NAMED).map(Unserved::describe).collect(),
             _ => Vec::new(),
         };
         let figure =
@@ -38,26 +38,7 @@ pub fn of(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Vec<String> {
 fn rejections(outcome: &Outcome) -> Vec<String> {
     let mut reasons: Vec<_> = outcome.rejections.iter().collect();
     reasons.sort_by_key(|(_, rejected)| Reverse(rejected.apps));
-    let sentences = reasons.into_iter().map(|(reason, rejected)| {
-        format!(
-            "for {}, {reason} (first `{}`; {})",
-            counted(rejected.apps, "app"),
-            rejected.first_app,
-            reason.remedy()
-        )
-    });
-    sentences.collect()
-}
-
-fn stuck(outcome: &Outcome) -> Vec<String> {
-    let sentences = outcome.stuck.iter().take(CAUSES_NAMED).map(|group| {
-        let apps = counted(group.apps, "app");
-        format!(
-            "{} holds back {apps} for ever (first `{}`, which asks for {})",
-            group.cause, group.first_app, group.first_request
-        )
-    });
-    sentences.collect()
+    reasons.into_iter().map(|(reason, rejected)| rejected.describe(*reason)).collect()
 }
 
 fn delays(stopwatch: &Stopwatch<'_>, outcome: &Outcome) -> Vec<String> {

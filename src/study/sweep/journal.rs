@@ -100,6 +100,11 @@ impl Log {
         self.runs().filter(|&run| !self.is_done(run)).collect()
     }
 
+    /// How many runs of its shard have not even failed.
+    pub fn unmade(&self) -> u64 {
+        self.runs().filter(|run| !self.entries.contains_key(run)).count() as u64
+    }
+
     /// Refuses a log of anything but this shard of this sweep.
     pub fn require(&self, sweep: &Definition, shard: Shard, path: &Path) -> Result<()> {
         let other_shard = match self.shard {
@@ -145,12 +150,8 @@ impl Journal {
     pub fn open(path: &Path, sweep: &Definition, shard: Shard) -> Result<Self> {
         let (file, earlier) = (lock(path)?, Log::read(path)?);
         earlier.iter().try_for_each(|log| log.require(sweep, shard, path))?;
-        let log = earlier.unwrap_or_else(|| Log {
-            sweep: sweep.clone(),
-            shard,
-            entries: BTreeMap::new(),
-            whole_bytes: 0,
-        });
+        let empty = || Log { sweep: sweep.clone(), shard, entries: BTreeMap::new(), whole_bytes: 0 };
+        let log = earlier.unwrap_or_else(empty);
         file.set_len(log.whole_bytes as u64).map_err(|error| Error::io(path, error))?;
         let mut journal = Self { file, path: path.to_owned(), log };
         if journal.log.whole_bytes == 0 {

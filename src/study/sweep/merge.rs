@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::definition::Shard;
 use super::journal::{self, Log};
 use crate::model::figures::counted;
-use crate::model::{Error, Result};
+use crate::model::{Error, Place, Result};
 
 const MISSING_LISTED: usize = 10;
 
@@ -14,33 +14,28 @@ const MISSING_LISTED: usize = 10;
 pub(crate) fn read_shards(folders: &[PathBuf]) -> Result<Vec<Log>> {
     let (mut logs, mut seen) = (Vec::<Log>::new(), BTreeMap::new());
     for folder in folders {
+        let refuse = |cause: String| Place::file(folder).error(cause);
         let log = Log::read(&folder.join(journal::FILE))?.ok_or_else(|| {
-            Error::io(folder, format!("this is not the folder of a sweep: it has no {}", journal::FILE))
+            refuse(format!("this is not the folder of a sweep: it has no {}", journal::FILE))
                 .help("name the --out folder of each `yarnsim sweep --shard I/N`")
         })?;
+        let shard = log.shard;
         if let Some(first) = logs.first() {
-            let split = (log.shard.count != first.shard.count)
-                .then(|| format!("it is one of {} shards, not of {}", log.shard.count, first.shard.count));
+            let split = (shard.count != first.shard.count)
+                .then(|| format!("it is one of {} shards, not of {}", shard.count, first.shard.count));
             if let Some(how) = first.sweep.difference(&log.sweep).or(split) {
-                return Err(Error::io(
-                    folder,
-                    format!("this is not from the same sweep as {}: {how}", folders[0].display()),
-                ));
+                return Err(refuse(format!(
+                    "this is not from the same sweep as {}: {how}",
+                    folders[0].display()
+                )));
             }
         }
-        if let Some(earlier) = seen.insert(log.shard.index, folder) {
-            return Err(Error::io(
-                folder,
-                format!("this is shard {}, and so is {}", log.shard, earlier.display()),
-            ));
+        if let Some(earlier) = seen.insert(shard.index, folder) {
+            return Err(refuse(format!("this is shard {shard}, and so is {}", earlier.display())));
         }
-        let unmade = log.runs().filter(|run| !log.entries.contains_key(run)).count() as u64;
-        if unmade > 0 {
-            return Err(Error::io(
-                folder,
-                format!("shard {} is incomplete: it lacks {}", log.shard, counted(unmade, "run")),
-            )
-            .help("run its command again, with this folder as --out, to resume it"));
+        if let unmade @ 1.. = log.unmade() {
+            return Err(refuse(format!("shard {shard} is incomplete: it lacks {}", counted(unmade, "run")))
+                .help("run its command again, with this folder as --out, to resume it"));
         }
         logs.push(log);
     }
@@ -52,9 +47,6 @@ pub(crate) fn read_shards(folders: &[PathBuf]) -> Result<Vec<Log>> {
     let listed: Vec<_> =
         missing.iter().take(MISSING_LISTED).map(|&index| Shard { index, count }.to_string()).collect();
     let more = if missing.len() > listed.len() { " and more" } else { "" };
-    Err(Error::new(format!(
-        "{} missing: {}{more}",
-        counted(missing.len() as u64, "shard"),
-        listed.join(", ")
-    )))
+    let shards = counted(missing.len() as u64, "shard");
+    Err(Error::new(format!("{shards} missing: {}{more}", listed.join(", "))))
 }

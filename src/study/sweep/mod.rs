@@ -58,11 +58,8 @@ pub(crate) fn release(folder: &Path) -> Result<()> {
     }
     journal::lock(&folder.join(JOURNAL))?;
     if let Some(job) = slurm::Job::left_in(folder) {
-        return Err(Error::io(
-            folder,
-            format!("Slurm job {} may still be writing to this folder", job.number()),
-        )
-        .help("resume that sweep, or choose another --out"));
+        let cause = format!("Slurm job {} may still be writing to this folder", job.number());
+        return Err(Error::io(folder, cause).help("resume that sweep, or choose another --out"));
     }
     slurm::remove_files(folder)
 }

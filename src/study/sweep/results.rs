@@ -79,16 +79,13 @@ fn notes(log: &Log) -> Vec<String> {
     if own.len() > MOST_NOTES {
         notes.push(format!("runs.jsonl has {} more", counted((own.len() - MOST_NOTES) as u64, "note")));
     }
-    for (metric, what) in
-        [("apps_rejected", "rejected apps"), ("apps_unfinished", "ended with apps unfinished")]
-    {
-        let runs = done(log)
-            .filter(|(_, figures)| figures.values.get(metric).is_some_and(|apps| *apps > 0.0))
-            .count();
-        if runs > 0 {
+    let troubles = [("apps_rejected", "rejected apps"), ("apps_unfinished", "ended with apps unfinished")];
+    for (metric, what) in troubles {
+        let troubled = done(log).filter(|(_, figures)| figures.values.get(metric) > Some(&0.0));
+        if let runs @ 1.. = troubled.count() as u64 {
             notes.push(format!(
                 "{} {what}, which makes times look shorter; see {metric}",
-                counted(runs as u64, "run")
+                counted(runs, "run")
             ));
         }
     }
@@ -109,16 +106,12 @@ fn notes(log: &Log) -> Vec<String> {
 }
 
 /// Starts a file anew, with a column for each axis first.
-fn sheet<'a>(
-    folder: &Folder,
-    name: &str,
-    sweep: &'a Sweep,
-    columns: impl IntoIterator<Item = &'a str>,
-) -> Result<Sheet> {
+fn sheet(folder: &Folder, name: &str, sweep: &Sweep, columns: &[&str]) -> Result<Sheet> {
+    let keys: Vec<_> = sweep.axes.iter().map(|axis| axis.key.as_str()).collect();
     let path = folder.path().join(name);
     match std::fs::remove_file(&path) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(path, error)),
-        _ => Sheet::create(folder, name, sweep.axes.iter().map(|axis| axis.key.as_str()).chain(columns)),
+        _ => Sheet::create(folder, name, "", &[&keys, columns].concat()),
     }
 }
 
@@ -134,7 +127,7 @@ fn begin_row<'a>(sheet: &'a mut Sheet, values: &[String]) -> &'a mut Sheet {
 pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()> {
     let names = || sweep.metrics.iter().map(|metric| metric.name.as_str());
     let columns = ["seed", "ending", "decision_digest"].into_iter().chain(names()).chain(["error"]);
-    let mut sheet = sheet(folder, "runs.csv", sweep, columns)?;
+    let mut sheet = sheet(folder, "runs.csv", sweep, &Vec::from_iter(columns))?;
     for (&run, entry) in &log.entries {
         let (cell, seed) = log.sweep.place_of(run);
         let row = begin_row(&mut sheet, &sweep.cells[cell].values).number(seed);
@@ -155,7 +148,7 @@ pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()
 
 /// Writes `means.csv` and `sweep.json`.
 pub(crate) fn write_means(folder: &Folder, sweep: &Sweep) -> Result<()> {
-    let mut sheet = sheet(folder, "means.csv", sweep, ["metric", "runs", "mean", "ci95_low", "ci95_high"])?;
+    let mut sheet = sheet(folder, "means.csv", sweep, &["metric", "runs", "mean", "ci95_low", "ci95_high"])?;
     for cell in &sweep.cells {
         for (name, mean) in sweep.metrics.iter().filter_map(|metric| cell.means.get_key_value(&metric.name)) {
             let row = begin_row(&mut sheet, &cell.values).text(name).number(mean.runs).plain(mean.mean);

@@ -30,17 +30,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// Failures of `squeue` in a row after which the wait is given up.
 const MOST_SILENCES: u32 = 12;
-const FINAL_STATES: [&str; 9] = [
-    "COMPLETED",
-    "FAILED",
-    "CANCELLED",
-    "TIMEOUT",
-    "OUT_OF_MEMORY",
-    "NODE_FAIL",
-    "BOOT_FAIL",
-    "DEADLINE",
-    "PREEMPTED",
-];
+const FINAL_STATES: &str =
+    "COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY NODE_FAIL BOOT_FAIL DEADLINE PREEMPTED";
 const TASKS_NAMED: usize = 5;
 
 /// How to submit a sweep.
@@ -73,10 +64,9 @@ fn call(command: &mut Command) -> Result<String> {
             .help("--slurm needs Slurm's commands on the PATH")
     })?;
     if !output.status.success() {
-        return Err(Error::new(format!(
-            "`{name}` failed: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        )));
+        return Err(
+            Error::new(String::from_utf8_lossy(&output.stderr).trim()).about(format!("`{name}` failed"))
+        );
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -121,11 +111,7 @@ impl Job {
         let mut sbatch = Command::new("sbatch");
         sbatch.args(["--parsable", "--job-name=yarnsim", &format!("--array=1-{tasks}"), &output]);
         sbatch.args(log.sweep.timed.then_some("--exclusive")).args(&submission.options);
-        sbatch
-            .args([script, here?, program?])
-            .arg(tasks.to_string())
-            .arg(&results)
-            .args(&submission.arguments);
+        sbatch.args([script, here?, program?, tasks.to_string().into(), results]).args(&submission.arguments);
         let printed = call(&mut sbatch)?;
         let id =
             printed.lines().rfind(|line| line.split(';').next().is_some_and(|id| id.parse::<u64>().is_ok()));
@@ -201,13 +187,14 @@ impl Job {
     /// The tasks' last states, or none if it was interrupted.
     fn wait(&self, interrupts: &Receiver<()>, on_progress: &dyn Fn(u64)) -> Result<Option<States>> {
         let (mut states, mut pause, mut silences) = (States::new(), FIRST_PAUSE, 0);
+        let is_final = |state: &String| FINAL_STATES.split(' ').any(|known| known == state);
         while interrupts.recv_timeout(pause).is_err() {
             pause = (pause * 3 / 2).min(LONGEST_PAUSE);
             match self.states() {
                 Ok(listed) => {
-                    let is_over = listed.values().all(|state| FINAL_STATES.contains(&state.as_str()));
+                    let is_over = listed.values().all(is_final);
                     // Of a task that is no longer listed, only a final state is still true.
-                    states.retain(|_, state| FINAL_STATES.contains(&state.as_str()));
+                    states.retain(|_, state| is_final(state));
                     states.extend(listed);
                     if is_over {
                         return Ok(Some(states));

@@ -35,11 +35,8 @@ pub fn section(variants: &[VariantResult]) -> Section {
         by_size.row(format!("{}x: {}, {}", size.scale, nodes(size), counted(size.apps, "app")), |variant| {
             let point = points(variant).get(index)?;
             let busy = String::from_iter(point.scheduler_busy.map(|busy| format!(" ({})", percent(busy))));
-            Some(if is_charged {
-                percent(point.utilisation) + &busy
-            } else {
-                time_ns(point.mean_latency_ns.value)
-            })
+            let latency = time_ns(point.mean_latency_ns.value);
+            Some(if is_charged { percent(point.utilisation) + &busy } else { latency })
         });
     }
     section
@@ -84,11 +81,10 @@ fn charts(variants: &[VariantResult], largest: &GrowthPoint, is_charged: bool) -
         let (Estimate { value, interval }, all) = (point.mean_latency_ns, |ns| ns * point.heartbeats as f64);
         Estimate { value: all(value), interval: interval.map(|ends| ends.map(all)) }
     };
+    let mean = |point: &GrowthPoint| point.mean_latency_ns;
     let mut charts = vec![
         chart("All heartbeats together", "wall time", Unit::Ns, &total, &|all| all.time_exponent),
-        chart("One heartbeat", "mean latency", Unit::Ns, &|at| at.mean_latency_ns, &|all| {
-            all.latency_exponent
-        }),
+        chart("One heartbeat", "mean latency", Unit::Ns, &mean, &|all| all.latency_exponent),
     ];
     let mut counters: Vec<_> = largest.heartbeat_work.iter().filter(|(_, total)| **total > 0).collect();
     counters.sort_by_key(|(_, total)| std::cmp::Reverse(**total));
@@ -99,13 +95,8 @@ fn charts(variants: &[VariantResult], largest: &GrowthPoint, is_charged: bool) -
     }
     if is_charged {
         let busy = |point: &GrowthPoint| exact(point.scheduler_busy.unwrap_or(f64::NAN));
-        charts.push(chart(
-            "Memory in use",
-            "of the cluster",
-            Unit::Part,
-            &|at| exact(at.utilisation),
-            &|_| None,
-        ));
+        let used = |point: &GrowthPoint| exact(point.utilisation);
+        charts.push(chart("Memory in use", "of the cluster", Unit::Part, &used, &|_| None));
         charts.push(chart("The scheduler's thread", "busy", Unit::Part, &busy, &|_| None));
     }
     charts
@@ -119,9 +110,8 @@ fn falling_behind(variant: &VariantResult, variants: &[VariantResult]) -> Option
         let best = all.map(|other| other.utilisation).fold(0.0, f64::max);
         if own.scheduler_busy? >= BEHIND.0 && own.utilisation <= best - BEHIND.1 {
             let (size, used, best) = (nodes(own), percent(own.utilisation), percent(best));
-            return Some(format!(
-                "“{name}” falls behind at {size}: {used} of memory is used, against {best}."
-            ));
+            let cost = format!("{used} of memory is used, against {best}");
+            return Some(format!("“{name}” falls behind at {size}: {cost}."));
         }
     }
     let state = if largest.scheduler_busy? < BEHIND.0 { "still keeps up" } else { "has no time to spare" };

@@ -48,19 +48,12 @@ pub(super) fn in_detail(comparison: &Comparison) -> Document {
     document
 }
 
-fn tile(
-    VariantResult { name, latency_ns, outcome, .. }: &VariantResult,
-    same_decisions: bool,
-) -> [String; 3] {
-    let (latency, wait) = (latency_ns, &outcome.wait_ms);
+fn tile(variant: &VariantResult, same_decisions: bool) -> [String; 3] {
+    let (name, latency, wait) = (variant.name.clone(), &variant.latency_ns, &variant.outcome.wait_ms);
     if same_decisions {
-        [
-            name.clone(),
-            time_ns(latency.mean.value),
-            format!("mean heartbeat; p99 {}", time_ns(latency.p99.value)),
-        ]
+        [name, time_ns(latency.mean.value), format!("mean heartbeat; p99 {}", time_ns(latency.p99.value))]
     } else {
-        [name.clone(), time_ms(wait.mean), format!("mean wait; p95 {}", time_ms(wait.p95 as f64))]
+        [name, time_ms(wait.mean), format!("mean wait; p95 {}", time_ms(wait.p95 as f64))]
     }
 }
 
@@ -81,9 +74,8 @@ fn queues(variants: &[VariantResult]) -> Section {
     let mut table = Table::new("", ["queue", "variant", "mean wait", "p95 wait"]).words(0..2);
     for name in names.iter().filter(|_| names.len() > 1) {
         for (index, variant) in variants.iter().enumerate() {
-            let Some(wait) = variant.outcome.apps_of(Scope::Queue(name)).map(|apps| apps.wait_ms) else {
-                continue;
-            };
+            let Some(apps) = variant.outcome.apps_of(Scope::Queue(name)) else { continue };
+            let wait = apps.wait_ms;
             table.row([*name, &variant.name, &time_ms(wait.mean), &time_ms(wait.p95 as f64)]);
             table.bar([(index.min(GREY), variant.name.clone(), wait.p95 as f64)]);
         }

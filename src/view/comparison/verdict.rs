@@ -1,7 +1,9 @@
 //! The sentences that say which variants decide alike, and which one wins.
 
-use crate::model::figures::{count, counted, number, time_ms};
+use crate::model::figures::{counted, number};
+use crate::record::Outcome;
 use crate::record::comparison::{Comparison, Difference, VariantResult};
+use crate::record::figures::Unit;
 
 pub fn answer(comparison: &Comparison) -> String {
     let variants = &comparison.variants;
@@ -11,7 +13,7 @@ pub fn answer(comparison: &Comparison) -> String {
             let containers = counted(outcome.containers.allocated, "container");
             [Some(format!("The decisions are the same: {containers}.")), fastest(variants)]
         }
-        _ => [Some(agreements(variants)), shortest_waits(variants)],
+        _ => [Some(agreements(variants)), Some(shortest_waits(variants))],
     };
     Vec::from_iter(sentences.into_iter().flatten()).join(" ")
 }
@@ -21,19 +23,16 @@ fn names<'a>(variants: impl IntoIterator<Item = &'a VariantResult>) -> String {
 }
 
 fn parting(Difference { variants: [one, other], scale, time_ms, decisions }: &Difference) -> String {
-    let who = if one == other {
-        format!("two runs of “{one}”")
-    } else {
-        format!("“{one}” and “{other}”")
-    };
+    let who = if one == other { "two runs of".to_owned() } else { format!("“{one}” and") };
     let size = if *scale == 1.0 { String::new() } else { format!(" at {scale}x the size") };
     let Some(time_ms) = time_ms else {
-        return format!("FAILED: {who} decided differently{size}, but not when they were run again.");
+        return format!(
+            "FAILED: {who} “{other}” decided differently{size}, but not when they were run again."
+        );
     };
     let [ours, theirs] = decisions.each_ref().map(|row| row.as_deref().unwrap_or("no such decision"));
-    format!(
-        "FAILED: {who} must decide alike, but first differ at {time_ms} ms{size}.\n  {one}: {ours}\n  {other}: {theirs}"
-    )
+    let rows = format!("\n  {one}: {ours}\n  {other}: {theirs}");
+    format!("FAILED: {who} “{other}” must decide alike, but first differ at {time_ms} ms{size}.{rows}")
 }
 
 fn agreements(variants: &[VariantResult]) -> String {
@@ -48,28 +47,25 @@ fn agreements(variants: &[VariantResult]) -> String {
     }
 }
 
-fn shortest_waits(variants: &[VariantResult]) -> Option<String> {
-    let (finished, wait_ms) =
-        (|one: &VariantResult| one.outcome.apps.finished, |one: &VariantResult| one.outcome.wait_ms.mean);
-    let (fewest, most) = (variants.iter().map(finished).min()?, variants.iter().map(finished).max()?);
-    if fewest < most {
-        // Waits say little between variants that served different apps.
-        let [best, worst] =
-            [most, fewest].map(|apps| names(variants.iter().filter(|one| finished(one) == apps)));
-        return Some(format!(
-            "Most apps finish under {best}: {}, against {} under {worst}.",
-            count(most),
-            count(fewest)
-        ));
-    }
-    let ends_ms = [f64::min, f64::max].map(|end| variants.iter().map(wait_ms).fold(f64::NAN, end));
-    let [least, most] = ends_ms.map(time_ms);
-    let [best, worst] = ends_ms.map(|end_ms| names(variants.iter().filter(|one| wait_ms(one) == end_ms)));
-    Some(if least == most {
-        format!("Apps wait {least} on average under each.")
-    } else {
-        format!("Apps wait least under {best}: {least} on average, against {most} under {worst}.")
+/// The least and the most of a figure, each as people read it and with the variants that have it.
+fn ends(variants: &[VariantResult], unit: Unit, figure: fn(&Outcome) -> f64) -> [(String, String); 2] {
+    [f64::min, f64::max].map(|end| {
+        let value = variants.iter().map(|one| figure(&one.outcome)).fold(f64::NAN, end);
+        (unit.show(value), names(variants.iter().filter(|one| figure(&one.outcome) == value)))
     })
+}
+
+fn shortest_waits(variants: &[VariantResult]) -> String {
+    let [(fewest, worst), (most, best)] = ends(variants, Unit::Count, |run| run.apps.finished as f64);
+    if fewest != most {
+        // Waits say little between variants that served different apps.
+        return format!("Most apps finish under {best}: {most}, against {fewest} under {worst}.");
+    }
+    let [(least, best), (most, worst)] = ends(variants, Unit::Ms, |run| run.wait_ms.mean);
+    if least == most {
+        return format!("Apps wait {least} on average under each.");
+    }
+    format!("Apps wait least under {best}: {least} on average, against {most} under {worst}.")
 }
 
 /// The variant whose heartbeats are fastest, against the slowest and the runner-up.

@@ -41,21 +41,15 @@ fn charts(section: Section, folder: &Path, summary: &Summary) -> Result<Section>
     }
     let (span_ms, latency) = (latencies.span_ms() as f64, || Axis::new("latency", Unit::Ns));
     let which = if summary.repeat.every_heartbeat { "" } else { " that could change something" };
-    let caption = format!(
-        "The wall time of each heartbeat{which}. A point stands for {} of the run.",
-        time_ms(span_ms)
-    );
+    let caption = format!("The wall time of each heartbeat{which}, in spans of {}.", time_ms(span_ms));
     let over_time = Series::largest_and_mean("slowest", &latencies);
+    let percentiles = [Axis::percentiles("heartbeats"), latency()];
     let tail = Series::percentiles("all heartbeats", BLUE, &mut distribution);
     let rate = allocations.iter().map(|(at_ms, sum)| (at_ms as f64, sum.total as f64 * 1000.0 / span_ms));
     let rate = Series::new("allocated", Style::Area, GREEN, rate);
     Ok(section.caption(caption).charts([
         Chart::new("Heartbeat latency over time", [Axis::clock(), latency()], over_time).map(Chart::wide),
-        Chart::new(
-            "Heartbeat latency as a distribution",
-            [Axis::percentiles("heartbeats"), latency()],
-            [tail],
-        ),
+        Chart::new("Heartbeat latency as a distribution", percentiles, [tail]),
         Chart::new("Containers allocated", [Axis::clock(), Axis::new("each second", Unit::Count)], [rate]),
     ]))
 }

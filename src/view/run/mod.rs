@@ -21,18 +21,13 @@ const STUCK_GROUPS_SHOWN: usize = 10;
 
 pub fn document(summary: &Summary) -> Document {
     let Summary { name, outcome, .. } = summary;
-    let (wall, heartbeats) =
-        (time_ms(summary.wall_ms), counted(summary.heartbeat_latency_ns.count, "heartbeat"));
-    let heading = format!("{name}: {heartbeats} delivered in {wall}, digest {}", outcome.decision_digest);
-    let slowest = outcome.queues.iter().max_by_key(|(_, queue)| queue.wait_ms.p95);
-    let slowest = slowest.filter(|(_, queue)| outcome.queues.len() > 1 && queue.wait_ms.p95 > 0).map(
-        |(name, queue)| {
-            format!(
-                "The queue with the longest p95 wait is {name}, at {}.",
-                time_ms(queue.wait_ms.p95 as f64)
-            )
-        },
-    );
+    let (heartbeats, digest) =
+        (counted(summary.heartbeat_latency_ns.count, "heartbeat"), &outcome.decision_digest);
+    let heading = format!("{name}: {heartbeats} delivered in {}, digest {digest}", time_ms(summary.wall_ms));
+    let waits = outcome.queues.iter().map(|(name, queue)| (queue.wait_ms.p95, name));
+    let slowest = waits.max().filter(|(wait_ms, _)| outcome.queues.len() > 1 && *wait_ms > 0);
+    let slowest = slowest
+        .map(|(wait_ms, name)| format!("The longest p95 wait is in {name}: {}.", time_ms(wait_ms as f64)));
     Document {
         name: name.clone(),
         answer: answer(summary),
@@ -45,11 +40,7 @@ pub fn document(summary: &Summary) -> Document {
 }
 
 /// With what only a page has room for.
-pub(super) fn in_detail(
-    summary: &Summary,
-    explained: Option<&Explanation>,
-    folder: &Path,
-) -> Result<Document> {
+pub fn in_detail(summary: &Summary, explained: Option<&Explanation>, folder: &Path) -> Result<Document> {
     let (outcome, mut document) = (&summary.outcome, document(summary));
     let by_queue = || -> Result<_> {
         let survey = Survey::of(folder, outcome)?;
@@ -89,18 +80,14 @@ fn answer(summary: &Summary) -> String {
 /// A spread of times gets one tile, which leads with its p95.
 fn tiles(summary: &Summary) -> Vec<[String; 3]> {
     let values = figures::of_summary(summary);
-    let mut shown =
-        Vec::from_iter(figures::shown([&values]).into_iter().filter(|one| one.statistic() != Some("mean")));
+    let mut shown = Vec::from_iter(figures::shown([&values]));
+    shown.retain(|measure| measure.statistic() != Some("mean"));
     shown.sort_by_key(|measure| measure.figure().is_timed());
+    let statistic = |one: &Measure| Some(format!("{} {}", one.statistic()?, one.shown_in(&values)?));
     let tile = |measure: &Measure| {
-        let figure = measure.figure();
-        let others =
-            values.iter().filter(|(other, _)| other.figure().name == figure.name && *other != measure);
-        let others = others.filter_map(|(other, value)| {
-            Some(format!("{} {}", other.statistic()?, figure.unit.show(*value)))
-        });
-        let detail =
-            others.reduce(|list, next| format!("{list}, {next}")).unwrap_or(figure.meaning.to_owned());
+        let others = values.keys().filter(|other| other.figure == measure.figure && *other != measure);
+        let (figure, others) = (measure.figure(), Vec::from_iter(others.filter_map(statistic)));
+        let detail = if others.is_empty() { figure.meaning.to_owned() } else { others.join(", ") };
         [measure.label(), figure.unit.show(values[measure]), detail]
     };
     shown.into_iter().map(tile).collect()
@@ -108,17 +95,11 @@ fn tiles(summary: &Summary) -> Vec<[String; 3]> {
 
 /// What the reader must know before trusting a run's figures.
 pub fn remarks(outcome: &Outcome, texts: &[String], skipped: &[Skipped]) -> Vec<(&'static str, String)> {
-    let rejected = outcome.rejections.iter().map(|(reason, rejected)| {
-        ("rejected", format!("{}; {}", rejected.describe(*reason), reason.remedy()))
-    });
+    let rejected = outcome.rejections.iter().map(|(reason, apps)| ("rejected", apps.describe(*reason)));
     let livelock =
         "containers were preempted over and over while no task got to its end, so the run was stopped";
     let livelock = (outcome.ending == Ending::Livelock).then(|| ("stuck", livelock.to_owned()));
-    let stuck = outcome.stuck.iter().take(STUCK_GROUPS_SHOWN).map(|group| {
-        let (apps, cause) = (counted(group.apps, "app"), &group.cause);
-        let first = format!("The first, `{}`, asks for {}", group.first_app, group.first_request);
-        ("stuck", format!("{apps} can never get what they wait for: {cause}. {first}"))
-    });
+    let stuck = outcome.stuck.iter().take(STUCK_GROUPS_SHOWN).map(|group| ("stuck", group.describe()));
     notes(texts).chain(notes(skipped)).chain(rejected).chain(livelock).chain(stuck).collect()
 }
 
@@ -128,9 +109,7 @@ fn provenance(Summary { policy, implementation, seed, repeat, .. }: &Summary) ->
         ("seed", seed.to_string()),
         ("simulated by", format!("yarnsim {}", repeat.yarnsim_version)),
     ];
-    let inputs = repeat
-        .inputs
-        .iter()
-        .map(|file| ("input", format!("{} ({})", file.path, counted(file.bytes, "byte"))));
+    let inputs =
+        repeat.inputs.iter().map(|it| ("input", format!("{} ({})", it.path, counted(it.bytes, "byte"))));
     Section::new("This run").table(Table::of_pairs(rows.into_iter().chain(inputs)))
 }

@@ -92,14 +92,11 @@ impl<'a> History<'a> {
         let levels = [0, 1, 2].map(|level| self.queues[group].points(level));
         let [held, wanted, owed] = levels.each_ref().map(|all| all.iter().map(|at| at.1).fold(0.0, f64::max));
         let [usage, demand, share] = levels;
-        let series = [
-            Series::new("usage", Style::Area, BLUE, usage),
-            Series::new("demand", Style::Step, ORANGE, demand),
-        ];
-        let series =
-            series.into_iter().chain((owed > 0.0).then(|| Series::new("share", Style::Level, GREY, share)));
-        Chart::new(name, [Axis::clock(), self.amounts().suited_to([held.max(owed), wanted])], series)
-            .filter(|_| wanted > 0.0)
+        let mut series = vec![Series::new("usage", Style::Area, BLUE, usage)];
+        series.push(Series::new("demand", Style::Step, ORANGE, demand));
+        series.extend((owed > 0.0).then(|| Series::new("share", Style::Level, GREY, share)));
+        let amounts = self.amounts().suited_to([held.max(owed), wanted]);
+        Chart::new(name, [Axis::clock(), amounts], series).filter(|_| wanted > 0.0)
     }
 }
 
@@ -121,13 +118,9 @@ pub fn sections(folder: &Path, survey: &Survey<'_>, end_ms: Millis) -> Result<[S
     let parts = if memory.is_some() { parts.map(Chart::wide) } else { parts };
     let cluster = cluster.charts([parts]).charts(histories().map(|history| history.stack_chart(survey)));
 
-    let groups = survey.groups.iter().enumerate();
-    let charts: Vec<_> =
-        groups.map(|(group, (name, _))| histories().find_map(|one| one.queue_chart(name, group))).collect();
-    let key =
-        "Demand is what a queue holds and what its apps still ask for. Share is what the policy owes it.";
-    Ok([
-        cluster,
-        if charts.iter().any(Option::is_some) { queues.caption(key).charts(charts) } else { queues },
-    ])
+    let chart =
+        |(group, (name, _)): (_, &(String, _))| histories().find_map(|it| it.queue_chart(name, group));
+    let queues = queues.charts(survey.groups.iter().enumerate().map(chart));
+    let key = "Demand is what a queue holds and still asks for. Share is what the policy owes it.";
+    Ok([cluster, if queues.blocks.is_empty() { queues } else { queues.caption(key) }])
 }

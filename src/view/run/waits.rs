@@ -31,25 +31,15 @@ pub fn section(folder: &Path, outcome: &Outcome, survey: &Survey<'_>) -> Result<
     let queues =
         queues.chain(survey.demands_mb_ms.keys().map(|name| name.as_str())).filter(|name| *name != "root");
     let users = outcome.users.keys().map(String::as_str).filter(|_| outcome.users.len() > 1);
+    let over_time = Series::largest_and_mean("longest", &over_time);
     Ok(Section::new("Waits")
-        .charts([
-            Chart::new(
-                "Waits over time",
-                [submission, wait()],
-                Series::largest_and_mean("longest", &over_time),
-            ),
-            Chart::new("Waits as a distribution", [Axis::percentiles("apps"), wait()], curves),
-        ])
-        .table(table("queue", outcome, queues.collect(), Scope::Queue))
-        .table(table("user", outcome, users.collect(), Scope::User)))
+        .charts([Chart::new("Waits over time", [submission, wait()], over_time)])
+        .charts([Chart::new("Waits as a distribution", [Axis::percentiles("apps"), wait()], curves)])
+        .table(table("queue", outcome, queues.collect(), |name| Scope::Queue(name)))
+        .table(table("user", outcome, users.collect(), |name| Scope::User(name))))
 }
 
-fn table<'a>(
-    noun: &str,
-    outcome: &Outcome,
-    names: BTreeSet<&'a str>,
-    scope: fn(&'a str) -> Scope<'a>,
-) -> Table {
+fn table(noun: &str, outcome: &Outcome, names: BTreeSet<&str>, scope: fn(&str) -> Scope<'_>) -> Table {
     let mut names = Vec::from_iter(names);
     let waits = |name| outcome.apps_of(scope(name)).map(|apps| apps.wait_ms);
     names.sort_by_key(|&name| Reverse(waits(name).map(|waits| waits.p95)));
