@@ -60,6 +60,24 @@ CUT_OFF = """[...document.querySelectorAll("canvas, table, .remarks")]
   .filter((part) => part.getBoundingClientRect().right > part.closest(".card, body").getBoundingClientRect().right
     || part.closest(".scroll")?.scrollHeight > part.closest(".scroll")?.clientHeight)
   .map((part) => `this is cut off on paper: ${part.closest(".card, body").textContent.trim().slice(0, 40)}`)"""
+# Zooms each chart, turns its log scale and its first series on or off, and looks for a value off its top.
+OFF_THE_TOP = """(async () => {
+  const faults = [];
+  for (const view of views) {
+    const zoom = () => view.zoom([0.3, 0.6].map((part) => part * view.plot.over.clientWidth));
+    const hide = () => view.figure.querySelectorAll(".u-series th")[1].click();
+    for (const act of [zoom, () => view.log.click(), hide, () => view.reset.click()]) {
+      await act();
+      const { data: [xs, ...all], series, scales: { x, y } } = view.plot;
+      const shown = all.filter((_, index) => series[index + 1].show);
+      if (shown.some((ys) => ys.some((value, at) => xs[at] >= x.min && xs[at] <= x.max && value > y.max))) {
+        faults.push(`a series leaves its chart: ${view.chart.title}`);
+      }
+    }
+    if (view.plot.series[1].show) faults.push(`a legend hides nothing: ${view.chart.title}`);
+  }
+  return faults;
+})()"""
 FIRST_CHART = """new Promise(requestAnimationFrame).then(() => {
   const { plot, figure } = views[0];
   const { x, y, width, height } = plot.over.getBoundingClientRect();
@@ -185,7 +203,7 @@ def check(browser: Browser, report: Path, screenshots: bool) -> list[str]:
         faults = browser.evaluate(FAULTS)
         if screenshots:
             browser.screenshot(report.with_name(f"{name}.png"), width)
-        faults = faults or browser.try_first_chart()
+        faults = faults or browser.try_first_chart() + browser.evaluate(OFF_THE_TOP)
         found += [f"{report}, {name}: {fault}" for fault in faults + browser.complaints(url)]
     browser.load(url, *WINDOWS["wide"])
     faults = browser.print(report.with_suffix(".pdf") if screenshots else None)

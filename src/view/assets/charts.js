@@ -43,7 +43,7 @@ class View {
   }
 
   seriesOptions(one, index) {
-    const { y } = this.chart, ink = colour(one.style === "level" ? "ink" : `c${one.colour}`);
+    const { y } = this.chart, ink = one.style === "level" ? `${colour("ink")}88` : colour(`c${one.colour}`);
     const value = (_, __, ___, at) => {
       const figure = this.columns[index + 1][at], ends = one.intervals[one.x.indexOf(this.columns[0][at])];
       return figure == null ? "" : show(y, figure) + (ends ? ` (${ends.map((end) => show(y, end)).join(" to ")})` : "");

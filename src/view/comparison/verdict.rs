@@ -19,7 +19,9 @@ pub fn answer(comparison: &Comparison) -> String {
 }
 
 fn names<'a>(variants: impl IntoIterator<Item = &'a VariantResult>) -> String {
-    Vec::from_iter(variants.into_iter().map(|variant| format!("“{}”", variant.name))).join(" and ")
+    let mut names = Vec::from_iter(variants.into_iter().map(|variant| format!("“{}”", variant.name)));
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 fn parting(Difference { variants: [one, other], scale, time_ms, decisions }: &Difference) -> String {
@@ -41,7 +43,7 @@ fn agreements(variants: &[VariantResult]) -> String {
     sorted.sort_by_key(|one| variants.iter().position(|first| digest(first) == digest(one)));
     let groups = sorted.chunk_by(|a, b| digest(a) == digest(b)).filter(|group| group.len() > 1);
     let alike = groups.map(|group| format!("{} decide alike", names(group.iter().copied())));
-    match Vec::from_iter(alike).join(", and ") {
+    match Vec::from_iter(alike).join("; ") {
         alike if alike.is_empty() => "Each variant decides differently.".to_owned(),
         alike => format!("The decisions differ, though {alike}."),
     }

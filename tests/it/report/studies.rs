@@ -1,6 +1,10 @@
 //! The reports of compare, sweep and plan.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
+use yarnsim::record::Results;
+use yarnsim::record::figures::{self, Measure, Scope};
 
 use super::{Report, app, names, node, trace};
 use crate::support::Folder;
@@ -104,4 +108,30 @@ fn the_fastest_variant_wins_from_the_middle_and_the_maximum_is_that_of_all_runs(
     let answer = report.answer();
     assert!(answer.contains("17x faster in “b” than in “a”, and 5x faster than in “c”"), "{answer}");
     assert_eq!(report.row("max of all runs"), ["777 ms"; 3]);
+}
+
+#[test]
+fn compare_and_sweep_write_each_figure_of_the_catalogue_under_its_name() {
+    let folder = scenario();
+    folder.succeeds("run s.json --out run");
+    folder.succeeds("sweep s.json --seeds 1 --out sweep");
+    folder.succeeds("compare s.json --repeats 1 --out compare");
+    let Results::Run(summary, _) = Results::read(&folder.path("run")).unwrap() else { panic!("no run") };
+    let [swept, compared] = ["sweep/runs.csv", "compare/compare.csv"].map(|table| {
+        let mut reader = csv::Reader::from_path(folder.path(table)).unwrap();
+        reader.deserialize::<BTreeMap<String, String>>().next().unwrap().unwrap()
+    });
+    let values = figures::of_outcome(&summary.outcome, Scope::Run);
+    assert!(values.len() > 20, "{values:?}");
+    for (measure, value) in values {
+        let name = measure.name();
+        assert_eq!(Measure::named(&name), Some(measure));
+        assert_eq!(swept[&name].parse(), Ok(value), "{name}");
+        let column = match name.as_str() {
+            "apps_finished" | "apps_rejected" | "containers_preempted" => name.split_once('_').unwrap().1,
+            "utilisation.memory_mb" => "utilisation",
+            name => name,
+        };
+        assert!((compared[column].parse::<f64>().unwrap() - value).abs() < 1e-6, "{name}");
+    }
 }
