@@ -64,9 +64,8 @@ fn call(command: &mut Command) -> Result<String> {
             .help("--slurm needs Slurm's commands on the PATH")
     })?;
     if !output.status.success() {
-        return Err(
-            Error::new(String::from_utf8_lossy(&output.stderr).trim()).about(format!("`{name}` failed"))
-        );
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::new(said.trim()).about(format!("`{name}` failed")));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -138,19 +137,23 @@ impl Job {
     }
 
     fn states(&self) -> Result<States> {
-        let options = ["--noheader", "--array", "--states=all", "--format=%K %T"];
-        match call(self.command("squeue").args(options).arg(format!("--jobs={}", self.number()))) {
-            // The controller forgets a job some minutes after its end.
-            Err(error) if error.to_string().contains("Invalid job id") => Ok(States::new()),
-            listed => {
-                let listed = listed?;
-                let rows = listed
-                    .lines()
-                    .filter(|line| !line.starts_with("CLUSTER"))
-                    .filter_map(|line| line.split_once(' '));
-                Ok(rows.map(|(index, state)| (index.to_owned(), state.trim().to_owned())).collect())
-            }
-        }
+        let squeue =
+            |more: &[&str]| call(self.command("squeue").args(["--noheader", "--states=all"]).args(more));
+        let listed = squeue(&["--array", "--format=%K %T", &format!("--jobs={}", self.number())]);
+        // The controller forgets a job some minutes after its end, and asking for it then fails. The ids of
+        // all the jobs that it knows tell that from an outage.
+        let lacks_it = |ids: String| !ids.split_whitespace().any(|id| id == self.number());
+        let listed = match listed {
+            Err(_) if squeue(&["--all", "--format=%F"]).is_ok_and(lacks_it) => String::new(),
+            listed => listed?,
+        };
+        // `--clusters` adds a heading, in spite of `--noheader`.
+        let rows = listed.lines().filter_map(|line| line.split_once(' ')).filter(|row| !row.0.ends_with(':'));
+        Ok(rows.map(|(index, state)| (index.to_owned(), state.trim().to_owned())).collect())
+    }
+
+    fn resume_hint(&self) -> String {
+        journal::resume_hint(self.folder.parent().unwrap_or(&self.folder))
     }
 
     fn journals(&self) -> impl Iterator<Item = PathBuf> {
@@ -174,7 +177,7 @@ impl Job {
         fs::remove_file(self.folder.join(JOB_FILE)).map_err(|error| Error::io(&self.folder, error))?;
         let states = states.ok_or_else(|| {
             Error::new(format!("interrupted, so Slurm job {} is cancelled", self.number()))
-                .help(resume_hint(&self.folder))
+                .help(self.resume_hint())
         })?;
         let mut failures = (1..=self.tasks).filter_map(|task| self.failure(task, &states));
         let mut lines: Vec<_> = failures.by_ref().take(TASKS_NAMED).collect();
@@ -205,7 +208,7 @@ impl Job {
                 Err(error) => {
                     return Err(error
                         .about(format!("job {} may still be running", self.number()))
-                        .help(resume_hint(&self.folder)));
+                        .help(self.resume_hint()));
                 }
             }
             let lines = |path| fs::read(path).map_or(0, |bytes| memchr::memchr_iter(b'\n', &bytes).count());
@@ -224,22 +227,18 @@ impl Job {
         };
         let output = fs::read(self.folder.join(format!("task-{task}.log"))).unwrap_or_default();
         let output = String::from_utf8_lossy(&output);
-        let said = output.lines().rfind(|line| line.contains("error")).or(output.lines().last());
+        // The first line of yarnsim's own error, or else the last word of whatever ended the task.
+        let said = output.lines().rfind(|line| line.starts_with("error: ")).or(output.lines().last());
         let said = said.map(|line| format!(": {line}")).unwrap_or_default();
         Some(format!("task {}_{task} {fate}{said}", self.number()))
     }
 }
 
-fn resume_hint(folder: &Path) -> String {
-    journal::resume_hint(folder.parent().unwrap_or(folder))
-}
-
 /// Removes what a job left in a sweep's folder.
 pub(crate) fn remove_files(results: &Path) -> Result<()> {
     let folder = results.join(FOLDER);
-    if folder.exists() {
-        fs::remove_dir_all(&folder).map_err(|error| Error::io(folder, error))
-    } else {
-        Ok(())
+    if !folder.exists() {
+        return Ok(());
     }
+    fs::remove_dir_all(&folder).map_err(|error| Error::io(folder, error))
 }

@@ -55,6 +55,17 @@ fn a_failed_task_is_reported_and_only_its_runs_are_submitted_again() {
 }
 
 #[test]
+fn a_job_that_the_controller_has_forgotten_is_over_in_any_language() {
+    let folder = with_stand_ins();
+    let squeue =
+        "#!/bin/sh\ncase \"$*\" in *--jobs=41*) echo 'Auftrag unbekannt' >&2; exit 1 ;; esac\necho 410\n";
+    folder.write("bin/squeue", squeue);
+    let (code, stderr) = sweep(&folder, "1 2 3", &[]);
+    assert_eq!(code, 0, "{stderr}");
+    assert_eq!(rows(&folder, "array/runs.csv").len(), 12);
+}
+
+#[test]
 fn options_reach_sbatch_and_text_stays_text() {
     let folder = with_stand_ins();
     let text = "description='\"\n: >injected; $(: >injected)";
