@@ -1,8 +1,8 @@
 //! `yarnsim check`.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::flags::Changes;
 use super::{progress, screen};
@@ -12,7 +12,8 @@ use crate::model::{Error, Place, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
 use crate::record::gate::Verdicts;
-use crate::study::check::{Baseline, Gate, Limits, Reference, Subject};
+use crate::study::RunOptions;
+use crate::study::check::{Baseline, Gate, Reference, Subject, Thresholds};
 use crate::view;
 
 const EXAMPLES: &str = "\
@@ -69,23 +70,6 @@ pub struct Args {
     changes: Changes,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Thresholds")]
-struct Thresholds {
-    /// How far every counter, or the named one, may grow; may be repeated [default: 5%]
-    #[arg(long, value_name = "[COUNTER=]PERCENT", value_parser = tolerance)]
-    tolerance: Vec<(Option<String>, f64)>,
-    /// How far mean latency may grow [default: 15%, or 10% with --against]
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
-    latency_tolerance: Option<f64>,
-    /// A budget for the p99 of heartbeat latency, such as 50us
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    max_p99: Option<Duration>,
-    /// A budget for heap allocations per heartbeat, on average
-    #[arg(long, value_name = "N", value_parser = amount)]
-    max_allocations: Option<f64>,
-}
-
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Text,
@@ -105,25 +89,8 @@ impl Format {
     }
 }
 
-fn amount(text: &str) -> Result<f64> {
-    let amount = text.trim().parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-    amount.ok_or_else(|| Error::new("expected a number of 0 or more"))
-}
-
-/// Without the sign, 0.5 could be half or half a percent.
-fn percentage(text: &str) -> Result<f64> {
-    let number = text.trim().strip_suffix('%').or((text == "0").then_some(text));
-    Ok(amount(number.ok_or_else(|| Error::new("expected a percentage with its sign, such as 5%"))?)? / 100.0)
-}
-
-fn tolerance(text: &str) -> Result<(Option<String>, f64)> {
-    let (counter, part) = text.split_once('=').unzip();
-    Ok((counter.map(String::from), percentage(part.unwrap_or(text))?))
-}
-
 impl Args {
     fn gate<'a>(&self, registry: &'a Registry) -> Result<Gate<'a>> {
-        let Thresholds { tolerance, latency_tolerance, max_p99, max_allocations } = &self.thresholds;
         let reference = match &self.against {
             Some(binary) if binary.is_dir() => {
                 return Err(Error::io(binary, "--against takes a binary, not a folder"));
@@ -136,13 +103,8 @@ impl Args {
         let external = self.changes.external.iter().map(|command| format!("--external={command}"));
         Ok(Gate {
             registry,
-            every_heartbeat: !self.skip_idle,
-            limits: Limits {
-                tolerances: tolerance.iter().cloned().collect(),
-                latency_tolerance: *latency_tolerance,
-                p99_ns: max_p99.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX)),
-                allocations_per_heartbeat: *max_allocations,
-            },
+            options: RunOptions { every_heartbeat: !self.skip_idle, ..RunOptions::default() },
+            thresholds: self.thresholds.clone(),
             reference: (!self.counters_only).then_some(reference),
             sample_flags: external.chain(self.skip_idle.then(|| "--skip-idle".into())).collect(),
         })
@@ -159,11 +121,9 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
         return screen::say(serde_json::to_string(&sample).map_err(Error::new)?).map(|()| true);
     };
     let subjects = args.scenarios.iter().map(|path| gate.admit(load(path)?)).collect::<Result<Vec<_>>>()?;
-    let mut names = BTreeSet::new();
-    if let Some(Subject { name, .. }) = subjects.iter().find(|subject| !names.insert(&subject.name)) {
-        return Err(Error::new(format!(
-            "two scenarios are named `{name}`, and a baseline knows them by name"
-        )));
+    if let Some(name) = subjects.iter().map(|subject| &subject.name).duplicates().next() {
+        let cause = format!("two scenarios are named `{name}`, and a baseline knows them by name");
+        return Err(Error::new(cause));
     }
     if args.update {
         return update(&gate, &subjects, baseline).map(|()| true);
@@ -173,9 +133,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
         subject.entry(&accepted).map_err(|error| error.at(&Place::file(baseline)))?;
     }
     let folder = args.out.as_ref().map(|path| Folder::create(path, args.force)).transpose()?;
-    let checked =
-        each(&subjects, |subject| gate.check(subject, &gate.run(subject)?, subject.entry(&accepted)?))?;
-    let verdicts = Verdicts::new(checked);
+    let verdicts = Verdicts::new(each(&subjects, |subject| gate.check(subject, subject.entry(&accepted)?))?);
     if let Some(folder) = folder {
         for (name, format) in FILES {
             folder.write(name, format.render(&verdicts)? + "\n")?;

@@ -1,8 +1,5 @@
 //! `yarnsim compare`.
 
-use std::num::NonZeroU16;
-use std::path::PathBuf;
-
 use super::flags::{Destination, Source};
 use super::{progress, screen};
 use crate::model::{Error, Result};
@@ -21,8 +18,6 @@ Examples:
 
 Exits 1 if variants that differ only in bookkeeping decide differently.";
 
-const GROWTH_SCALES: [f64; 4] = [0.125, 0.25, 0.5, 1.0];
-
 /// Run variants on the same workload, and set their decisions and their cost side by side
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -30,44 +25,15 @@ pub struct Args {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    choice: Choice,
+    method: Method,
     #[command(flatten)]
     destination: Destination,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "What to compare [default: the scenario's variants, or naive and incremental]")]
-struct Choice {
-    /// Changes as for --set or --switch; or `naive`, `incremental` or a variant's name. May be repeated
-    #[arg(long, value_name = "NAME:KEY=VALUE,...")]
-    variant: Vec<String>,
-    /// A variant for each of these policies
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "policy")]
-    policies: Vec<String>,
-    /// A variant for each of these Hadoop configurations
-    #[arg(long, value_name = "DIR|FILE", num_args = 1..)]
-    confs: Vec<PathBuf>,
-    /// Timed runs of each variant [default: up to 30, as fit in a few seconds]
-    #[arg(long, value_name = "N")]
-    repeats: Option<NonZeroU16>,
-    /// Measure growth, at 1/8, 1/4, 1/2 and all of the scenario's size
-    #[arg(long, conflicts_with = "scales")]
-    growth: bool,
-    /// Measure growth, at these factors on the scenario's size
-    #[arg(long, value_name = "FACTOR,...", value_delimiter = ',')]
-    scales: Vec<f64>,
-    /// Skip the heartbeats that can change nothing; the decisions are the same, and long traces far quicker
-    #[arg(long)]
-    skip_idle: bool,
 }
 
 /// Whether the variants that had to decide alike did.
 pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     let (base, registry) = args.source.open(registry)?;
-    let Choice { variant: variants, policies, confs, repeats, growth, scales, skip_idle } = args.choice;
-    let scales = if growth { GROWTH_SCALES.into() } else { scales };
-    let study =
-        Study::new(&base, &registry, Method { variants, policies, confs, repeats, scales, skip_idle })?;
+    let study = Study::new(&base, &registry, args.method)?;
     let implementation = args.source.changes.implementation;
     if implementation.is_some() && study.contenders.iter().map(|one| &one.name).eq(["naive", "incremental"]) {
         return Err(Error::new("--impl would have no effect, since both implementations are compared")

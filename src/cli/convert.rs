@@ -3,6 +3,8 @@
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use flate2::write::GzEncoder;
+
 use super::inspect::TraceArgs;
 use super::screen;
 use crate::input::trace::write_event;
@@ -27,18 +29,6 @@ pub struct Args {
     force: bool,
 }
 
-/// Why writing stopped early.
-enum Stop {
-    Input(Error),
-    Output(io::Error),
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
-}
-
 pub fn execute(args: Args) -> Result<()> {
     let out = args.out.as_deref().filter(|path| *path != Path::new("-"));
     out.iter().try_for_each(|path| check_target(path, &args))?;
@@ -48,9 +38,9 @@ pub fn execute(args: Args) -> Result<()> {
         Some(path) => write_file(events, path, args.force, &catalog),
         None => write(events, io::stdout().lock(), &catalog).map(drop),
     };
-    match written {
-        Err(Stop::Input(error)) => return Err(error),
-        Err(Stop::Output(error)) if error.kind() != ErrorKind::BrokenPipe => {
+    match written.map_err(io::Error::downcast::<Error>) {
+        Err(Ok(of_input)) => return Err(of_input),
+        Err(Err(error)) if error.kind() != ErrorKind::BrokenPipe => {
             return Err(Error::io(out.unwrap_or(Path::new("standard output")), error));
         }
         _ => {}
@@ -75,17 +65,18 @@ fn check_target(path: &Path, args: &Args) -> Result<()> {
     }
 }
 
-fn write<W: Write>(events: Events, out: W, catalog: &Catalog) -> Result<W, Stop> {
+/// An error in the input comes back inside the I/O error.
+fn write<W: Write>(events: Events, out: W, catalog: &Catalog) -> io::Result<W> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     for event in events {
-        write_event(&mut out, &event.map_err(Stop::Input)?, catalog)?;
+        write_event(&mut out, &event.map_err(io::Error::other)?, catalog)?;
     }
     out.flush()?;
     Ok(out.into_parts().0)
 }
 
 /// The file gets its name only when it is whole.
-fn write_file(events: Events, path: &Path, force: bool, catalog: &Catalog) -> Result<(), Stop> {
+fn write_file(events: Events, path: &Path, force: bool, catalog: &Catalog) -> io::Result<()> {
     let partial = draft_of(path)?;
     let unfinished = partial.path().to_owned();
     let interrupted = move || {
@@ -96,14 +87,11 @@ fn write_file(events: Events, path: &Path, force: bool, catalog: &Catalog) -> Re
     ctrlc::set_handler(interrupted).map_err(io::Error::other)?;
     let file = partial.as_file();
     let file = match path.extension().and_then(|extension| extension.to_str()) {
-        Some("gz") => {
-            write(events, flate2::write::GzEncoder::new(file, flate2::Compression::default()), catalog)?
-                .finish()?
-        }
+        Some("gz") => write(events, GzEncoder::new(file, Default::default()), catalog)?.finish()?,
         Some("zst") => write(events, zstd::Encoder::new(file, 0)?, catalog)?.finish()?,
         _ => write(events, file, catalog)?,
     };
     file.sync_all()?;
     let named = if force { partial.persist(path) } else { partial.persist_noclobber(path) };
-    named.map(drop).map_err(|failure| failure.error.into())
+    named.map(drop).map_err(|failure| failure.error)
 }

@@ -1,7 +1,7 @@
 //! `yarnsim init`.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::screen;
@@ -38,10 +38,11 @@ pub fn execute(args: Args) -> Result<()> {
         copies.extend(bundled_text(from).filter(missing).map(|text| (to.clone(), text)));
     }
     if let Some((path, _)) = copies.iter().find(|(path, _)| path.exists()) {
-        return Err(failure(path, &ErrorKind::AlreadyExists.into()));
+        let help = "name another place: yarnsim init FOLDER/NAME.json";
+        return Err(Error::io(path, "this exists already").help(help));
     }
     for (path, text) in &copies {
-        write_new(path, text).map_err(|error| failure(path, &error))?;
+        write_new(path, text).map_err(|error| Error::io(path, error))?;
         screen::say(format_args!("Wrote {}", path.display()))?;
     }
     screen::say(format_args!("Run it with: yarnsim run {}", args.file.display()))
@@ -50,15 +51,6 @@ pub fn execute(args: Args) -> Result<()> {
 fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     File::create_new(path)?.write_all(text.as_bytes())
-}
-
-fn failure(path: &Path, error: &std::io::Error) -> Error {
-    match error.kind() {
-        ErrorKind::AlreadyExists => {
-            Error::io(path, "this exists already").help("name another place: yarnsim init FOLDER/NAME.json")
-        }
-        _ => Error::io(path, error),
-    }
 }
 
 fn list() -> Result<()> {

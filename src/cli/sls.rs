@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::flags::Destination;
 use super::progress::Clock;
 use super::screen;
@@ -22,8 +25,8 @@ Examples:
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("input").required(true))]
 pub struct Args {
     /// The kind of the traces
-    #[arg(long, ignore_case = true, requires = "tracelocation")]
-    tracetype: Option<TraceType>,
+    #[arg(long, ignore_case = true, requires = "tracelocation", value_parser = trace_type())]
+    tracetype: Option<Format>,
     /// The traces
     #[arg(long, value_name = "FILE,...", value_delimiter = ',', group = "input", requires = "tracetype")]
     tracelocation: Vec<PathBuf>,
@@ -59,19 +62,13 @@ pub struct Args {
     force: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-#[value(rename_all = "UPPER")]
-enum TraceType {
-    Sls,
-    Rumen,
-    Synth,
+fn trace_type() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["SLS", "RUMEN", "SYNTH"]).try_map(|name| Format::from_str(&name, true))
 }
 
 pub fn execute(args: Args, registry: Registry) -> Result<()> {
     let (format, traces) = match args.tracetype {
-        Some(TraceType::Sls) => (Format::Sls, args.tracelocation),
-        Some(TraceType::Rumen) => (Format::Rumen, args.tracelocation),
-        Some(TraceType::Synth) => (Format::Synth, args.tracelocation),
+        Some(format) => (format, args.tracelocation),
         None if args.input_sls.is_empty() => (Format::Rumen, args.input_rumen),
         None => (Format::Sls, args.input_sls),
     };

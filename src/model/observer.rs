@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::figures::counted;
 use super::{Decision, Millis, Refusal, Rejection, Resources, Result, Work};
 
 /// Watches a run. An error from any method ends the run with that error.
@@ -226,6 +227,14 @@ pub struct Cause {
     pub setting: String,
 }
 
+impl Cause {
+    /// As in `queue maximum of root.etl`.
+    pub(crate) fn title(&self) -> String {
+        let Self { refusal, queue, .. } = self;
+        if queue.is_empty() { refusal.to_string() } else { format!("{refusal} of {queue}") }
+    }
+}
+
 impl std::fmt::Display for Cause {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let setting = if self.setting.is_empty() { String::new() } else { format!(" ({})", self.setting) };
@@ -243,6 +252,13 @@ pub struct WaitPart {
     pub wait_ms: Millis,
     /// After its first task.
     pub pending_ms: Millis,
+}
+
+impl WaitPart {
+    /// Before and after the first task together.
+    pub fn lost_ms(&self) -> Millis {
+        self.wait_ms.saturating_add(self.pending_ms)
+    }
 }
 
 /// A queue at one time. It holds until the queue's next sample.
@@ -296,6 +312,15 @@ pub struct Unserved {
     pub first_app: String,
     /// The size that it asks for.
     pub first_request: String,
+}
+
+impl Unserved {
+    /// Who is stuck, and on what.
+    pub(crate) fn describe(&self) -> String {
+        let (Self { cause, first_app, first_request, .. }, apps) = (self, counted(self.apps, "app"));
+        let first = format!("The first, `{first_app}`, asks for {first_request}");
+        format!("{apps} can never get what they wait for: {cause}. {first}")
+    }
 }
 
 /// What the engine counts exactly, whatever its observers need.

@@ -31,11 +31,6 @@ pub struct Comparison {
     pub variants: Vec<VariantResult>,
 }
 
-impl Comparison {
-    /// The version that this release writes.
-    pub const FORMAT_VERSION: u32 = 1;
-}
-
 /// What one variant decided, and what that cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VariantResult {

@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::figures::counted;
-use crate::model::{Cause, Millis, Refusal, Unserved, WaitPart};
+use crate::model::{Cause, Millis, Refusal, WaitPart};
 
 /// The waits of a run, a queue or an app, split by cause.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
-    /// See [`Explanation::FORMAT_VERSION`].
+    /// The version of this format.
     pub format_version: u32,
     /// What is explained.
     pub subject: Subject,
@@ -24,8 +23,6 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// The version that this release writes.
-    pub const FORMAT_VERSION: u32 = 1;
     /// Its name in a result folder.
     pub const FILE: &str = "explain.json";
 }
@@ -62,33 +59,6 @@ impl Account {
     /// Before and after the first task together.
     pub fn lost_ms(&self) -> Millis {
         self.wait_ms.saturating_add(self.pending_ms)
-    }
-}
-
-impl WaitPart {
-    /// Before and after the first task together.
-    pub fn lost_ms(&self) -> Millis {
-        self.wait_ms.saturating_add(self.pending_ms)
-    }
-}
-
-impl Unserved {
-    /// Who is stuck, and on what.
-    pub(crate) fn describe(&self) -> String {
-        let (Self { cause, first_app, first_request, .. }, apps) = (self, counted(self.apps, "app"));
-        let first = format!("The first, `{first_app}`, asks for {first_request}");
-        format!("{apps} can never get what they wait for: {cause}. {first}")
-    }
-}
-
-impl Cause {
-    /// As in `queue maximum of root.etl`.
-    pub(crate) fn title(&self) -> String {
-        if self.queue.is_empty() {
-            self.refusal.to_string()
-        } else {
-            format!("{} of {}", self.refusal, self.queue)
-        }
     }
 }
 

@@ -47,8 +47,13 @@ pub static FIGURES: &[Figure] = &[
         .in_goals("rejected"),
     Figure::new("apps_submitted", Count, Never, Run(|run| Some(run.apps.submitted as f64)))
         .means("the rejected ones included"),
-    Figure::new("apps_unfinished", Count, IfAny, Run(|run| Some(run.apps.unfinished() as f64)))
-        .means("running or waiting when the run ended"),
+    Figure::new(
+        "apps_unfinished",
+        Count,
+        IfAny,
+        Run(|run| Some((run.apps.running + run.apps.waiting) as f64)),
+    )
+    .means("running or waiting when the run ended"),
     Figure::new("apps_never_started", Count, IfAny, Run(|run| Some(run.apps.waiting as f64)))
         .means("without a task when the run ended"),
     Figure::new("apps_stuck", Count, Never, Run(|run| Some(run.stuck_apps() as f64)))

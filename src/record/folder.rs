@@ -2,6 +2,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::model::{Error, Result};
@@ -55,9 +56,8 @@ impl Folder {
         fs::create_dir_all(path).map_err(failed)?;
         let replace =
             replace || fs::read(path.join(MARKER)).is_ok_and(|marker| marker == FAILED_TEXT.as_bytes());
-        let entries: Vec<_> =
-            fs::read_dir(path).and_then(Iterator::collect::<std::io::Result<_>>).map_err(failed)?;
-        let earlier: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
+        let entries = fs::read_dir(path).map_err(failed)?;
+        let earlier: Vec<_> = entries.map_ok(|entry| entry.path()).try_collect().map_err(failed)?;
         if !earlier.is_empty() && !replace {
             return Err(Error::io(path, "the folder is not empty")
                 .help("choose another --out, or pass --force to replace earlier results"));

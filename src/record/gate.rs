@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-const FORMAT_VERSION: u32 = 1;
+use super::summary::Summary;
 
 /// What the gate found in all its scenarios.
 #[derive(Debug, Serialize)]
@@ -68,14 +68,12 @@ pub fn all_pass(findings: &[Finding]) -> bool {
     findings.iter().all(|finding| finding.status != Status::Failed)
 }
 
-impl Checked {
-    pub fn new(name: String, findings: Vec<Finding>) -> Self {
-        Self { name, passed: all_pass(&findings), findings }
-    }
-}
-
 impl Verdicts {
     pub fn new(scenarios: Vec<Checked>) -> Self {
-        Self { format_version: FORMAT_VERSION, passed: scenarios.iter().all(|one| one.passed), scenarios }
+        Self {
+            format_version: Summary::FORMAT_VERSION,
+            passed: scenarios.iter().all(|one| one.passed),
+            scenarios,
+        }
     }
 }

@@ -28,11 +28,6 @@ pub struct Plan {
     pub scenario: serde_json::Value,
 }
 
-impl Plan {
-    /// The version that this release writes.
-    pub const FORMAT_VERSION: u32 = 1;
-}
-
 /// A bound on one figure of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goal {

@@ -66,19 +66,10 @@ struct Batch {
 impl Batch {
     fn replay(&mut self, target: &mut impl Observer) -> Result<()> {
         self.counters.take().map_or(Ok(()), |counters| target.begin(&counters))?;
-        for &((kind, time_ms, latency_ns, stands_for, allocated, released), ref node, ref work) in
-            &self.operations
-        {
-            target.operation(&Operation {
-                kind,
-                time_ms,
-                node,
-                latency_ns,
-                stands_for,
-                allocated,
-                released,
-                work,
-            })?;
+        for (figures, node, work) in &self.operations {
+            let (kind, time_ms, latency_ns, stands_for, allocated, released) = *figures;
+            let call = Operation { kind, time_ms, node, latency_ns, stands_for, allocated, released, work };
+            target.operation(&call)?;
         }
         for (decision, [app, place]) in &self.decisions {
             target.decision(&Decision { app, place, ..*decision })?;
@@ -124,11 +115,8 @@ impl Observer for Courier {
     #[inline]
     fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
         let Operation { kind, time_ms, node, latency_ns, stands_for, allocated, released, work } = *operation;
-        self.batch.operations.push((
-            (kind, time_ms, latency_ns, stands_for, allocated, released),
-            node.into(),
-            work.clone(),
-        ));
+        let figures = (kind, time_ms, latency_ns, stands_for, allocated, released);
+        self.batch.operations.push((figures, node.into(), work.clone()));
         self.added()
     }
 

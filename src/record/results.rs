@@ -48,14 +48,14 @@ impl Results {
         std::fs::read_dir(folder)
             .map_err(|error| Error::io(folder, error).help("name a folder of results"))?;
         Folder::require_complete(folder)?;
-        if let Some(comparison) = json(folder, "compare.json", Comparison::FORMAT_VERSION)? {
+        if let Some(comparison) = json(folder, "compare.json")? {
             Ok(Self::Comparison(comparison))
-        } else if let Some(plan) = json(folder, "plan.json", Plan::FORMAT_VERSION)? {
+        } else if let Some(plan) = json(folder, "plan.json")? {
             Ok(Self::Plan(plan))
-        } else if let Some(sweep) = json(folder, "sweep.json", Sweep::FORMAT_VERSION)? {
+        } else if let Some(sweep) = json(folder, "sweep.json")? {
             Ok(Self::Sweep(sweep))
-        } else if let Some(summary) = json(folder, "summary.json", Summary::FORMAT_VERSION)? {
-            Ok(Self::Run(summary, json(folder, Explanation::FILE, Explanation::FORMAT_VERSION)?))
+        } else if let Some(summary) = json(folder, "summary.json")? {
+            Ok(Self::Run(summary, json(folder, Explanation::FILE)?))
         } else {
             Err(Place::file(folder)
                 .error("there is no summary.json, compare.json, sweep.json or plan.json here")
@@ -70,8 +70,8 @@ pub(crate) struct Versioned {
     pub format_version: u64,
 }
 
-/// A JSON file of a format no newer than `known_version`, if the folder has it.
-fn json<T: DeserializeOwned>(folder: &Path, name: &str, known_version: u32) -> Result<Option<T>> {
+/// A JSON file, if the folder has it.
+fn json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>> {
     let path = folder.join(name);
     let bytes = match std::fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -79,6 +79,7 @@ fn json<T: DeserializeOwned>(folder: &Path, name: &str, known_version: u32) -> R
     };
     let damaged = |error| Place::file(&path).error(error).about("not as yarnsim wrote it");
     let Versioned { format_version } = serde_json::from_slice(&bytes).map_err(damaged)?;
-    require_known_version(format_version, known_version).map_err(|error| error.at(&Place::file(&path)))?;
+    require_known_version(format_version, Summary::FORMAT_VERSION)
+        .map_err(|error| error.at(&Place::file(&path)))?;
     serde_json::from_slice(&bytes).map(Some).map_err(damaged)
 }

@@ -40,6 +40,12 @@ pub struct Summary {
 impl Summary {
     /// The version of the result folder's format that this release writes.
     pub const FORMAT_VERSION: u32 = 1;
+
+    /// Its notes, and a short one on each kind of skipped row, for a study to pass on.
+    pub(crate) fn brief_notes(&self) -> Vec<String> {
+        let brief = |rows: &Skipped| format!("skipped {}: {}", counted(rows.count, "row"), rows.reason);
+        self.notes.iter().cloned().chain(self.skipped.iter().map(brief)).collect()
+    }
 }
 
 /// What the scheduler decided. It is the same for every implementation, on every machine.
@@ -116,13 +122,6 @@ pub struct AppCounts {
     pub rejected: u64,
     pub running: u64,
     pub waiting: u64,
-}
-
-impl AppCounts {
-    /// Running and waiting together.
-    pub fn unfinished(&self) -> u64 {
-        self.running + self.waiting
-    }
 }
 
 /// Containers by what became of them.

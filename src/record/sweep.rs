@@ -30,9 +30,6 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// The version that this release writes.
-    pub const FORMAT_VERSION: u32 = 1;
-
     /// The cells that have a measure, each with its mean.
     pub fn means(&self, measure: &Measure) -> impl Iterator<Item = (&Cell, f64)> + use<'_> {
         let name = measure.name();

@@ -26,6 +26,7 @@ pub struct Tally {
     pending_ms: Distribution,
     by_queue: FxHashMap<Name, Times>,
     by_user: FxHashMap<Name, Times>,
+    has_too_many_users: bool,
     fairness: Fairness,
 }
 
@@ -87,15 +88,13 @@ impl Observer for Tally {
 
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
         self.apps.submitted += 1;
+        self.apps.killed += u64::from(app.state == AppState::Killed);
         self.containers.allocated += app.consumption.allocated;
         self.containers.preempted += app.consumption.preempted;
         self.containers.lost += app.consumption.lost;
         self.wasted_memory_mb_ms += app.consumption.wasted_memory_mb_ms;
         match app.state {
-            AppState::Finished => self.apps.finished += 1,
-            AppState::Killed => {
-                (self.apps.finished, self.apps.killed) = (self.apps.finished + 1, self.apps.killed + 1)
-            }
+            AppState::Finished | AppState::Killed => self.apps.finished += 1,
             AppState::Running => self.apps.running += 1,
             AppState::Waiting => self.apps.waiting += 1,
             AppState::Rejected(reason) => {
@@ -112,8 +111,11 @@ impl Observer for Tally {
         }
         self.pending_ms.record(app.pending_ms);
         record_under(app.queue, &mut self.by_queue, app);
-        if self.by_user.len() <= MOST_USERS {
+        if !self.has_too_many_users {
             record_under(app.user, &mut self.by_user, app);
+            if self.by_user.len() > MOST_USERS {
+                (self.by_user, self.has_too_many_users) = (FxHashMap::default(), true);
+            }
         }
         Ok(())
     }
@@ -175,7 +177,7 @@ impl Tally {
             scheduler_busy: end.scheduler_busy,
             queues: outcomes(self.by_queue),
             parents: outcomes(by_parent),
-            users: if self.by_user.len() <= MOST_USERS { outcomes(self.by_user) } else { BTreeMap::new() },
+            users: outcomes(self.by_user),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Why apps waited.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::chart::{BLUE, GREY, ORANGE};
 use super::document::{Document, Section, Table, cell};
@@ -63,10 +63,8 @@ fn worst([noun, detail]: [&str; 2], accounts: &[Account], detail_of: impl Fn(&Ac
 
 /// The largest cause, whatever the setting, and its share: `no room, 62.5%`.
 fn main_cause(account: &Account) -> Option<String> {
-    let mut sums_ms = BTreeMap::<String, f64>::new();
-    for part in &account.causes {
-        *sums_ms.entry(part.cause.title()).or_default() += part.lost_ms() as f64;
-    }
-    let (title, sum_ms) = sums_ms.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let parts = account.causes.iter().map(|part| (part.cause.title(), part.lost_ms() as f64));
+    let sums_ms = parts.into_grouping_map().sum().into_iter();
+    let (title, sum_ms) = sums_ms.max_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(&b.0)))?;
     Some(format!("{title}, {}", percent(sum_ms / account.lost_ms() as f64)))
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use itertools::Itertools;
+
 use super::document::{Document, Section, Table};
 use crate::input::trace::Census;
 use crate::model::figures::counted;
@@ -19,24 +21,23 @@ pub fn skipped(rows: &Skipped) -> String {
 }
 
 fn amounts(by_name: &BTreeMap<Name, impl Display>) -> String {
-    by_name.iter().map(|(name, amount)| format!("{amount:.0} {name}")).collect::<Vec<_>>().join(", ")
+    by_name.iter().map(|(name, amount)| format!("{amount:.0} {name}")).join(", ")
 }
 
 pub fn census(census: &Census) -> Document {
     let Census { tasks, endless_tasks, task_seconds, .. } = census;
     let mut rows = vec![("format", census.format.to_string())];
     if let Some((first_ms, last_ms)) = census.first_submit_ms.zip(census.last_submit_ms) {
-        let mut queues: Vec<_> = census.queues.iter().collect();
-        queues.sort_by_key(|(_, apps)| std::cmp::Reverse(**apps));
+        let queues = census.queues.iter().sorted_by_key(|(_, apps)| std::cmp::Reverse(**apps));
         let more = (queues.len() > QUEUES_SHOWN).then(|| format!("and {} more", queues.len() - QUEUES_SHOWN));
-        let queues = queues.iter().take(QUEUES_SHOWN).map(|(name, apps)| format!("{name} {apps}"));
+        let queues = queues.take(QUEUES_SHOWN).map(|(name, apps)| format!("{name} {apps}"));
         let endless = (*endless_tasks > 0).then(|| format!(" ({endless_tasks} without an end)"));
         rows.extend([
             ("apps", format!("{} ({} with a master)", census.apps, census.masters)),
             ("arrive", format!("from {} to {}", Time(first_ms), Time(last_ms))),
             ("tasks", format!("{tasks}{}, {task_seconds:.0} task-seconds", endless.unwrap_or_default())),
             ("largest", amounts(&census.largest_container)),
-            ("queues", queues.chain(more).collect::<Vec<_>>().join(", ")),
+            ("queues", queues.chain(more).join(", ")),
             ("users", census.users.to_string()),
         ]);
     } else {

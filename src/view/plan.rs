@@ -1,5 +1,7 @@
 //! The smallest cluster that meets some goals, and the sizes that were tried.
 
+use itertools::Itertools;
+
 use super::chart::{Axis, COLOURS, Chart, Series, Style};
 use super::document::{Document, MISSING, Section, Table, notes};
 use crate::model::figures::{count, counted, number, time_ms};
@@ -7,14 +9,14 @@ use crate::record::figures::Unit;
 use crate::record::plan::{Plan, Point, Shape};
 
 pub fn document(plan: &Plan) -> Document {
-    let goals: Vec<_> = plan.goals.iter().map(|goal| goal.text.as_str()).collect();
+    let goals = plan.goals.iter().map(|goal| &goal.text).join("; ");
     let mut shapes: Vec<_> = plan.shapes.iter().enumerate().collect();
     shapes.sort_by_key(|(index, _)| Some(*index) != plan.best);
     Document {
         name: plan.name.clone(),
         answer: plan.answer.clone(),
         failed: plan.best.is_none(),
-        lead: vec![format!("Goals: {}. Conditions: {}.", goals.join("; "), plan.conditions.join("; "))],
+        lead: vec![format!("Goals: {goals}. Conditions: {}.", plan.conditions.join("; "))],
         tiles: shapes.iter().map(|(_, shape)| tile(shape)).collect(),
         remarks: notes(&plan.notes).collect(),
         sections: shapes.iter().map(|(_, shape)| search(plan, shape)).collect(),
@@ -34,8 +36,7 @@ fn tile(shape: &Shape) -> [String; 3] {
 
 fn search(plan: &Plan, shape: &Shape) -> Section {
     // Evenly spaced, since the sizes that decide are neighbours while the others lie far apart.
-    let mut sizes: Vec<_> = shape.points.iter().map(|point| point.nodes).collect();
-    sizes.dedup();
+    let sizes: Vec<_> = shape.points.iter().map(|point| point.nodes).dedup().collect();
     let position = |nodes| sizes.partition_point(|size| *size < nodes) as f64;
     let x = Axis {
         categories: sizes.iter().map(|&nodes| count(nodes.into())).collect(),

@@ -1,6 +1,7 @@
 //! A document for a terminal, or in GitHub's Markdown. Both leave its charts out.
 
 use comfy_table::{CellAlignment, presets};
+use itertools::Itertools;
 
 use super::document::{Block, Document, Table};
 
@@ -12,16 +13,15 @@ pub fn plain(document: &Document) -> String {
 }
 
 pub fn markdown(document: &Document) -> String {
-    let prose = |text: &str| text.lines().map(escaped).collect::<Vec<_>>().join("  \n");
+    let prose = |text: &str| text.lines().map(escaped).join("  \n");
     let mut paragraphs = vec![format!("**{}**", prose(&document.answer))];
     paragraphs.extend(body(document, prose, markdown_table));
     paragraphs.extend(document.remarks.iter().map(|(kind, text)| format!("- {kind}: {}", escaped(text))));
     joined(paragraphs)
 }
 
-fn joined(mut paragraphs: Vec<String>) -> String {
-    paragraphs.retain(|paragraph| !paragraph.is_empty());
-    paragraphs.join("\n\n")
+fn joined(paragraphs: Vec<String>) -> String {
+    paragraphs.iter().filter(|paragraph| !paragraph.is_empty()).join("\n\n")
 }
 
 fn body(document: &Document, prose: impl Fn(&str) -> String, table: fn(&Table) -> String) -> Vec<String> {
@@ -56,12 +56,12 @@ fn aligned(table: &Table) -> String {
 
 fn markdown_table(table: &Table) -> String {
     let columns = 0..table.rows.first().map_or(0, Vec::len);
-    let line = |cell: &dyn Fn(usize) -> String| Vec::from_iter(columns.clone().map(cell)).join(" | ");
+    let line = |cell: &dyn Fn(usize) -> String| columns.clone().map(cell).join(" | ");
     // Markdown needs a header, if only an empty one.
     let row = |row: &Vec<String>| line(&|column| escaped(row.get(column).map_or("", String::as_str)));
     let rule = line(&|column| if table.words.contains(&column) { "---" } else { "--:" }.to_owned());
     let lines = [row(&table.header), rule].into_iter().chain(table.rows.iter().map(row));
-    joined(vec![escaped(&table.title), Vec::from_iter(lines.map(|line| format!("| {line} |"))).join("\n")])
+    joined(vec![escaped(&table.title), lines.map(|line| format!("| {line} |")).join("\n")])
 }
 
 /// Text that Markdown shows as it is: no markup, HTML, image or mention.

@@ -80,6 +80,28 @@ fn assert_has_rows(folder: &Folder, table: &str, released: &str) {
 }
 
 #[test]
+fn the_columns_of_each_table_keep_their_places() {
+    let folder = copy_of(&["scenario.json", "run", "compare", "sweep", "sweep-shard-1", "sweep-shard-2"]);
+    let header = |table: String| folder.read(&table).lines().next().unwrap().to_owned() + ",";
+    for (kind, command, tables) in [
+        ("run", format!("run {SHORT} --decisions"), &["apps", "queues", "heartbeats", "decisions"][..]),
+        (
+            "compare",
+            format!("compare {SHORT} --scales 0.5,1 --repeats 1 --skip-idle"),
+            &["compare", "growth"],
+        ),
+        ("sweep", format!("sweep {SHORT} --vary queues.etl.weight=1,3 --seeds 2"), &["runs", "means"]),
+        ("sweep", "merge sweep-shard-1 sweep-shard-2".to_owned(), &["runs", "means"]),
+    ] {
+        folder.succeeds(&format!("{command} --out out --force"));
+        for table in tables {
+            let [now, released] = ["out", kind].map(|results| header(format!("{results}/{table}.csv")));
+            assert!(now.starts_with(&released), "{command}: {table}.csv has\n{now}\nand had\n{released}");
+        }
+    }
+}
+
+#[test]
 fn the_report_of_each_kind_of_folder_shows_its_names_and_figures() {
     let kinds: [(&str, &[&str]); 5] = [
         // The p95 wait, the memory in use, the part of the waits for lack of room, and the worst app.

@@ -151,3 +151,17 @@ fn completions_name_every_command() {
     let script = Folder::new().succeeds("completions bash");
     assert!(["compare", "validate", "--every-heartbeat"].iter().all(|word| script.contains(word)));
 }
+
+#[test]
+fn users_have_figures_of_their_own_up_to_a_thousand() {
+    let folder = Folder::new();
+    for (users, listed) in [(1000, 1000), (1001, 0), (1500, 0)] {
+        let jobs: String = (0..users).map(|job| format!("j{job},{job},default,u{job},1,1,1,1\n")).collect();
+        let header = "Job,Submit time (s),Queue,User,Containers,Memory (GB),Vcores,Duration (s)\n";
+        folder.write("jobs.csv", header.to_owned() + &jobs);
+        folder.succeeds("run --trace jobs.csv --nodes 4 --no-heartbeats --out out --force");
+        let summary = folder.json("out/summary.json");
+        assert_eq!(summary["apps"]["finished"], users);
+        assert_eq!(summary["users"].as_object().map_or(0, |all| all.len()), listed);
+    }
+}

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::input::json;
 use crate::input::scenario::{Scenario, bundled_text};
-use crate::input::{hadoop, text};
+use crate::input::{hadoop, json, text};
 use crate::model::{Error, Place, Result, require_known_version};
 use crate::record::{Summary, write_whole};
 use crate::study::compare::rules;
@@ -81,9 +80,8 @@ impl Baseline {
         let malformed = |error: Error| error.about("not a valid baseline");
         let header: Header = json::parse(&text, &place).map_err(malformed)?;
         if header.format.as_deref() != Some(FORMAT) {
-            return Err(
-                place.error(format_args!("this is not a yarnsim baseline: its `format` is not \"{FORMAT}\""))
-            );
+            let cause = format!("this is not a yarnsim baseline: its `format` is not \"{FORMAT}\"");
+            return Err(place.error(cause));
         }
         require_known_version(header.format_version.unwrap_or(0), FORMAT_VERSION)
             .map_err(|error| error.at(&place))?;

@@ -1,7 +1,5 @@
 //! The exact half of the gate: decisions and work counters against the baseline's.
 
-use std::collections::BTreeMap;
-
 use super::baseline::{Counts, Entry};
 use crate::model::figures::{count, number, percent};
 use crate::model::{Error, Result};
@@ -9,8 +7,8 @@ use crate::record::gate::{Finding, Status};
 
 const TOLERANCE: f64 = 0.05;
 
-/// By counter, and under no name for all others.
-pub(super) type Tolerances = BTreeMap<Option<String>, f64>;
+/// A counter's name, or none for all others, and how far it may grow.
+type Tolerance = (Option<String>, f64);
 
 pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
     let (was, now) = (&was.decision_digest, &now.decision_digest);
@@ -24,8 +22,10 @@ pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
 
 /// A finding for each counter that is or was above 0. Heartbeats are judged apart from other
 /// operations, whose work would hide theirs.
-pub(super) fn work(was: &Entry, now: &Entry, tolerances: &Tolerances) -> Result<Vec<Finding>> {
-    if let Some(name) = tolerances.keys().flatten().find(|name| !now.heartbeat_work.contains_key(*name)) {
+pub(super) fn work(was: &Entry, now: &Entry, tolerances: &[Tolerance]) -> Result<Vec<Finding>> {
+    let mut named = tolerances.iter().filter_map(|(name, _)| name.as_ref());
+    let last_for = |counter: Option<&String>| tolerances.iter().rfind(|(name, _)| name.as_ref() == counter);
+    if let Some(name) = named.find(|name| !now.heartbeat_work.contains_key(*name)) {
         let known = now.heartbeat_work.keys().map(String::as_str);
         return Err(Error::new(format!("--tolerance names no counter: `{name}`")).expecting(name, known));
     }
@@ -41,8 +41,7 @@ pub(super) fn work(was: &Entry, now: &Entry, tolerances: &Tolerances) -> Result<
             return Err(Error::new(cause).help("--update records the counters anew"));
         }
         for (name, &now) in now.iter().filter(|&(name, &now)| now > 0 || was[name] > 0) {
-            let tolerance =
-                *tolerances.get(&Some(name.clone())).or(tolerances.get(&None)).unwrap_or(&TOLERANCE);
+            let tolerance = last_for(Some(name)).or(last_for(None)).map_or(TOLERANCE, |(_, part)| *part);
             findings.push(counter(format!("{name} {part}"), was[name], now, tolerance));
         }
     }

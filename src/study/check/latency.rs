@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use statrs::statistics::{Data, Median};
 
 use super::baseline::{Entry, Ratios};
-use super::machine;
 use super::sample::{Sample, Sampler};
 use crate::model::figures::{counted, percent};
 use crate::model::{Error, Result};
@@ -23,6 +23,8 @@ const MISS: (f64, f64) = (0.75, 0.02);
 /// The part of a slow-down in the memory probe that a heartbeat may share. The bundled scenario that
 /// misses the cache most shares about this much.
 const MEMORY_SHARE: f64 = 0.4;
+/// The lines of `/proc/cpuinfo` that tell one processor from another, on x86 and on ARM.
+const PROCESSOR_KEYS: [&str; 5] = ["model name", "cpu family", "model", "CPU implementer", "CPU part"];
 const SUBJECT: &str = "latency";
 
 /// What a build's latency is held against.
@@ -53,6 +55,16 @@ fn trial(limit: f64, mut slowdown: impl FnMut(usize) -> Result<f64>) -> Result<T
     Ok(Trial { slowdowns, over, failed: likelihood_ratio >= FALSE_ALARM.recip() })
 }
 
+/// The kind of machine and build on which a ratio holds, if the system names its processor:
+/// `AMD EPYC/25/1, x86_64-unknown-linux-gnu release, rustc 1.95.0`.
+fn machine_kind() -> Option<String> {
+    let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    let lines = || cpuinfo.lines().filter_map(|line| line.split_once(':'));
+    let values = PROCESSOR_KEYS.iter().filter_map(|key| lines().find(|(name, _)| name.trim() == *key));
+    let processor = values.map(|(_, value)| value.trim()).join("/");
+    (!processor.is_empty()).then(|| format!("{processor}, {}", env!("YARNSIM_BUILD")))
+}
+
 fn this_binary() -> Result<PathBuf> {
     std::env::current_exe().map_err(|error| Error::new(format!("cannot find this program's file: {error}")))
 }
@@ -74,7 +86,7 @@ fn crowding(stored: Ratios, seen: &[Ratios]) -> f64 {
 
 /// This kind of machine, and the ratios to store for it.
 pub(super) fn ratios_to_store(sampler: &Sampler<'_>) -> Result<Option<(String, Ratios)>> {
-    let Some(machine) = machine::kind() else { return Ok(None) };
+    let Some(machine) = machine_kind() else { return Ok(None) };
     let this = this_binary()?;
     let seen = (0..BASELINE_SAMPLES).map(|_| ratios(sampler, &this)).collect::<Result<Vec<_>>>()?;
     let typical = |ratio: fn(&Ratios) -> f64| (median(seen.iter().map(ratio)) * 1e3).ceil() / 1e3;
@@ -104,7 +116,7 @@ pub(super) fn judge(
             (trial(limit, pair)?, "the other build's".to_owned())
         }
         &Reference::Yardstick { required } => {
-            let machine = machine::kind();
+            let machine = machine_kind();
             let Some(&stored) = machine.as_ref().and_then(|machine| entry.latency_ratios.get(machine)) else {
                 return without_ratio(machine, required);
             };

@@ -3,12 +3,13 @@
 mod baseline;
 mod counters;
 mod latency;
-mod machine;
 mod sample;
+mod thresholds;
 
 pub(crate) use self::baseline::{Baseline, Entry};
 pub(crate) use self::latency::Reference;
 use self::sample::{Sample, Sampler};
+pub(crate) use self::thresholds::Thresholds;
 use super::{Run, RunOptions, simulate};
 use crate::input::scenario::Scenario;
 use crate::model::figures::{number, time_ns};
@@ -20,20 +21,10 @@ use crate::record::gate::{Checked, Finding, Status, all_pass};
 /// A latency budget is missed only if this many runs all miss it.
 const BUDGET_RUNS: usize = 5;
 
-/// How much worse than the baseline will do. Tolerances are parts of 1.
-#[derive(Clone, Debug)]
-pub(crate) struct Limits {
-    pub tolerances: counters::Tolerances,
-    /// By default, what suits the reference.
-    pub latency_tolerance: Option<f64>,
-    pub p99_ns: Option<u64>,
-    pub allocations_per_heartbeat: Option<f64>,
-}
-
 pub(crate) struct Gate<'a> {
     pub registry: &'a Registry,
-    pub every_heartbeat: bool,
-    pub limits: Limits,
+    pub options: RunOptions,
+    pub thresholds: Thresholds,
     /// None leaves wall time out.
     pub reference: Option<Reference>,
     /// What `yarnsim check --sample` needs beside a scenario to make the same run.
@@ -57,14 +48,14 @@ impl Subject {
 impl Gate<'_> {
     /// Finds whatever is wrong with a scenario that can be found without running it.
     pub fn admit(&self, scenario: Scenario) -> Result<Subject> {
-        Run::prepare(&scenario, self.registry, &self.options())?;
-        let input_digest = baseline::input_digest(&scenario, self.every_heartbeat)?;
+        Run::prepare(&scenario, self.registry, &self.options)?;
+        let input_digest = baseline::input_digest(&scenario, self.options.every_heartbeat)?;
         Ok(Subject { name: scenario.name(), scenario, input_digest })
     }
 
     /// Runs a scenario once.
     pub fn run(&self, subject: &Subject) -> Result<Summary> {
-        simulate(&subject.scenario, self.registry, &self.options(), &mut ())
+        simulate(&subject.scenario, self.registry, &self.options, &mut ())
     }
 
     /// The entry that accepts a run.
@@ -74,51 +65,45 @@ impl Gate<'_> {
             return Err(Error::new("the scheduler got no heartbeat, so a baseline would guard nothing"));
         }
         if self.reference.is_some() {
-            entry.latency_ratios.extend(latency::ratios_to_store(&self.sampler(subject)?)?);
+            let sampler = Sampler::new(&subject.scenario, &self.sample_flags)?;
+            entry.latency_ratios.extend(latency::ratios_to_store(&sampler)?);
         }
         Ok(entry)
     }
 
-    /// Holds a run to its entry.
-    pub fn check(&self, subject: &Subject, run: &Summary, was: &Entry) -> Result<Checked> {
-        let now = Entry::of(run, subject.input_digest.clone());
+    /// Runs a scenario, and holds it to its entry.
+    pub fn check(&self, subject: &Subject, was: &Entry) -> Result<Checked> {
+        let run = self.run(subject)?;
+        let now = Entry::of(&run, subject.input_digest.clone());
         let mut findings = vec![counters::decisions(was, &now)];
-        findings.extend(counters::work(was, &now, &self.limits.tolerances)?);
-        if let Some(budget) = self.limits.allocations_per_heartbeat {
+        findings.extend(counters::work(was, &now, &self.thresholds.tolerance)?);
+        if let Some(budget) = self.thresholds.max_allocations {
             let mean = now.heartbeat_work["heap_allocations"] as f64 / now.heartbeats.max(1) as f64;
             findings.push(against_budget("allocations per heartbeat", mean, budget, number));
         }
-        if let Some(budget_ns) = self.limits.p99_ns {
+        if let Some(budget_ns) = self.thresholds.max_p99.map(|budget| budget.as_nanos() as f64) {
             let mut best_ns = run.heartbeat_latency_ns.p99;
             for _ in 1..BUDGET_RUNS {
-                if best_ns > budget_ns {
+                if best_ns as f64 > budget_ns {
                     best_ns = best_ns.min(self.run(subject)?.heartbeat_latency_ns.p99);
                 }
             }
-            findings.push(against_budget("p99 latency", best_ns as f64, budget_ns as f64, time_ns));
+            findings.push(against_budget("p99 latency", best_ns as f64, budget_ns, time_ns));
         }
         match &self.reference {
             Some(reference) if all_pass(&findings) => {
-                let sampler = self.sampler(subject)?;
-                findings.push(latency::judge(&sampler, was, reference, self.limits.latency_tolerance)?);
+                let sampler = Sampler::new(&subject.scenario, &self.sample_flags)?;
+                findings.push(latency::judge(&sampler, was, reference, self.thresholds.latency_tolerance)?);
             }
             Some(_) => findings.push(latency::skipped("the gate has failed already")),
             None => {}
         }
-        Ok(Checked::new(subject.name.clone(), findings))
+        Ok(Checked { name: subject.name.clone(), passed: all_pass(&findings), findings })
     }
 
     /// Measures latency once, in this process.
     pub fn sample(&self, scenario: &Scenario) -> Result<Sample> {
-        Sample::of(|observer| simulate(scenario, self.registry, &self.options(), observer).map(drop))
-    }
-
-    fn sampler(&self, subject: &Subject) -> Result<Sampler<'_>> {
-        Sampler::new(&subject.scenario, &self.sample_flags)
-    }
-
-    fn options(&self) -> RunOptions {
-        RunOptions { every_heartbeat: self.every_heartbeat, ..RunOptions::default() }
+        Sample::of(|observer| simulate(scenario, self.registry, &self.options, observer).map(drop))
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) fn point(scale: f64, runs: &Runs) -> GrowthPoint {
         nodes: outcome.nodes,
         apps: outcome.apps.submitted,
         heartbeats: runs.first.heartbeat_latency_ns.count,
-        mean_latency_ns: runs.latency_ns().mean,
+        mean_latency_ns: runs.mean_of(|run| run.mean),
         heartbeat_work: runs.first.heartbeat_work.clone(),
         utilisation: outcome.utilisation.get("memory_mb").copied().unwrap_or_default(),
         scheduler_busy: outcome.scheduler_busy,

@@ -4,9 +4,9 @@ use std::num::NonZeroU16;
 use std::time::{Duration, Instant};
 
 use super::variants::Contender;
-use crate::model::{Millis, Observer, Operation, OperationKind, Result};
-use crate::record::comparison::{Latency, Quantile, Span};
-use crate::record::{Distribution, Estimate, Spans, Spread, Sum, Summary};
+use crate::model::{Observer, Operation, OperationKind, Result};
+use crate::record::comparison::{Growth, Latency, Quantile, Span, VariantResult};
+use crate::record::{Distribution, Estimate, Spans, Spread, Summary};
 
 const MOST_SPANS: usize = 512;
 const PERCENTILES: [f64; 27] = [
@@ -21,28 +21,47 @@ pub(super) struct Runs {
     pub first: Summary,
     /// Whether a later run decided otherwise than the first.
     pub wavers: bool,
-    pub heartbeats: Heartbeats,
-    spreads_ns: Vec<Spread>,
+    heartbeats: Heartbeats,
+    /// One for each repeat.
+    pub spreads_ns: Vec<Spread>,
 }
 
 impl Runs {
-    pub fn repeats(&self) -> usize {
-        self.spreads_ns.len()
+    pub fn figures_ns(&self, figure: fn(&Spread) -> f64) -> Vec<f64> {
+        self.spreads_ns.iter().map(figure).collect()
     }
 
-    pub fn means_ns(&self) -> Vec<f64> {
-        self.spreads_ns.iter().map(|spread| spread.mean).collect()
+    pub fn mean_of(&self, figure: fn(&Spread) -> f64) -> Estimate {
+        Estimate::mean(&self.figures_ns(figure))
     }
 
-    pub fn latency_ns(&self) -> Latency {
-        let mean_of = |figure: fn(&Spread) -> f64| {
-            Estimate::mean(&self.spreads_ns.iter().map(figure).collect::<Vec<_>>())
-        };
-        Latency {
-            mean: mean_of(|spread| spread.mean),
-            p50: mean_of(|spread| spread.p50 as f64),
-            p99: mean_of(|spread| spread.p99 as f64),
-            max: mean_of(|spread| spread.max as f64),
+    /// The speed-up is over the variant whose repeats had `first_means_ns`.
+    pub fn result(mut self, of: &Contender, first_means_ns: &[f64], growth: Option<Growth>) -> VariantResult {
+        let Heartbeats { latencies_ns, spans } = &mut self.heartbeats;
+        let timeline = spans.iter().filter(|(_, sum)| sum.count > 0);
+        let timeline =
+            timeline.map(|(time_ms, sum)| Span { time_ms, mean_ns: sum.mean().round(), max_ns: sum.max });
+        let quantile = |percent| Quantile { percent, latency_ns: latencies_ns.percentile(percent) };
+        VariantResult {
+            name: of.name.clone(),
+            timeline: timeline.collect(),
+            distribution: PERCENTILES.map(quantile).into(),
+            latency_ns: Latency {
+                mean: self.mean_of(|run| run.mean),
+                p50: self.mean_of(|run| run.p50 as f64),
+                p99: self.mean_of(|run| run.p99 as f64),
+                max: self.mean_of(|run| run.max as f64),
+            },
+            speedup: Estimate::ratio(first_means_ns, &self.figures_ns(|run| run.mean)),
+            growth,
+            policy: self.first.policy,
+            outcome: self.first.outcome,
+            heartbeats: self.first.heartbeat_latency_ns.count,
+            work: self.first.work,
+            heartbeat_work: self.first.heartbeat_work,
+            notes: self.first.notes,
+            skipped: self.first.skipped,
+            scenario: self.first.repeat.scenario,
         }
     }
 }
@@ -84,7 +103,7 @@ fn repeats_within(budget: Duration, round: Duration) -> usize {
 }
 
 /// Latencies by size and by virtual time, in memory that does not grow with a run's length.
-pub(super) struct Heartbeats {
+struct Heartbeats {
     latencies_ns: Distribution,
     spans: Spans,
 }
@@ -96,20 +115,6 @@ impl Observer for Heartbeats {
             self.spans.add(operation.time_ms, operation.latency_ns);
         }
         Ok(())
-    }
-}
-
-impl Heartbeats {
-    pub fn timeline(&self) -> Vec<Span> {
-        let span =
-            |(time_ms, sum): (Millis, Sum)| Span { time_ms, mean_ns: sum.mean().round(), max_ns: sum.max };
-        self.spans.iter().filter(|(_, sum)| sum.count > 0).map(span).collect()
-    }
-
-    pub fn distribution(&mut self) -> Vec<Quantile> {
-        PERCENTILES
-            .map(|percent| Quantile { percent, latency_ns: self.latencies_ns.percentile(percent) })
-            .into()
     }
 }
 

@@ -6,39 +6,22 @@ mod measure;
 mod variants;
 
 use std::num::NonZeroU16;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use self::measure::{Runs, measure};
+pub use self::variants::Method;
 pub(crate) use self::variants::rules;
-use self::variants::{Choice, Contender, contenders};
+use self::variants::{Contender, contenders};
 use super::{Run, RunOptions, simulate};
 use crate::input::scenario::{Scenario, multiplied};
 use crate::model::{Error, Observer, Result};
 use crate::policy::Registry;
-use crate::record::Estimate;
-use crate::record::comparison::{Comparison, Difference, GrowthPoint, VariantResult};
+use crate::record::Summary;
+use crate::record::comparison::{Comparison, Difference, GrowthPoint};
 
 /// About how long to go on repeating, at the scenario's own size and again over all other sizes.
 const BUDGET: Duration = Duration::from_secs(3);
-
-/// What to compare, and how. With no variants, policies or configurations, it is the scenario's own
-/// variants, or else its naive and incremental forms.
-#[derive(Clone, Debug, Default)]
-pub struct Method {
-    /// Each as `--variant` takes it.
-    pub variants: Vec<String>,
-    /// A variant for each of these policies.
-    pub policies: Vec<String>,
-    /// A variant for each of these Hadoop configurations.
-    pub confs: Vec<PathBuf>,
-    /// Timed runs of each variant; by default, as many as fit in a few seconds.
-    pub repeats: Option<NonZeroU16>,
-    /// Factors on the scenario's size, to measure growth at.
-    pub scales: Vec<f64>,
-    /// Leave out the heartbeats that can change nothing.
-    pub skip_idle: bool,
-}
+const GROWTH_SCALES: [f64; 4] = [0.125, 0.25, 0.5, 1.0];
 
 /// A comparison that has been checked, and is yet to be made.
 ///
@@ -67,8 +50,9 @@ pub struct Study<'a> {
 impl<'a> Study<'a> {
     /// Finds whatever is wrong with a variant that can be found without running it.
     pub fn new(base: &'a Scenario, registry: &'a Registry, method: Method) -> Result<Self> {
-        let Method { variants, policies, confs, repeats, mut scales, skip_idle } = method;
-        let contenders = contenders(base, &Choice { variants, policies, confs })?;
+        let contenders = contenders(base, &method)?;
+        let Method { repeats, growth, scales, skip_idle, .. } = method;
+        let mut scales = if growth { GROWTH_SCALES.into() } else { scales };
         scales.sort_by(f64::total_cmp);
         scales.dedup();
         if scales.len() == 1 || scales.iter().any(|scale| !scale.is_finite() || *scale <= 0.0) {
@@ -89,7 +73,7 @@ impl<'a> Study<'a> {
             on_run(&one.name);
             simulate(&one.scenario, self.registry, &self.options, observer).map_err(|error| one.blame(error))
         };
-        let mut all = measure(&self.contenders, self.repeats, BUDGET, &run)?;
+        let all = measure(&self.contenders, self.repeats, BUDGET, &run)?;
         let mut difference = self.difference(&self.contenders, &all, 1.0);
         let mut points: Vec<Vec<GrowthPoint>> = vec![Vec::new(); all.len()];
         for &scale in &self.scales {
@@ -103,13 +87,13 @@ impl<'a> Study<'a> {
                 points.push(growth::point(scale, runs));
             }
         }
-        let first_means_ns = all[0].means_ns();
-        let variants: Vec<_> = (self.contenders.iter().zip(&mut all).zip(points))
-            .map(|((contender, runs), points)| result(contender, runs, &first_means_ns, points))
+        let (first_means_ns, repeats) = (all[0].figures_ns(|run| run.mean), all[0].spreads_ns.len());
+        let variants: Vec<_> = (self.contenders.iter().zip(all).zip(points))
+            .map(|((contender, runs), points)| runs.result(contender, &first_means_ns, growth::fit(points)))
             .collect();
         let digest = &variants[0].outcome.decision_digest;
         Ok(Comparison {
-            format_version: Comparison::FORMAT_VERSION,
+            format_version: Summary::FORMAT_VERSION,
             name: self.base.name(),
             description: self.base.description.clone(),
             same_decisions: difference.is_none()
@@ -117,7 +101,7 @@ impl<'a> Study<'a> {
             only_bookkeeping: self.contenders.iter().all(|one| one.must_decide_like(&self.contenders[0])),
             difference,
             speedup: variants.last().and_then(|last| last.speedup).map(|speedup| speedup.value),
-            repeats: all[0].repeats(),
+            repeats,
             variants,
         })
     }
@@ -139,30 +123,5 @@ impl<'a> Study<'a> {
             pairs.find(|&[a, b]| digest(a) != digest(b) && contenders[a].must_decide_like(&contenders[b]))
         })?;
         Some(difference::first(pair.map(|index| &contenders[index]), scale, self.registry, &self.options))
-    }
-}
-
-fn result(
-    contender: &Contender,
-    runs: &mut Runs,
-    first_means_ns: &[f64],
-    points: Vec<GrowthPoint>,
-) -> VariantResult {
-    let summary = runs.first.clone();
-    VariantResult {
-        name: contender.name.clone(),
-        policy: summary.policy,
-        outcome: summary.outcome,
-        heartbeats: summary.heartbeat_latency_ns.count,
-        latency_ns: runs.latency_ns(),
-        speedup: Estimate::ratio(first_means_ns, &runs.means_ns()),
-        work: summary.work,
-        heartbeat_work: summary.heartbeat_work,
-        timeline: runs.heartbeats.timeline(),
-        distribution: runs.heartbeats.distribution(),
-        growth: growth::fit(points),
-        notes: summary.notes,
-        skipped: summary.skipped,
-        scenario: summary.repeat.scenario,
     }
 }

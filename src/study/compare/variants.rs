@@ -1,7 +1,10 @@
 //! Which variants to set side by side.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU16;
 use std::path::PathBuf;
+
+use itertools::Itertools;
 
 use crate::input::scenario::{Edit, Scenario};
 use crate::model::{Error, Implementation, Result, SWITCHES};
@@ -16,13 +19,31 @@ pub(crate) struct Contender {
     pub scenario: Scenario,
 }
 
-/// Variants asked for in place of the scenario's own.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Choice {
-    /// `NAME:KEY=VALUE,...`, or the name of an implementation or of one of the scenario's variants.
+/// What to compare, and how: the flags of `yarnsim compare`.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "What to compare [default: the scenario's variants, or naive and incremental]")]
+pub struct Method {
+    /// Changes as for --set or --switch; or `naive`, `incremental` or a variant's name. May be repeated
+    #[arg(long = "variant", value_name = "NAME:KEY=VALUE,...")]
     pub variants: Vec<String>,
+    /// A variant for each of these policies
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "policy")]
     pub policies: Vec<String>,
+    /// A variant for each of these Hadoop configurations
+    #[arg(long, value_name = "DIR|FILE", num_args = 1..)]
     pub confs: Vec<PathBuf>,
+    /// Timed runs of each variant [default: up to 30, as fit in a few seconds]
+    #[arg(long, value_name = "N")]
+    pub repeats: Option<NonZeroU16>,
+    /// Measure growth, at 1/8, 1/4, 1/2 and all of the scenario's size
+    #[arg(long, conflicts_with = "scales")]
+    pub growth: bool,
+    /// Measure growth, at these factors on the scenario's size
+    #[arg(long, value_name = "FACTOR,...", value_delimiter = ',')]
+    pub scales: Vec<f64>,
+    /// Skip the heartbeats that can change nothing; the decisions are the same, and long traces far quicker
+    #[arg(long)]
+    pub skip_idle: bool,
 }
 
 impl Contender {
@@ -49,16 +70,12 @@ pub(crate) fn rules(scenario: &Scenario) -> Scenario {
 
 /// The chosen variants, or else the scenario's, or else naive and incremental. A lone one is set
 /// against the scenario as it stands.
-pub(crate) fn contenders(base: &Scenario, choice: &Choice) -> Result<Vec<Contender>> {
-    let mut all = choice.variants.iter().map(|text| parse(base, text)).collect::<Result<Vec<_>>>()?;
-    all.extend(
-        choice
-            .policies
-            .iter()
-            .map(|name| name.trim())
-            .map(|name| Contender::new(name, Scenario { policy: Some(name.to_owned()), ..base.clone() })),
-    );
-    all.extend(choice.confs.iter().map(|conf| {
+pub(crate) fn contenders(base: &Scenario, method: &Method) -> Result<Vec<Contender>> {
+    let mut all: Vec<_> = method.variants.iter().map(|text| parse(base, text)).try_collect()?;
+    for name in method.policies.iter().map(|name| name.trim()) {
+        all.push(Contender::new(name, Scenario { policy: Some(name.to_owned()), ..base.clone() }));
+    }
+    all.extend(method.confs.iter().map(|conf| {
         let scenario = Scenario { conf: vec![conf.clone()], queues: Default::default(), ..base.clone() };
         Contender::new(conf.to_string_lossy(), scenario)
     }));
@@ -68,11 +85,7 @@ pub(crate) fn contenders(base: &Scenario, choice: &Choice) -> Result<Vec<Contend
         }
     }
     match all.len() {
-        0 => {
-            all.extend(IMPLEMENTATIONS.map(|(name, implementation)| {
-                Contender::new(name, Scenario { implementation, ..base.clone() })
-            }))
-        }
+        0 => all.extend(IMPLEMENTATIONS.map(|known| implemented(base, known))),
         1 => all.insert(0, Contender::new("unchanged", base.clone())),
         _ => {}
     }
@@ -82,6 +95,10 @@ pub(crate) fn contenders(base: &Scenario, choice: &Choice) -> Result<Vec<Contend
         Some(one) => Err(Error::new(format!("two variants are named `{}`", one.name))),
         None => Ok(all),
     }
+}
+
+fn implemented(base: &Scenario, (name, implementation): (&str, Implementation)) -> Contender {
+    Contender::new(name, Scenario { implementation, ..base.clone() })
 }
 
 fn parse(base: &Scenario, text: &str) -> Result<Contender> {
@@ -105,15 +122,13 @@ fn named(base: &Scenario, name: &str) -> Result<Contender> {
     if let Some(variant) = base.variants.iter().find(|variant| variant.name == name) {
         return Ok(Contender::new(name, base.with_variant(variant)?));
     }
-    let (_, implementation) =
-        IMPLEMENTATIONS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let known = base.variants.iter().map(|variant| variant.name.as_str());
-            Error::new(format!("`{name}` is neither a variant's name nor like NAME:KEY=VALUE")).expecting(
-                name,
-                known.chain(IMPLEMENTATIONS.map(|(known, _)| known)).collect::<BTreeSet<_>>(),
-            )
-        })?;
-    Ok(Contender::new(name, Scenario { implementation, ..base.clone() }))
+    if let Some((_, found)) = IMPLEMENTATIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+        return Ok(implemented(base, (name, *found)));
+    }
+    let own = base.variants.iter().map(|variant| variant.name.as_str());
+    let known = own.chain(IMPLEMENTATIONS.map(|(known, _)| known)).sorted().dedup();
+    Err(Error::new(format!("`{name}` is neither a variant's name nor like NAME:KEY=VALUE"))
+        .expecting(name, known))
 }
 
 /// Splits at the commas that start another `KEY=VALUE`, so that a value may hold commas of its own.
@@ -129,11 +144,8 @@ fn assignments(changes: &str) -> Vec<String> {
     found
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_value_keeps_its_own_commas() {
-        let found = super::assignments(r#"a=[1,2], b="memory-mb=1, vcores=2",c=3,"#);
-        assert_eq!(found, ["a=[1,2]", r#"b="memory-mb=1, vcores=2""#, "c=3"]);
-    }
+#[test]
+fn a_value_keeps_its_own_commas() {
+    let found = assignments(r#"a=[1,2], b="memory-mb=1, vcores=2",c=3,"#);
+    assert_eq!(found, ["a=[1,2]", r#"b="memory-mb=1, vcores=2""#, "c=3"]);
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::model::{AppOutcome, Cause, Millis, Name, WaitPart};
@@ -28,10 +29,8 @@ impl Sum {
         self.account.apps += 1;
         add([&mut self.account.wait_ms, &mut self.account.pending_ms], [app.wait_ms, app.pending_ms]);
         for part in app.causes {
-            add(
-                self.causes.entry(part.cause.clone()).or_default().each_mut(),
-                [part.wait_ms, part.pending_ms],
-            );
+            let sums_ms = self.causes.entry(part.cause.clone()).or_default();
+            add(sums_ms.each_mut(), [part.wait_ms, part.pending_ms]);
         }
     }
 
@@ -46,27 +45,18 @@ impl Sum {
 /// The queues that lost the most time. Ties go by name.
 pub(super) fn worst(queues: FxHashMap<Name, Sum>) -> Vec<Account> {
     let accounts = queues.into_iter().map(|(name, sum)| sum.account(&name));
-    let mut accounts: Vec<_> = accounts.filter(|account| account.lost_ms() > 0).collect();
-    accounts.sort_unstable_by(|a, b| b.lost_ms().cmp(&a.lost_ms()).then_with(|| a.name.cmp(&b.name)));
-    accounts.truncate(WORST_LISTED);
-    accounts
+    let accounts = accounts.filter(|account| account.lost_ms() > 0);
+    accounts.k_smallest_by_key(WORST_LISTED, |it| (Reverse(it.lost_ms()), it.name.clone())).collect()
 }
 
-/// The apps that have lost the most time so far. Ties go to the one that ended first.
-#[derive(Debug, Default)]
-pub(super) struct WorstApps {
-    pub accounts: Vec<Account>,
-}
-
-impl WorstApps {
-    pub fn offer(&mut self, app: &AppOutcome<'_>) {
-        let lost_ms = app.wait_ms + app.pending_ms;
-        let rank = self.accounts.partition_point(|other| other.lost_ms() >= lost_ms);
-        if rank < WORST_LISTED && lost_ms > 0 {
-            let mut sum = Sum::default();
-            sum.add(app);
-            self.accounts.insert(rank, Account { queue: Some(app.queue.into()), ..sum.account(app.name) });
-            self.accounts.truncate(WORST_LISTED);
-        }
+/// Adds an app to those that have lost the most time, if it is one. Ties go to the one that ended first.
+pub(super) fn keep_if_worst(worst: &mut Vec<Account>, app: &AppOutcome<'_>) {
+    let lost_ms = app.wait_ms + app.pending_ms;
+    let rank = worst.partition_point(|other| other.lost_ms() >= lost_ms);
+    if rank < WORST_LISTED && lost_ms > 0 {
+        let mut sum = Sum::default();
+        sum.add(app);
+        worst.insert(rank, Account { queue: Some(app.queue.into()), ..sum.account(app.name) });
+        worst.truncate(WORST_LISTED);
     }
 }

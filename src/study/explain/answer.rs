@@ -34,21 +34,14 @@ fn largest(total: &Account, spent_ms: fn(&WaitPart) -> Millis) -> Option<(Refusa
     let main = of_kind(kind).rev().max_by_key(|part| spent_ms(part)).filter(|_| kind_ms > 0.0)?;
     let all_ms: f64 = kinds.iter().map(|kind| kind.1).sum();
     let (share, main_ms) = (percent(kind_ms / all_ms), spent_ms(main) as f64);
-    let text = if main_ms < kind_ms && kind.is_limit() {
-        format!("{share} went to {kind}s, led by {} with {}", phrase(&main.cause), percent(main_ms / all_ms))
-    } else if main_ms < kind_ms && kind == Refusal::Constraint {
-        format!(
-            "{share} went to constraints, led by {} with {}",
-            governed_by(&main.cause),
-            percent(main_ms / all_ms)
-        )
-    } else if main_ms < kind_ms {
-        let any = Cause { refusal: kind, queue: String::new(), setting: String::new() };
-        format!("{share} went to {}", phrase(&any))
-    } else {
-        format!("{share} went to {}", phrase(&main.cause))
+    let lead = percent(main_ms / all_ms);
+    let causes = match kind {
+        _ if main_ms >= kind_ms => phrase(&main.cause),
+        _ if kind.is_limit() => format!("{kind}s, led by {} with {lead}", phrase(&main.cause)),
+        Refusal::Constraint => format!("constraints, led by {} with {lead}", governed_by(&main.cause)),
+        refusal => phrase(&Cause { refusal, queue: String::new(), setting: String::new() }),
     };
-    Some((kind, text))
+    Some((kind, format!("{share} went to {causes}")))
 }
 
 fn main_cause(who: &str, total: &Account) -> Option<String> {
@@ -59,10 +52,9 @@ fn main_cause(who: &str, total: &Account) -> Option<String> {
         largest(total, |part| part.wait_ms).filter(|(other, _)| *other != kind && *other < Refusal::Turn);
     let at_start = at_start
         .map(|(_, why)| format!(" Of the {} before a first task, {why}.", time_ms(total.wait_ms as f64)));
-    Some(format!(
-        "{who} waited {lost}{summed} for containers, of which {why}.{}",
-        at_start.unwrap_or_default()
-    ))
+    Some(
+        format!("{who} waited {lost}{summed} for containers, of which {why}.") + &String::from_iter(at_start),
+    )
 }
 
 /// `stuck` is the whole run's, the largest group first.
@@ -78,11 +70,8 @@ pub(super) fn of(subject: Subject, total: &Account, fates: Fates, stuck: &[Unser
     // A run ends as soon as nothing more can happen, so an endless wait may have taken no time yet.
     let group = stuck.iter().find(|group| subject == Subject::App && group.first_app == total.name);
     let stuck = group.or(stuck.first()).filter(|_| fates.unfinished > 0).map(|group| {
-        format!(
-            "The run ended with {} stuck for good on {}.",
-            counted(group.apps, "app"),
-            phrase(&group.cause)
-        )
+        let (apps, cause) = (counted(group.apps, "app"), phrase(&group.cause));
+        format!("The run ended with {apps} stuck for good on {cause}.")
     });
     let rejected = fates.first_rejection.map(|reason| {
         let (verb, which) = if fates.rejected == 1 { ("was", "") } else { ("were", ", the first") };

@@ -6,13 +6,13 @@ mod subject;
 
 use rustc_hash::FxHashMap;
 
-use self::accounts::{Sum, WorstApps};
+use self::accounts::Sum;
 use self::answer::Fates;
 use self::subject::Search;
 use crate::engine::Watch;
 use crate::model::{AppOutcome, AppState, Millis, Name, Needs, Observer, Result};
 use crate::record::Summary;
-use crate::record::explanation::{Explanation, Subject};
+use crate::record::explanation::{Account, Explanation, Subject};
 
 /// Watches a run, and sums its apps' waits by cause.
 ///
@@ -33,7 +33,7 @@ pub struct Explainer {
     search: Search,
     total: Sum,
     queues: FxHashMap<Name, Sum>,
-    worst_apps: WorstApps,
+    worst_apps: Vec<Account>,
     fates: Fates,
 }
 
@@ -44,7 +44,7 @@ impl Explainer {
             search: Search::new(watch),
             total: Sum::default(),
             queues: FxHashMap::default(),
-            worst_apps: WorstApps::default(),
+            worst_apps: Vec::new(),
             fates: Fates::default(),
         }
     }
@@ -63,13 +63,13 @@ impl Explainer {
             Watch::App(name) => (Subject::App, name.as_str()),
         };
         let mut total = self.total.account(name);
-        let (mut worst_queues, mut worst_apps) = (accounts::worst(self.queues), self.worst_apps.accounts);
+        let (mut worst_queues, mut worst_apps) = (accounts::worst(self.queues), self.worst_apps);
         if subject == Subject::App {
             total.queue = worst_apps.pop().and_then(|app| app.queue);
             worst_queues.clear();
         }
         Ok(Explanation {
-            format_version: Explanation::FORMAT_VERSION,
+            format_version: Summary::FORMAT_VERSION,
             subject,
             answer: answer::of(subject, &total, self.fates, &run.outcome.stuck),
             total,
@@ -97,7 +97,7 @@ impl Observer for Explainer {
         self.fates.unfinished += u64::from(app.ended_ms.is_none());
         self.total.add(app);
         self.queues.entry(app.queue.into()).or_default().add(app);
-        self.worst_apps.offer(app);
+        accounts::keep_if_worst(&mut self.worst_apps, app);
         Ok(())
     }
 

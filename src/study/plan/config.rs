@@ -1,11 +1,15 @@
-//! A scenario with one group of nodes left open, and the conditions that it is tried under.
+//! A question as it applies to a scenario: one group of nodes left open, and what to try there.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::ops::RangeInclusive;
 
+use itertools::Itertools;
+
+use super::goal::{Figure, Goal};
 use super::question::Question;
-use super::shape::Shape;
+use super::shape::{self, Shape};
 use crate::input::scenario::{NodeGroup, Outage, Scenario, Size, multiplied};
 use crate::model::units::{Memory, Time};
 use crate::model::{Catalog, Error, EventKind, Resources, Result};
@@ -23,60 +27,48 @@ pub struct Condition {
 impl Condition {
     /// Every combination of what was asked for, the mildest first.
     fn all(question: &Question) -> Vec<Self> {
-        let mut growths = [&[1.0], &question.growth[..]].concat();
-        growths.sort_by(f64::total_cmp);
-        growths.dedup();
-        let losses = || std::iter::once(None).chain(question.lose_rack.map(Some));
-        growths
-            .into_iter()
-            .flat_map(|growth| losses().map(move |rack_lost| Self { growth, rack_lost }))
-            .collect()
+        let growths = question.growth.iter().copied().chain([1.0]).sorted_by(f64::total_cmp).dedup();
+        let losses = std::iter::once(None).chain(question.lose_rack.map(Some));
+        growths.cartesian_product(losses).map(|(growth, rack_lost)| Self { growth, rack_lost }).collect()
     }
 
     pub fn name(&self) -> String {
         let grown = (self.growth != 1.0).then(|| format!("load x{}", self.growth));
-        let lost = self
-            .rack_lost
-            .map(|at| if at.0 == 0 { "a rack lost".into() } else { format!("a rack lost at {at}") });
-        grown
-            .into_iter()
-            .chain(lost)
-            .reduce(|both, lost| format!("{both}, {lost}"))
-            .unwrap_or("as given".into())
+        let when = |at: Time| if at.0 == 0 { String::new() } else { format!(" at {at}") };
+        let lost = self.rack_lost.map(|at| format!("a rack lost{}", when(at)));
+        let name = grown.into_iter().chain(lost).join(", ");
+        if name.is_empty() { "as given".to_owned() } else { name }
     }
 }
 
 pub struct Config {
     scenario: Scenario,
     group: usize,
-    /// The group's own size, where the search begins.
-    nodes: u32,
-    /// The fewest nodes that have every rack that an outage names.
-    pub least_nodes: u32,
+    pub sizes: RangeInclusive<u32>,
+    /// Where the search begins.
+    pub first_size: u32,
+    pub neighbours: u32,
+    pub goals: Vec<Goal>,
+    pub shapes: Vec<Shape>,
     pub conditions: Vec<Condition>,
     pub notes: Vec<String>,
 }
 
 impl Config {
     pub fn new(scenario: &Scenario, question: &Question) -> Result<Self> {
+        let (goals, mut shapes) = (goals(&question.goals)?, shape::parse_all(&question.shapes)?);
         let (mut scenario, mut notes) = (scenario.clone(), Vec::new());
-        let index = match chosen_group(&scenario.cluster, question.group.as_deref())? {
-            Some(index) => index,
-            None => {
-                let found = commonest_node(&scenario)?;
-                let mut group = NodeGroup::default();
-                group.count = Some(found.as_ref().map_or(USUAL_NODES, |(_, nodes)| *nodes));
-                scenario.cluster = vec![group];
-                if let Some((shape, _)) = found {
-                    notes.push(
-                        "the listed nodes are replaced by like ones, without their names, racks or labels"
-                            .into(),
-                    );
-                    scenario.cluster[0].size = shape.size;
-                }
-                0
+        let chosen = chosen_group(&scenario.cluster, question.group.as_deref())?;
+        if chosen.is_none() {
+            let mut group = NodeGroup::default();
+            if let Some((shape, nodes)) = commonest_node(&scenario)? {
+                let note = "the listed nodes are replaced by like ones, without their names, racks or labels";
+                notes.push(note.to_owned());
+                (group.count, group.size) = (Some(nodes), shape.size);
             }
-        };
+            scenario.cluster = vec![group];
+        }
+        let index = chosen.unwrap_or(0);
         let group = &mut scenario.cluster[index];
         if let Some(nodes_per_rack) = question.nodes_per_rack {
             (group.racks, group.nodes_per_rack) = (None, Some(nodes_per_rack));
@@ -88,30 +80,27 @@ impl Config {
             return Err(Error::new("all nodes are in one rack, so losing it leaves nothing")
                 .help("pass --nodes-per-rack N, or give the scenario's group `racks` or `nodes_per_rack`"));
         }
+        // The fewest nodes that have every rack that an outage names.
         let last_rack = group.outages.iter().map(|outage| outage.rack.get()).max();
         let least_nodes = last_rack
             .zip(group.nodes_per_rack.map(NonZeroU32::get))
             .map_or(0, |(rack, size)| (rack - 1).saturating_mul(size).saturating_add(1));
-        let nodes = group.count.unwrap_or(USUAL_NODES);
+        let nodes = group.count.unwrap_or(USUAL_NODES).max(1);
         if scenario.scale.is_some() {
             // The answer is a number of nodes to buy, not one to multiply.
             group.scaled = Some(false);
         }
-        Ok(Self { scenario, group: index, nodes, least_nodes, conditions: Condition::all(question), notes })
-    }
-
-    pub fn first_size(&self, question: &Question) -> u32 {
-        self.nodes.max(1).clamp(*question.nodes.start(), *question.nodes.end())
-    }
-
-    /// What the group's nodes are like where no shape is asked for. It has no size, to change nothing.
-    pub fn own_shape(&self) -> Result<Shape> {
-        let mut alone = self.scenario.clone();
-        alone.cluster = vec![alone.cluster.swap_remove(self.group)];
-        alone.cluster[0].count = Some(self.nodes.max(self.least_nodes).max(1));
-        let name =
-            commonest_node(&alone)?.map_or_else(|| "the scenario's size".to_owned(), |(shape, _)| shape.name);
-        Ok(Shape { name, size_text: None, size: None, price: None })
+        let (least, most) = (least_nodes.max(question.min_nodes), question.max_nodes);
+        if least > most {
+            let cause = format!("there is no size from {least} up to {most} nodes");
+            return Err(Error::new(cause).help("raise --max-nodes"));
+        }
+        if shapes.is_empty() {
+            shapes.push(own_shape(scenario.clone(), index, nodes.max(least_nodes))?);
+        }
+        let (sizes, first_size, neighbours) = (least..=most, nodes.clamp(least, most), question.neighbours);
+        let conditions = Condition::all(question);
+        Ok(Self { scenario, group: index, sizes, first_size, neighbours, goals, shapes, conditions, notes })
     }
 
     /// The scenario for a shape under a condition.
@@ -120,11 +109,8 @@ impl Config {
         let group = &mut scenario.cluster[self.group];
         group.size = shape.size.clone().or(group.size.take());
         // However nodes are dealt out, no rack has more than the first.
-        group.outages.extend(condition.rack_lost.map(|at| Outage {
-            rack: NonZeroU32::MIN,
-            at,
-            duration: None,
-        }));
+        let outage = |at| Outage { rack: NonZeroU32::MIN, at, duration: None };
+        group.outages.extend(condition.rack_lost.map(outage));
         if condition.growth != 1.0 {
             scenario.load =
                 multiplied(scenario.load, condition.growth).map_err(|error| error.within("load"))?;
@@ -138,6 +124,25 @@ impl Config {
         sized.cluster[self.group].count = Some(nodes);
         sized
     }
+}
+
+/// Unless a goal says otherwise, no app may be rejected or stuck.
+fn goals(texts: &[String]) -> Result<Vec<Goal>> {
+    let mut goals: Vec<_> = texts.iter().map(|text| Goal::parse_all(text)).flatten_ok().try_collect()?;
+    for figure in [Figure::REJECTED, Figure::STUCK] {
+        if goals.iter().all(|goal| goal.figure != figure) {
+            goals.push(Goal::none(figure));
+        }
+    }
+    Ok(goals)
+}
+
+/// What a group's nodes are like. It has no size, so as to change nothing.
+fn own_shape(mut scenario: Scenario, group: usize, nodes: u32) -> Result<Shape> {
+    scenario.cluster = vec![scenario.cluster.swap_remove(group)];
+    scenario.cluster[0].count = Some(nodes);
+    let name = commonest_node(&scenario)?.map_or("the scenario's size".into(), |(shape, _)| shape.name);
+    Ok(Shape { name, size_text: None, size: None, price: None })
 }
 
 /// The group to size, or none if the scenario has only listed nodes.

@@ -22,14 +22,14 @@ const COMPARISONS: [(&[&str], Option<bool>); 3] = [
 /// An upper bound on one figure of a run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Goal {
-    pub(super) figure: Figure,
-    pub(super) bound: f64,
+    pub figure: Figure,
+    pub bound: f64,
     unit: Unit,
     strict: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Figure {
+pub enum Figure {
     Time(Timing),
     /// One of the catalogue's figures of a whole run, by its word. Of several resource types, the busiest counts.
     OfRun(&'static str),
@@ -48,7 +48,7 @@ impl Figure {
 
 /// A statistic of the times that some apps take.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Timing {
+pub struct Timing {
     pub span: Span,
     /// None for the mean.
     pub percentile: Option<f64>,
@@ -58,7 +58,7 @@ pub(super) struct Timing {
 
 /// From an app's submission to its first task, or to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Span {
+pub enum Span {
     Wait,
     Completion,
 }
@@ -82,7 +82,7 @@ impl Goal {
     }
 
     /// The goal that none of something happens.
-    pub(super) fn none(figure: Figure) -> Self {
+    pub fn none(figure: Figure) -> Self {
         Self { figure, bound: 0.0, unit: Unit::Count, strict: false }
     }
 
@@ -117,18 +117,18 @@ impl Goal {
         Ok(Self { figure, bound, unit, strict })
     }
 
-    pub(super) fn allows(&self, value: f64) -> bool {
+    pub fn allows(&self, value: f64) -> bool {
         value < self.bound || !self.strict && value == self.bound
     }
 
     /// An amount in this goal's unit, in which a count of apps may be a part of all `apps`.
-    pub(super) fn in_unit(&self, amount: f64, apps: u64) -> f64 {
+    pub fn in_unit(&self, amount: f64, apps: u64) -> f64 {
         let is_converted = self.figure.listed().is_some_and(|figure| figure.unit != self.unit);
         if is_converted { amount / apps.max(1) as f64 } else { amount }
     }
 
     /// The goal as `plan.json` has it.
-    pub(super) fn stored(&self) -> stored::Goal {
+    pub fn stored(&self) -> stored::Goal {
         let figure = match &self.figure {
             Figure::Time(Timing { span, percentile, queue }) => {
                 let statistic = match percentile {

@@ -16,6 +16,7 @@ use crate::record::plan::Reading;
 pub type Census = Vec<u64>;
 
 /// Watches one run.
+#[derive(Default)]
 pub struct Judge<'a> {
     goals: &'a [Goal],
     /// One for each goal; those that are not about times have none.
@@ -34,8 +35,8 @@ pub struct Judge<'a> {
 
 /// Times the apps of one goal.
 pub struct Stopwatch<'a> {
-    goal: &'a Goal,
-    timing: &'a Timing,
+    pub goal: &'a Goal,
+    pub timing: &'a Timing,
     /// When each app that is still being timed was submitted.
     running: FxHashMap<Name, Millis>,
     /// When each of the others was, and its time: infinite if it never got there.
@@ -110,12 +111,10 @@ impl<'a> Stopwatch<'a> {
     /// they would have done; leaving out only those would favour the quick, so all late comers go.
     pub fn judged_ms(&self, outcome: &Outcome) -> Vec<f64> {
         let is_late = |submitted_ms| self.goal.allows(outcome.end_ms.saturating_sub(submitted_ms) as f64);
+        let laps = || self.laps_ms.iter();
         let cut = outcome.ending == Ending::EndEvent
-            && self
-                .laps_ms
-                .iter()
-                .any(|&(submitted_ms, time_ms)| is_late(submitted_ms) && time_ms.is_infinite())
-            && !self.laps_ms.iter().all(|&(submitted_ms, _)| is_late(submitted_ms));
+            && laps().any(|&(submitted_ms, time_ms)| is_late(submitted_ms) && time_ms.is_infinite())
+            && !laps().all(|&(submitted_ms, _)| is_late(submitted_ms));
         self.laps_ms.iter().filter(|lap| !(cut && is_late(lap.0))).map(|lap| lap.1).collect()
     }
 
@@ -135,25 +134,13 @@ impl<'a> Stopwatch<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(goals: &'a [Goal], census: Option<&'a Census>) -> Self {
-        Self {
-            goals,
-            stopwatches: goals.iter().map(Stopwatch::new).collect(),
-            census,
-            rejected: 0,
-            preempted: 0,
-            queues: BTreeSet::new(),
-            decisions_since_review: 0,
-            hopeless: None,
-        }
+        Self { goals, stopwatches: goals.iter().map(Stopwatch::new).collect(), census, ..Self::default() }
     }
 
     /// What a run that was not stopped tells about all others with its workload.
     pub fn census(&self, outcome: &Outcome) -> Census {
         let most_apps = |stopwatch: &Stopwatch<'_>| stopwatch.apps() + outcome.apps.rejected;
-        self.stopwatches
-            .iter()
-            .map(|stopwatch| stopwatch.as_ref().map_or(outcome.apps.submitted, most_apps))
-            .collect()
+        self.stopwatches.iter().map(|it| it.as_ref().map_or(outcome.apps.submitted, most_apps)).collect()
     }
 
     /// How the run did against each goal.

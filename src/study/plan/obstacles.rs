@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::goal::{Figure, Goal};
 use super::judge::{Judge, Stopwatch};
 use crate::model::figures::{counted, percent};
@@ -16,10 +18,11 @@ const CAUSES_NAMED: usize = 3;
 pub fn of(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Vec<String> {
     let mut obstacles = Vec::new();
     let readings = judge.readings(outcome);
-    let mut missed: Vec<_> = (0..goals.len()).filter(|&index| readings[index].met == Some(false)).collect();
+    let missed = (0..goals.len()).filter(|&index| readings[index].met == Some(false));
     // Apps that are never served are often why a time is missed too.
-    missed.sort_by_key(|&index| !matches!(goals[index].figure, Figure::REJECTED | Figure::STUCK));
-    for index in missed {
+    for index in
+        missed.sorted_by_key(|&index| !matches!(goals[index].figure, Figure::REJECTED | Figure::STUCK))
+    {
         let goal = goals[index].stored();
         let causes = match (&goals[index].figure, &judge.stopwatches[index]) {
             (_, Some(stopwatch)) => delays(stopwatch, outcome),
@@ -36,9 +39,8 @@ pub fn of(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Vec<String> {
 }
 
 fn rejections(outcome: &Outcome) -> Vec<String> {
-    let mut reasons: Vec<_> = outcome.rejections.iter().collect();
-    reasons.sort_by_key(|(_, rejected)| Reverse(rejected.apps));
-    reasons.into_iter().map(|(reason, rejected)| rejected.describe(*reason)).collect()
+    let reasons = outcome.rejections.iter().sorted_by_key(|(_, rejected)| Reverse(rejected.apps));
+    reasons.map(|(reason, rejected)| rejected.describe(*reason)).collect()
 }
 
 fn delays(stopwatch: &Stopwatch<'_>, outcome: &Outcome) -> Vec<String> {

@@ -1,29 +1,48 @@
 //! What a plan is asked.
 
 use std::num::NonZeroU32;
-use std::ops::RangeInclusive;
 
-use super::goal::Goal;
-use super::shape::Shape;
 use crate::model::units::Time;
+use crate::model::{Error, Result, limits};
 
-/// What to look for.
-#[derive(Clone, Debug)]
+/// What to look for: the flags of `yarnsim plan`.
+#[derive(Clone, Debug, clap::Args)]
 pub struct Question {
-    /// What must hold. Unless one of them says otherwise, no app may be rejected or stuck either.
-    pub goals: Vec<Goal>,
-    /// The nodes on offer; by default the scenario's own.
-    pub shapes: Vec<Shape>,
-    /// The goals must also hold with the load multiplied by each of these.
+    /// What must hold, such as 'p95 wait in root.etl < 2m'; may be repeated
+    #[arg(long = "goal", value_name = "GOAL", required = true)]
+    pub goals: Vec<String>,
+    /// A node on offer, such as 'big: 256 GiB, 64 vcores, price 3.6'; may be repeated [default: the scenario's]
+    #[arg(long = "shape", value_name = "SHAPE")]
+    pub shapes: Vec<String>,
+    /// The goals must also hold with this many times the apps; may be repeated
+    #[arg(long, value_name = "FACTOR", value_parser = factor)]
     pub growth: Vec<f64>,
-    /// The goals must also hold with the largest rack gone from this time on.
+    /// The goals must also hold without the largest rack, from the start or from TIME on
+    #[arg(long, value_name = "TIME", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     pub lose_rack: Option<Time>,
-    /// In place of the scenario's racks.
+    /// Fill racks of this many nodes [default: the scenario's racks]
+    #[arg(long, value_name = "N")]
     pub nodes_per_rack: Option<NonZeroU32>,
-    /// The name or index of the group of nodes to size, if there are several.
+    /// The group of nodes to size, if the scenario has several
+    #[arg(long, value_name = "NAME|INDEX")]
     pub group: Option<String>,
-    /// The sizes to consider.
-    pub nodes: RangeInclusive<u32>,
-    /// So many sizes on each side of the answer are all tried.
+    /// The smallest size to consider
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = nodes())]
+    pub min_nodes: u32,
+    /// The largest size to consider
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = nodes())]
+    pub max_nodes: u32,
+    /// Try every one of this many sizes on each side of the answer
+    #[arg(long, value_name = "N", default_value_t = 3)]
     pub neighbours: u32,
+}
+
+fn nodes() -> impl clap::builder::TypedValueParser<Value = u32> {
+    clap::value_parser!(u32).range(1..=limits::NODES as i64)
+}
+
+fn factor(text: &str) -> Result<f64> {
+    let number = text.trim().trim_matches(['x', 'X']).parse().ok();
+    let unclear = || Error::new("expected a factor of at least 1, such as 1.5 for half as many apps again");
+    number.filter(|factor: &f64| (1.0..f64::MAX).contains(factor)).ok_or_else(unclear)
 }

@@ -1,6 +1,6 @@
 //! A kind of node on offer: `big: 256 GiB, 64 vcores, price 3.10`.
 
-use std::str::FromStr;
+use itertools::Itertools;
 
 use crate::input::scenario::Size;
 use crate::model::units::parse_memory_mb;
@@ -12,20 +12,28 @@ const EXAMPLE: &str =
 /// The size of a node, and what it costs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
-    pub(super) name: String,
+    pub name: String,
     /// Its size as typed, if its name does not say it.
-    pub(super) size_text: Option<String>,
+    pub size_text: Option<String>,
     /// `None` leaves the scenario's own.
-    pub(super) size: Option<Size>,
-    pub(super) price: Option<f64>,
+    pub size: Option<Size>,
+    pub price: Option<f64>,
 }
 
-impl FromStr for Shape {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse(text).map_err(|error| error.about(format!("the shape `{text}`")).help(EXAMPLE))
+/// Reads shapes that are to be compared.
+pub fn parse_all(texts: &[String]) -> Result<Vec<Shape>> {
+    let read =
+        |text: &String| parse(text).map_err(|error| error.about(format!("the shape `{text}`")).help(EXAMPLE));
+    let shapes: Vec<_> = texts.iter().map(read).try_collect()?;
+    if let Some(name) = shapes.iter().map(|shape| &shape.name).duplicates().next() {
+        return Err(Error::new(format!("two shapes are named `{name}`")));
     }
+    let has_prices = shapes.iter().any(|shape| shape.price.is_some());
+    if let Some(shape) = shapes.iter().find(|shape| has_prices && shape.price.is_none()) {
+        let cause = format!("the shape `{}` has no price, so it cannot be compared", shape.name);
+        return Err(Error::new(cause).help("give every shape a price, or none"));
+    }
+    Ok(shapes)
 }
 
 fn parse(text: &str) -> Result<Shape> {
@@ -94,10 +102,10 @@ mod tests {
 
     #[test]
     fn a_shape_has_a_size_and_may_have_a_name_and_a_price() {
-        let shape: Shape = "m5.4xl: 64 GiB, 16 vcores, 2 GPUs, price 0.77".parse().unwrap();
+        let shape = parse("m5.4xl: 64 GiB, 16 vcores, 2 GPUs, price 0.77").unwrap();
         assert_eq!((shape.name.as_str(), shape.price), ("m5.4xl", Some(0.77)));
         assert_eq!(json!(shape.size), json!({"memory": 65536, "vcores": 16, "yarn.io/gpu": 2}));
-        let shape: Shape = "8cores,32g,$2".parse().unwrap();
+        let shape = parse("8cores,32g,$2").unwrap();
         assert_eq!((shape.name.as_str(), shape.price), ("8cores, 32g", Some(2.0)));
     }
 
@@ -111,7 +119,7 @@ mod tests {
             ("64 GiB, 32 GiB, 1 vcore", "repeats"),
             ("64 GiB, 1.5 vcores", "whole number"),
         ] {
-            let error = written.parse::<Shape>().unwrap_err().to_string();
+            let error = parse(written).unwrap_err().to_string();
             assert!(error.contains(cause), "{written}: {error}");
         }
     }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::config::Config;
 use super::goal::{Figure, Goal};
-use super::judge::{Census, Judge, Stopwatch};
+use super::judge::{Census, Judge};
 use super::obstacles;
-use super::question::Question;
 use super::search::{next_sizes, smallest_passing};
 use super::shape::Shape;
 use crate::engine::Watch;
@@ -16,14 +16,13 @@ use crate::input::scenario::Scenario;
 use crate::model::figures::{count, counted};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
-use crate::record::plan::{self as stored, Point};
+use crate::record::plan::{self as stored, Point, Reading};
 use crate::record::{Outcome, Summary};
 use crate::study::{RunOptions, simulate};
 
 const QUEUES_LISTED: usize = 20;
 
 pub struct Trials<'a> {
-    question: &'a Question,
     config: &'a Config,
     registry: &'a Registry,
     shape: &'a Shape,
@@ -49,7 +48,7 @@ struct Trial {
 }
 
 /// Runs side by side. Of several errors the first counts, whichever comes up first.
-fn in_parallel<T: Sync, R: Send>(
+pub fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync + Send,
 ) -> Result<Vec<R>> {
@@ -59,26 +58,21 @@ fn in_parallel<T: Sync, R: Send>(
 impl<'a> Trials<'a> {
     /// The result for one shape, and notes on it.
     pub fn search(
-        question: &'a Question,
         config: &'a Config,
         registry: &'a Registry,
         shape: &'a Shape,
         on_run: &'a (dyn Fn() + Sync),
     ) -> Result<(stored::Shape, Vec<String>)> {
         let scenarios = config.conditions.iter().map(|&condition| config.scenario(shape, condition));
-        let this =
-            Self { question, config, registry, shape, on_run, scenarios: scenarios.collect::<Result<_>>()? };
+        let this = Self { config, registry, shape, on_run, scenarios: scenarios.collect::<Result<_>>()? };
         let (mut trials, tried) = this.rounds()?;
         let nodes = smallest_passing(&tried);
 
         // The miss that says most: just below the answer or, without one, at the largest size.
-        let telling = trials
-            .iter_mut()
-            .filter(|trial| !trial.point.passed && nodes.is_none_or(|nodes| trial.point.nodes < nodes));
+        let is_miss = |point: &Point| !point.passed && nodes.is_none_or(|nodes| point.nodes < nodes);
+        let telling = trials.iter_mut().rfind(|trial| is_miss(&trial.point));
         let mut obstacles = Vec::new();
-        if let Some(trial) =
-            telling.last().filter(|trial| nodes.is_none() || trial.point.stopped_ms.is_some())
-        {
+        if let Some(trial) = telling.filter(|trial| nodes.is_none() || trial.point.stopped_ms.is_some()) {
             let depth = if nodes.is_some() { Depth::Whole } else { Depth::Explained };
             *trial = this.run(trial.point.nodes, trial.point.condition, depth)?;
             obstacles = std::mem::take(&mut trial.obstacles);
@@ -99,21 +93,20 @@ impl<'a> Trials<'a> {
 
     /// Every run in order of size, and whether each size passed.
     fn rounds(&self) -> Result<(Vec<Trial>, BTreeMap<u32, bool>)> {
-        let (question, first) = (self.question, self.config.first_size(self.question));
+        let first = self.config.first_size;
         // The first size runs to its end, to count the apps that tell when another run is hopeless.
         let conditions: Vec<_> = (0..self.scenarios.len()).collect();
         let mut trials = in_parallel(&conditions, |&condition| self.run(first, condition, Depth::Whole))?;
         let censuses: Vec<_> = trials.iter().map(|trial| trial.census.clone()).collect();
         let mut tried = BTreeMap::from([(first, trials.iter().all(|trial| trial.point.passed))]);
         loop {
-            let sizes = next_sizes(&tried, &question.nodes, question.neighbours);
+            let sizes = next_sizes(&tried, &self.config.sizes, self.config.neighbours);
             if sizes.is_empty() {
                 trials.sort_by_key(|trial| (trial.point.nodes, trial.point.condition));
                 return Ok((trials, tried));
             }
-            for (&nodes, of_size) in
-                sizes.iter().zip(in_parallel(&sizes, |&nodes| self.try_size(nodes, &censuses))?)
-            {
+            let results = in_parallel(&sizes, |&nodes| self.try_size(nodes, &censuses))?;
+            for (nodes, of_size) in sizes.into_iter().zip(results) {
                 tried.insert(nodes, of_size.iter().all(|trial| trial.point.passed));
                 trials.extend(of_size);
             }
@@ -132,7 +125,7 @@ impl<'a> Trials<'a> {
     }
 
     fn run(&self, nodes: u32, condition: usize, depth: Depth<'_>) -> Result<Trial> {
-        let (goals, explained) = (&self.question.goals, matches!(depth, Depth::Explained));
+        let (goals, explained) = (&self.config.goals, matches!(depth, Depth::Explained));
         let mut judge =
             Judge::new(goals, if let Depth::UntilHopeless(census) = depth { Some(census) } else { None });
         let options =
@@ -142,8 +135,8 @@ impl<'a> Trials<'a> {
             .map_err(|error| error.about(format!("on {}", counted(nodes.into(), "node"))))?;
         (self.on_run)();
         let outcome = &summary.outcome;
-        require_apps(goals, &judge, outcome)?;
         let readings = judge.readings(outcome);
+        require_apps(goals, &readings, &judge, outcome)?;
         let point = Point {
             nodes,
             condition,
@@ -156,12 +149,7 @@ impl<'a> Trials<'a> {
             let condition = self.config.conditions[condition].name();
             obstacles.iter_mut().for_each(|obstacle| *obstacle = format!("{obstacle} [{condition}]"));
         }
-        Ok(Trial {
-            census: judge.census(outcome),
-            obstacles,
-            notes: notes(goals, &judge, &summary, &point),
-            point,
-        })
+        Ok(Trial { point, census: judge.census(outcome), obstacles, notes: notes(&judge, &summary, nodes) })
     }
 
     /// Says so if a size above the answer missed the goals.
@@ -171,65 +159,40 @@ impl<'a> Trials<'a> {
         let safe = tried.range(failed.last()? + 1..).next();
         let safe =
             safe.map(|(&nodes, _)| format!("; every size tried from {} up meets them", count(nodes.into())));
-        let failed: Vec<_> = failed.iter().map(u32::to_string).collect();
-        Some(format!(
-            "{}: more nodes are not always better, and these sizes miss the goals: {}{}",
-            self.shape.name,
-            failed.join(", "),
-            safe.unwrap_or_default()
-        ))
+        let (name, sizes) = (&self.shape.name, failed.iter().join(", ") + &safe.unwrap_or_default());
+        Some(format!("{name}: more nodes are not always better, and these sizes miss the goals: {sizes}"))
     }
 }
 
 /// A goal about no app at all would be met by any cluster.
-fn require_apps(goals: &[Goal], judge: &Judge<'_>, outcome: &Outcome) -> Result<()> {
+fn require_apps(goals: &[Goal], readings: &[Reading], judge: &Judge<'_>, outcome: &Outcome) -> Result<()> {
     if outcome.apps.submitted == 0 && judge.hopeless.is_none() {
         return Err(Error::new("the workload has no apps"));
     }
     // If too many apps were rejected, the missing ones may be among them.
-    let rejections_allowed = goals
-        .iter()
-        .zip(judge.readings(outcome))
-        .all(|(goal, reading)| goal.figure != Figure::REJECTED || reading.met == Some(true));
-    for (goal, stopwatch) in goals.iter().zip(&judge.stopwatches) {
-        if let (Figure::Time(timing), Some(stopwatch)) = (&goal.figure, stopwatch)
-            && let Some(queue) = timing.queue.as_ref().filter(|_| rejections_allowed && stopwatch.apps() == 0)
-        {
-            let used: Vec<_> = judge.queues.iter().take(QUEUES_LISTED).map(|queue| queue.as_str()).collect();
-            return Err(Error::new(format!("the goal `{}`: no app runs in {queue}", goal.stored().text))
-                .help(format!(
-                    "apps run in {}{}",
-                    used.join(", "),
-                    if used.len() < judge.queues.len() { " and more" } else { "" }
-                )));
-        }
+    if goals.iter().zip(readings).any(|(goal, it)| goal.figure == Figure::REJECTED && it.met != Some(true)) {
+        return Ok(());
     }
-    Ok(())
+    let mut idle = judge.stopwatches.iter().flatten().filter(|stopwatch| stopwatch.apps() == 0);
+    let Some((goal, queue)) = idle.find_map(|it| Some((it.goal, it.timing.queue.as_ref()?))) else {
+        return Ok(());
+    };
+    let more = if judge.queues.len() > QUEUES_LISTED { " and more" } else { "" };
+    Err(Error::new(format!("the goal `{}`: no app runs in {queue}", goal.stored().text))
+        .help(format!("apps run in {}{more}", judge.queues.iter().take(QUEUES_LISTED).join(", "))))
 }
 
 /// What the reader must know if this run is the answer.
-fn notes(goals: &[Goal], judge: &Judge<'_>, summary: &Summary, point: &Point) -> Vec<String> {
-    let mut notes = summary.notes.clone();
-    let skipped = summary.skipped.iter();
-    notes.extend(
-        skipped.map(|skipped| format!("skipped {}: {}", counted(skipped.count, "row"), skipped.reason)),
-    );
-    if let Some(others) = summary.outcome.nodes.checked_sub(point.nodes as usize).filter(|others| *others > 0)
-    {
-        notes.push(format!(
-            "the scenario has other nodes besides those counted here: {}",
-            count(others as u64)
-        ));
+fn notes(judge: &Judge<'_>, summary: &Summary, nodes: u32) -> Vec<String> {
+    let mut notes = summary.brief_notes();
+    if let others @ 1.. = (summary.outcome.nodes as u64).saturating_sub(nodes.into()) {
+        notes.push(format!("the scenario has other nodes besides those counted here: {}", count(others)));
     }
-    let is_cut =
-        |stopwatch: &Stopwatch<'_>| (stopwatch.judged_ms(&summary.outcome).len() as u64) < stopwatch.apps();
-    for (goal, _) in
-        goals.iter().zip(&judge.stopwatches).filter(|(_, stopwatch)| stopwatch.as_ref().is_some_and(is_cut))
-    {
-        notes.push(format!(
-            "`{}` leaves out the apps that arrive less than that long before the workload's end",
-            goal.stored().text
-        ));
+    for stopwatch in judge.stopwatches.iter().flatten() {
+        if (stopwatch.judged_ms(&summary.outcome).len() as u64) < stopwatch.apps() {
+            let late = "the apps that arrive less than that long before the workload's end";
+            notes.push(format!("`{}` leaves out {late}", stopwatch.goal.stored().text));
+        }
     }
     notes
 }

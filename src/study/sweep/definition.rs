@@ -63,26 +63,20 @@ impl Definition {
     /// How another sweep differs from this one, if it does.
     pub fn difference(&self, other: &Self) -> Option<String> {
         let changed = self.inputs.iter().zip(&other.inputs).find(|(own, theirs)| own != theirs);
-        let differences = [
-            (
-                self.yarnsim_version != other.yarnsim_version,
-                format!("it was made by yarnsim {}", other.yarnsim_version),
-            ),
-            (self.axes != other.axes, "it varies other values".to_owned()),
-            (self.seeds != other.seeds, "it has other seeds".to_owned()),
-            (self.timed != other.timed, "only one of the two is timed".to_owned()),
-            (
-                self.scenario != other.scenario || self.external != other.external,
-                "its scenario differs".to_owned(),
-            ),
-            (
-                self.inputs != other.inputs,
-                changed.map_or("it reads other files".to_owned(), |((name, _), _)| {
-                    format!("the file {name} has changed")
-                }),
-            ),
-        ];
-        differences.into_iter().find_map(|(differs, how)| differs.then_some(how))
+        Some(match changed {
+            _ if self.yarnsim_version != other.yarnsim_version => {
+                format!("it was made by yarnsim {}", other.yarnsim_version)
+            }
+            _ if self.axes != other.axes => "it varies other values".into(),
+            _ if self.seeds != other.seeds => "it has other seeds".into(),
+            _ if self.timed != other.timed => "only one of the two is timed".into(),
+            _ if self.scenario != other.scenario || self.external != other.external => {
+                "its scenario differs".into()
+            }
+            Some(((name, _), _)) => format!("the file {name} has changed"),
+            None if self.inputs != other.inputs => "it reads other files".into(),
+            None => return None,
+        })
     }
 }
 
@@ -119,9 +113,8 @@ pub(super) fn fingerprints(
 
 fn hash(path: &Path) -> std::io::Result<String> {
     if !path.metadata()?.is_file() {
-        return Err(std::io::Error::other(
-            "a sweep reads its input many times, so this must be a plain file",
-        ));
+        let cause = "a sweep reads its input many times, so this must be a plain file";
+        return Err(std::io::Error::other(cause));
     }
     let mut hasher = Xxh3::new();
     std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(path)?), &mut hasher)?;
@@ -147,12 +140,10 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
-        let shard = numbers.map(|(index, count)| Self { index, count });
+        let number = |text: &str| text.trim().parse::<usize>().ok();
         let shard =
-            shard.filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= MOST_RUNS);
+            text.split_once('/').and_then(|(i, n)| Some(Self { index: number(i)?, count: number(n)? }));
+        let shard = shard.filter(|it| (1..=it.count).contains(&it.index) && it.count <= MOST_RUNS);
         shard.ok_or_else(|| Error::new("a shard is I/N with I from 1 to N, such as 2/8"))
     }
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Ending;
-use crate::model::figures::counted;
 use crate::record::Summary;
 use crate::record::figures::{self, Measure, Scope};
 use crate::record::sweep::Metric;
@@ -14,6 +13,10 @@ use crate::record::sweep::Metric;
 const MOST_QUEUES: usize = 50;
 /// These come before the other statistics of their figures.
 const TELLING: [&str; 2] = ["heartbeat_p50", "wait_p95"];
+/// The figures before the `error` column of `runs.csv`. Scripts count columns, so any other goes after it.
+const FIRST_FIGURES: &str = "heartbeat wait completion utilisation fairness apps_finished apps_rejected \
+    apps_submitted apps_unfinished containers_allocated containers_lost containers_preempted end_ms \
+    peak_nodes wall_ms work";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Figures {
@@ -30,9 +33,7 @@ impl Figures {
         let of_run =
             figures::of_summary(summary).into_iter().filter(|(one, _)| timed || !one.figure().is_timed());
         let mut values: BTreeMap<_, _> = of_run.map(|(measure, value)| (measure.name(), value)).collect();
-        let mut notes = summary.notes.clone();
-        let skipped = summary.skipped.iter();
-        notes.extend(skipped.map(|rows| format!("skipped {}: {}", counted(rows.count, "row"), rows.reason)));
+        let mut notes = summary.brief_notes();
         if outcome.queues.len() > MOST_QUEUES {
             notes.push(format!("a run with more than {MOST_QUEUES} queues has no figures for each queue"));
         }
@@ -47,12 +48,23 @@ impl Figures {
     }
 }
 
-/// The metrics of these names: those of the whole run first, and then those of queues.
+/// Whether its column comes before `error`.
+pub(super) fn comes_first(measure: &Measure) -> bool {
+    FIRST_FIGURES.split(' ').any(|name| name == measure.figure().name)
+}
+
+/// The metrics of these names, in the order of their columns. A run's come before its queues'.
 pub(super) fn metrics<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Metric> {
     let mut measures: Vec<_> = names.into_iter().filter_map(Measure::named).collect();
     measures.sort_by_cached_key(|measure| {
         let is_telling = TELLING.iter().any(|start| measure.name().starts_with(start));
-        (measure.queue().map(String::from), measure.figure, !is_telling, measure.name())
+        (
+            !comes_first(measure),
+            measure.queue().map(String::from),
+            measure.figure,
+            !is_telling,
+            measure.name(),
+        )
     });
     measures.iter().map(|measure| Metric { name: measure.name(), unit: measure.figure().unit }).collect()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::definition::{Definition, fingerprints, portable};
@@ -39,14 +40,13 @@ impl Grid {
         timed: bool,
         external: Option<String>,
     ) -> Result<Self> {
-        for (index, axis) in axes.iter().enumerate() {
-            if axis.key == "seed" {
-                return Err(Error::new("seeds are averaged over, not varied").help("pass --seeds"));
-            }
-            if axes[..index].iter().any(|earlier| earlier.key == axis.key) {
-                return Err(Error::new(format!("`{}` is varied twice", axis.key))
-                    .help("list all its values in one --vary"));
-            }
+        if axes.iter().any(|axis| axis.key == "seed") {
+            return Err(Error::new("seeds are averaged over, not varied").help("pass --seeds"));
+        }
+        if let Some(key) = axes.iter().map(|axis| &axis.key).duplicates().next() {
+            return Err(
+                Error::new(format!("`{key}` is varied twice")).help("list all its values in one --vary")
+            );
         }
         let definition = Definition {
             yarnsim_version: env!("CARGO_PKG_VERSION").to_owned(),

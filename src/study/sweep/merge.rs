@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::definition::Shard;
 use super::journal::{self, Log};
 use crate::model::figures::counted;
@@ -24,10 +26,8 @@ pub(crate) fn read_shards(folders: &[PathBuf]) -> Result<Vec<Log>> {
             let split = (shard.count != first.shard.count)
                 .then(|| format!("it is one of {} shards, not of {}", shard.count, first.shard.count));
             if let Some(how) = first.sweep.difference(&log.sweep).or(split) {
-                return Err(refuse(format!(
-                    "this is not from the same sweep as {}: {how}",
-                    folders[0].display()
-                )));
+                let first = folders[0].display();
+                return Err(refuse(format!("this is not from the same sweep as {first}: {how}")));
             }
         }
         if let Some(earlier) = seen.insert(shard.index, folder) {
@@ -44,9 +44,8 @@ pub(crate) fn read_shards(folders: &[PathBuf]) -> Result<Vec<Log>> {
     if missing.is_empty() {
         return Ok(logs);
     }
-    let listed: Vec<_> =
-        missing.iter().take(MISSING_LISTED).map(|&index| Shard { index, count }.to_string()).collect();
-    let more = if missing.len() > listed.len() { " and more" } else { "" };
+    let listed = missing.iter().take(MISSING_LISTED).map(|&index| Shard { index, count }).join(", ");
+    let more = if missing.len() > MISSING_LISTED { " and more" } else { "" };
     let shards = counted(missing.len() as u64, "shard");
-    Err(Error::new(format!("{shards} missing: {}{more}", listed.join(", "))))
+    Err(Error::new(format!("{shards} missing: {listed}{more}")))
 }

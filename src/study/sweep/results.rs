@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 
-use super::figures::{Figures, metrics};
+use super::figures::{Figures, comes_first, metrics};
 use super::journal::{Entry, Log};
 use crate::model::figures::{count, counted};
 use crate::model::{Error, Result};
-use crate::record::statistics::Estimate;
 use crate::record::sweep::{Cell, Failure, Mean, Sweep};
-use crate::record::{Folder, Sheet};
+use crate::record::{Estimate, Folder, Sheet, Summary};
 
 /// The notes of the runs themselves that are passed on. Some name a value, and so differ from cell to cell.
 const MOST_NOTES: usize = 20;
@@ -43,7 +42,7 @@ pub(crate) fn summarise(log: &Log) -> Sweep {
         Some(Failure { values: definition.values(cell), seed, error: error.clone() })
     });
     let mut sweep = Sweep {
-        format_version: Sweep::FORMAT_VERSION,
+        format_version: Summary::FORMAT_VERSION,
         name: definition.name.clone(),
         answer: String::new(),
         axes: definition.axes.clone(),
@@ -83,10 +82,8 @@ fn notes(log: &Log) -> Vec<String> {
     for (metric, what) in troubles {
         let troubled = done(log).filter(|(_, figures)| figures.values.get(metric) > Some(&0.0));
         if let runs @ 1.. = troubled.count() as u64 {
-            notes.push(format!(
-                "{} {what}, which makes times look shorter; see {metric}",
-                counted(runs, "run")
-            ));
+            let runs = counted(runs, "run");
+            notes.push(format!("{runs} {what}, which makes times look shorter; see {metric}"));
         }
     }
     let (definition, digests) = (&log.sweep, done(log).map(|(run, figures)| (run, &figures.decision_digest)));
@@ -125,23 +122,21 @@ fn begin_row<'a>(sheet: &'a mut Sheet, values: &[String]) -> &'a mut Sheet {
 
 /// Writes `runs.csv`.
 pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()> {
-    let names = || sweep.metrics.iter().map(|metric| metric.name.as_str());
-    let columns = ["seed", "ending", "decision_digest"].into_iter().chain(names()).chain(["error"]);
-    let mut sheet = sheet(folder, "runs.csv", sweep, &Vec::from_iter(columns))?;
+    let names: Vec<_> = sweep.metrics.iter().map(|metric| metric.name.as_str()).collect();
+    let (first, last) = names.split_at(sweep.measures().take_while(comes_first).count());
+    let columns = [&["seed", "ending", "decision_digest"][..], first, &["error"], last].concat();
+    let mut sheet = sheet(folder, "runs.csv", sweep, &columns)?;
     for (&run, entry) in &log.entries {
         let (cell, seed) = log.sweep.place_of(run);
         let row = begin_row(&mut sheet, &sweep.cells[cell].values).number(seed);
-        match entry {
-            Entry::Done(figures) => {
-                row.text(serde_json::json!(figures.ending).as_str().unwrap_or_default())
-                    .text(&figures.decision_digest);
-                row.decimals(names().map(|name| figures.values.get(name).copied())).blank()
-            }
-            Entry::Failed(error) => {
-                row.text("failed").blank().decimals(names().map(|_| None)).text(&error.replace('\n', ";"))
-            }
-        }
-        .end_row()?;
+        let (figures, error) = match entry {
+            Entry::Done(figures) => (Some(figures), String::new()),
+            Entry::Failed(error) => (None, error.replace('\n', ";")),
+        };
+        let ending = serde_json::json!(figures.map(|figures| figures.ending));
+        row.text(ending.as_str().unwrap_or("failed")).text(figures.map_or("", |it| &it.decision_digest));
+        let value = |name: &&str| figures?.values.get(*name).copied();
+        row.decimals(first.iter().map(value)).text(&error).decimals(last.iter().map(value)).end_row()?;
     }
     sheet.finish()
 }

@@ -1,5 +1,7 @@
 //! How the variants' cost grows with the scenario's size.
 
+use itertools::Itertools;
+
 use super::columns::{Columns, overlaid};
 use crate::model::figures::{counted, percent, time_ns};
 use crate::record::Estimate;
@@ -86,9 +88,8 @@ fn charts(variants: &[VariantResult], largest: &GrowthPoint, is_charged: bool) -
         chart("All heartbeats together", "wall time", Unit::Ns, &total, &|all| all.time_exponent),
         chart("One heartbeat", "mean latency", Unit::Ns, &mean, &|all| all.latency_exponent),
     ];
-    let mut counters: Vec<_> = largest.heartbeat_work.iter().filter(|(_, total)| **total > 0).collect();
-    counters.sort_by_key(|(_, total)| std::cmp::Reverse(**total));
-    for (name, _) in counters.into_iter().take(2) {
+    let counters = largest.heartbeat_work.iter().filter(|(_, total)| **total > 0);
+    for (name, _) in counters.sorted_by_key(|(_, total)| std::cmp::Reverse(**total)).take(2) {
         let figure = |at: &GrowthPoint| exact(at.heartbeat_work.get(name).map_or(0.0, |&all| all as f64));
         let slope = |growth: &Growth| growth.work_exponents.get(name).copied();
         charts.push(chart(&format!("Work: {name}"), name, Unit::Count, &figure, &slope));

@@ -6,6 +6,8 @@ mod verdict;
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use self::columns::{Columns, overlaid};
 use super::chart::{Axis, COLOURS, Chart, GREY, Series, Style, percentile_position};
 use super::document::{Document, Section, Table};
@@ -26,7 +28,6 @@ pub fn document(comparison: &Comparison) -> Document {
     if !same_decisions {
         sections.insert(0, outcomes(variants));
     }
-    let mut seen = BTreeSet::new();
     let all = variants.iter().flat_map(|one| remarks(&one.outcome, &one.notes, &one.skipped));
     Document {
         name: name.clone(),
@@ -34,7 +35,7 @@ pub fn document(comparison: &Comparison) -> Document {
         failed: comparison.difference.is_some(),
         lead: heading.into_iter().chain(comparison.description.clone()).collect(),
         tiles: variants.iter().take(COLOURS).map(|variant| tile(variant, *same_decisions)).collect(),
-        remarks: all.chain(growth::remark(variants)).filter(|remark| seen.insert(remark.clone())).collect(),
+        remarks: all.chain(growth::remark(variants)).unique().collect(),
         sections,
     }
 }

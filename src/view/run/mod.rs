@@ -8,6 +8,8 @@ mod waits;
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use self::survey::Survey;
 use super::document::{Document, Section, Table, notes};
 use super::explanation;
@@ -80,9 +82,7 @@ fn answer(summary: &Summary) -> String {
 /// A spread of times gets one tile, which leads with its p95.
 fn tiles(summary: &Summary) -> Vec<[String; 3]> {
     let values = figures::of_summary(summary);
-    let mut shown = Vec::from_iter(figures::shown([&values]));
-    shown.retain(|measure| measure.statistic() != Some("mean"));
-    shown.sort_by_key(|measure| measure.figure().is_timed());
+    let shown = figures::shown([&values]).into_iter().filter(|measure| measure.statistic() != Some("mean"));
     let statistic = |one: &Measure| Some(format!("{} {}", one.statistic()?, one.shown_in(&values)?));
     let tile = |measure: &Measure| {
         let others = values.keys().filter(|other| other.figure == measure.figure && *other != measure);
@@ -90,7 +90,7 @@ fn tiles(summary: &Summary) -> Vec<[String; 3]> {
         let detail = if others.is_empty() { figure.meaning.to_owned() } else { others.join(", ") };
         [measure.label(), figure.unit.show(values[measure]), detail]
     };
-    shown.into_iter().map(tile).collect()
+    shown.sorted_by_key(|measure| measure.figure().is_timed()).map(tile).collect()
 }
 
 /// What the reader must know before trusting a run's figures.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yarnsim::input::scenario::Scenario;
 use yarnsim::policy::Registry;
 use yarnsim::record::Outcome;
-use yarnsim::study::plan::{Goal, Planner, Question};
+use yarnsim::study::plan::{Planner, Question};
 use yarnsim::study::simulate;
 
 use crate::support::{Folder, Output};
@@ -96,16 +96,17 @@ fn the_answer_and_every_point_agree_with_trying_every_size() {
                 outcome.apps.finished == outcome.apps.submitted && holds(outcome)
             };
             let question = Question {
-                goals: Goal::parse_all(goal).unwrap(),
+                goals: vec![goal.into()],
                 shapes: Vec::new(),
                 growth: Vec::new(),
                 lose_rack: None,
                 nodes_per_rack: None,
                 group: None,
-                nodes: 1..=24,
+                min_nodes: 1,
+                max_nodes: 24,
                 neighbours: 3,
             };
-            let plan = Planner::new(&scenario, &registry, question).unwrap().search(&|| {}).unwrap();
+            let plan = Planner::new(&scenario, &registry, &question).unwrap().search(&|| {}).unwrap();
             let shape = &plan.shapes[0];
             assert!(shape.nodes.is_some(), "seed {seed}: {}", plan.answer);
             assert_eq!(shape.nodes, (1..=24).find(|&nodes| passes(nodes)), "seed {seed}, {goal}");
