@@ -2,7 +2,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, MEMORY, Name, Place, Resources, Result, VCORES, figures, limits};
+use super::error::{Error, Place, Result};
+use super::resources::{MEMORY, Resources, VCORES};
+use super::scalars::Name;
+use super::{figures, limits};
 
 const EXAMPLES_PER_REASON: usize = 3;
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::error::Place;
 
 /// A scheduler's settings in Hadoop's own terms, not yet interpreted. Real XML files and a
 /// scenario's inline queues both become one of these, so each policy has a single parser.

@@ -3,7 +3,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Name, Result};
+use super::error::{Error, Result};
+use super::scalars::Name;
 
 /// A condition on one attribute of a host, as in Apache Aurora.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,10 @@
 use smallvec::SmallVec;
 
-use super::{Constraint, DEFAULT_RACK, HostMode, Millis, Name, Origin, Resources, Result, Tier};
+use super::catalog::Origin;
+use super::constraint::{Constraint, HostMode, Tier};
+use super::error::Result;
+use super::resources::Resources;
+use super::scalars::{DEFAULT_RACK, Millis, Name};
 
 /// A workload: events in order of time. It ends at its first error.
 pub type Events = Box<dyn Iterator<Item = Result<Event>> + Send>;

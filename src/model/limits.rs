@@ -1,6 +1,6 @@
 //! Limits on input, each far above real use. Input past one is refused.
 
-use super::Millis;
+use super::scalars::Millis;
 
 /// Bytes in one line of a text trace.
 pub const LINE_BYTES: usize = 16 << 20;

@@ -13,6 +13,7 @@ mod observer;
 mod prefetch;
 mod refusal;
 mod resources;
+mod scalars;
 pub mod units;
 mod work;
 
@@ -30,13 +31,5 @@ pub use observer::{
 pub(crate) use prefetch::prefetch;
 pub use refusal::{Refusal, Rejection};
 pub use resources::{MEMORY, Resources, VCORES};
+pub use scalars::{DEFAULT_RACK, Millis, Name};
 pub use work::{Counter, Work};
-
-/// A point in virtual time, or a stretch of it, in whole milliseconds.
-pub type Millis = u64;
-
-/// A name from a trace. Up to 24 bytes of it need no heap.
-pub type Name = compact_str::CompactString;
-
-/// The rack of a node that names none.
-pub const DEFAULT_RACK: &str = "/default-rack";

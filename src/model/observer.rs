@@ -1,7 +1,12 @@
 use serde::{Deserialize, Serialize};
 
+use super::decision::Decision;
+use super::error::Result;
 use super::figures::counted;
-use super::{Decision, Millis, Refusal, Rejection, Resources, Result, Work};
+use super::refusal::{Refusal, Rejection};
+use super::resources::Resources;
+use super::scalars::Millis;
+use super::work::Work;
 
 /// Watches a run. An error from any method ends the run with that error.
 #[allow(unused_variables, reason = "the names document the defaults")]

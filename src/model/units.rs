@@ -9,7 +9,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::model::{Error, ErrorKind, Millis, Result, limits};
+use super::error::{Error, ErrorKind, Result};
+use super::limits;
+use super::scalars::Millis;
 
 const MEMORY_UNITS: [&str; 5] = ["k", "m", "g", "t", "p"];
 

@@ -20,9 +20,7 @@ const ALLOCATION_FILE_KEY: &str = "yarn.scheduler.fair.allocation.file";
 
 /// Reads configuration folders and files, later over earlier, and registers their resource types.
 pub fn load(paths: &[PathBuf], catalog: &Catalog) -> Result<Configuration> {
-    let mut loader = Loader::new(catalog);
-    paths.iter().try_for_each(|path| loader.read(path))?;
-    loader.finish()
+    Loader::read(paths, catalog)?.finish()
 }
 
 /// The files that [`load`] may read for `path`.
@@ -53,14 +51,14 @@ struct ResponseProperty {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(catalog: &'a Catalog) -> Self {
+    /// Reads folders and files, later over earlier.
+    pub fn read(paths: &[PathBuf], catalog: &'a Catalog) -> Result<Self> {
         let configuration = Configuration { defaults: Defaults::Yarn, ..Configuration::default() };
-        Self { configuration, finals: BTreeSet::new(), catalog }
-    }
-
-    /// Reads a folder or a file.
-    pub fn read(&mut self, path: &Path) -> Result<()> {
-        if path.is_dir() { self.read_folder(path) } else { self.read_file(path) }
+        let mut loader = Self { configuration, finals: BTreeSet::new(), catalog };
+        for path in paths {
+            if path.is_dir() { loader.read_folder(path)? } else { loader.read_file(path)? }
+        }
+        Ok(loader)
     }
 
     fn read_folder(&mut self, folder: &Path) -> Result<()> {
@@ -129,11 +127,8 @@ impl<'a> Loader<'a> {
             let field = |tag| child(tag).map(|child| child.text.as_str()).or(element.attribute(tag));
             match (element.tag.as_str(), field("name")) {
                 ("property", Some(name)) => {
-                    self.set(
-                        name,
-                        field("value").unwrap_or_default(),
-                        &child("value").unwrap_or(element).place,
-                    );
+                    let place = &child("value").unwrap_or(element).place;
+                    self.set(name, field("value").unwrap_or_default(), place);
                     if field("final") == Some("true") {
                         self.finals.insert(name.trim().to_owned());
                     }

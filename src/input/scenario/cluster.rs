@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::definition::Scenario;
 use super::generate::context::Context;
 use super::generate::nodes::{GroupConfig, NodeGroup};
 use super::replay::is_about_a_node;
 use crate::input::random::Purpose;
-use crate::input::trace;
+use crate::input::trace::{self, Model};
 use crate::model::{
     Catalog, Configuration, Error, Events, MEMORY, Millis, Place, Resources, Result, VCORES, limits,
 };
@@ -19,12 +18,13 @@ const FURTHER_TYPE_KEY: &str = "yarn.nodemanager.resource-type.";
 
 /// A stream for each group. `trace_size` is the size of node that the workload's traces call for.
 pub fn node_events(
-    scenario: &Scenario,
+    cluster: &[NodeGroup],
+    model: &Model,
     configuration: &Configuration,
     trace_size: Option<Resources>,
     context: &Context<'_>,
 ) -> Result<Vec<Events>> {
-    let total = scenario.cluster.iter().fold(0u64, |sum, group| sum.saturating_add(group.extent(context).0));
+    let total = cluster.iter().fold(0u64, |sum, group| sum.saturating_add(group.extent(context).0));
     if total > limits::NODES as u64 {
         return Err(Error::limit(format!("the cluster has more than the limit of {} nodes", limits::NODES)));
     }
@@ -37,16 +37,16 @@ pub fn node_events(
     };
     let mut numbered = BTreeMap::new();
     let mut streams = Vec::new();
-    for (index, group) in scenario.cluster.iter().enumerate() {
+    for (index, group) in cluster.iter().enumerate() {
         let key = format!("cluster.{index}");
         if !group.files.is_empty() {
-            streams.push(nodes_of_files(scenario, group, &key, context.catalog)?);
+            streams.push(nodes_of_files(group, &key, model, context)?);
             continue;
         }
         let (nodes, racks) = group.extent(context);
         let name = group.name.as_deref().unwrap_or("node");
         config.numbered = numbered.get(name).copied().unwrap_or_default();
-        let purpose = Purpose::new(scenario.seed).of(&key);
+        let purpose = Purpose::new(context.seed).of(&key);
         streams.push(group.events(config.clone(), purpose, context).map_err(|error| error.within(key))?);
         numbered.insert(name, (config.numbered.0 + nodes, config.numbered.1 + racks));
         config.position.0 += nodes;
@@ -54,13 +54,11 @@ pub fn node_events(
     Ok(streams)
 }
 
-fn nodes_of_files(scenario: &Scenario, group: &NodeGroup, key: &str, catalog: &Catalog) -> Result<Events> {
+fn nodes_of_files(group: &NodeGroup, key: &str, model: &Model, context: &Context<'_>) -> Result<Events> {
     if *group != NodeGroup::of_files(group.files.clone()) {
         return Err(Error::new("a group with `files` takes no other key").within(key));
     }
-    // Nodes are sized by the same model as the apps that are to run on them.
-    let model = scenario.replays().next().map(|replay| replay.model.clone()).unwrap_or_default();
-    let trace = trace::open(&group.files, None, &model, scenario.seed, catalog)?;
+    let trace = trace::open(&group.files, None, model, context.seed, context.catalog)?;
     if !trace.has_nodes {
         return Err(Place::file(&group.files[0]).error("this file describes no nodes"));
     }

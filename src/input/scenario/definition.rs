@@ -1,4 +1,4 @@
-//! What a scenario says: reading it, and changing it.
+//! What a scenario says: reading it, changing it and opening it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,10 +8,14 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::allocations::set_element;
+use super::generate::context::Context;
 use super::generate::nodes::NodeGroup;
 use super::queues::Queues;
 use super::replay::Replay;
-use super::source::Source;
+use super::source::{Source, replays};
+use super::translate;
+use super::workload::{self, Workload};
 use crate::input::bundle::{BUNDLE_ROOT, absolute, bundled_text, find_bundled};
 use crate::input::edit::{self, Edit};
 use crate::input::json::shapes::{Entries, Form, Many, Setting, factor, is_default, many, many_in_full};
@@ -19,10 +23,13 @@ use crate::input::trace::Format;
 use crate::input::{hadoop, json, text};
 use crate::model::units::Time;
 use crate::model::{
-    Bookkeeping, Catalog, Defaults, Error, Implementation, Origin, Place, Result, require_known_version,
+    Bookkeeping, Catalog, Configuration, Defaults, Error, Implementation, Origin, Place, Property, Result,
+    require_known_version,
 };
 
 const FORMAT_VERSION: u64 = 1;
+const PREEMPTION_KEYS: [&str; 2] =
+    ["yarn.scheduler.fair.preemption", "yarn.resourcemanager.scheduler.monitor.enable"];
 
 /// A cluster, a scheduler's settings and a workload: all that a run needs.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
@@ -227,12 +234,66 @@ impl Scenario {
         changed.check().map(|()| changed)
     }
 
-    pub(super) fn place(&self) -> Place {
+    /// The files of `conf`, with `queues`, `preemption`, `allocations` and `settings` laid over them in turn.
+    pub fn configuration(&self, catalog: &Catalog) -> Result<Configuration> {
+        self.configure(&self.place(), catalog).map_err(|error| self.locate(error))
+    }
+
+    fn configure(&self, place: &Place, catalog: &Catalog) -> Result<Configuration> {
+        let mut loader = hadoop::Loader::read(&self.conf, catalog)?;
+        let configuration = &mut loader.configuration;
+        let usual = if self.conf.is_empty() { Defaults::Permissive } else { Defaults::Yarn };
+        configuration.defaults = self.defaults.unwrap_or(usual);
+        configuration.ignore_acls = self.ignore_acls;
+        if !self.queues.is_empty() {
+            translate::apply(&self.queues, place, configuration, catalog)?;
+        }
+        for (path, value) in &self.allocations.0 {
+            let set = set_element(translate::allocations(configuration, place), path, &value.0, place);
+            set.map_err(|error| error.within(path).within("allocations"))?;
+        }
+        let preemption =
+            self.preemption.iter().flat_map(|on| PREEMPTION_KEYS.map(|key| (key, on.to_string())));
+        let settings = self.settings.0.iter().map(|(key, value)| (key.trim(), value.0.clone()));
+        for (key, value) in preemption.chain(settings) {
+            configuration.properties.insert(key.to_owned(), Property { value, place: place.clone() });
+        }
+        loader.finish()
+    }
+
+    /// Opens the cluster and the workload. Within a millisecond, the cluster's events go first and
+    /// then each source's in turn.
+    pub fn events(&self, configuration: &Configuration, catalog: &Catalog) -> Result<Workload> {
+        self.events_for(true, configuration, catalog)
+    }
+
+    /// The same for a policy. One that takes no constraints gets none from traces, and its generated
+    /// nodes get no `host` and `rack` attributes.
+    pub fn events_for(
+        &self,
+        takes_constraints: bool,
+        configuration: &Configuration,
+        catalog: &Catalog,
+    ) -> Result<Workload> {
+        let context = Context {
+            takes_constraints,
+            seed: self.seed,
+            scale: self.scale.unwrap_or(1.0),
+            load: self.load.unwrap_or(1.0),
+            end_ms: self.end.map(|end| end.0),
+            origin: Origin { file: catalog.file(&self.place()), line: 0 },
+            catalog,
+        };
+        workload::open(&self.cluster, &self.workload, configuration, &context)
+            .map_err(|error| self.locate(error))
+    }
+
+    fn place(&self) -> Place {
         self.home.as_ref().map(Place::file).unwrap_or_default()
     }
 
     /// Places an error in the scenario's file, and at its key unless that part has been changed since.
-    pub(super) fn locate(&self, error: Error) -> Error {
+    fn locate(&self, error: Error) -> Error {
         let top_key = error.key().split('.').next().filter(|key| !key.is_empty());
         let part = |scenario: &Self| serde_json::to_value(scenario).ok()?.get(top_key?).cloned();
         let unchanged =
@@ -277,15 +338,8 @@ impl Scenario {
         schemars::schema_for!(Self).to_value()
     }
 
-    pub(super) fn replays(&self) -> impl Iterator<Item = &Replay> {
-        self.workload.iter().filter_map(|source| match source {
-            Source::Trace(replay) => Some(&**replay),
-            _ => None,
-        })
-    }
-
     fn trace_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.replays().flat_map(|replay| &replay.files)
+        replays(&self.workload).flat_map(|replay| &replay.files)
     }
 
     /// Every path that it names.

@@ -1,7 +1,7 @@
 //! Scenario files: a cluster, a scheduler's settings and a workload. `docs/scenarios.md` has the format.
 
+mod allocations;
 mod cluster;
-mod configure;
 mod definition;
 mod generate;
 mod pattern;

@@ -7,11 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::generate::context::Context;
 use super::generate::draw::{NameSampler, Names};
 use crate::input::bundle::absolute;
 use crate::input::json::shapes::{Entries, Many, factor, is_default, many};
 use crate::input::random::Purpose;
-use crate::input::trace::{Format, Model, Trace};
+use crate::input::trace::{self, Format, Model, Trace};
 use crate::model::units::Time;
 use crate::model::{Error, Event, EventKind, Events, Millis, Name, Result};
 
@@ -61,19 +62,33 @@ pub fn is_about_a_node(event: &Event) -> bool {
 }
 
 impl Replay {
-    /// Applies the window, the load and the maps. A trace that has none is left as it is.
+    /// Opens its files, with or without the nodes that they bring.
+    pub(super) fn open(&self, with_nodes: bool, context: &Context<'_>) -> Result<Trace> {
+        let (mut model, catalog) = (self.model.clone(), context.catalog);
+        model.constraints.get_or_insert(context.takes_constraints);
+        let mut trace = trace::open(&self.files, self.format, &model, context.seed, catalog)?;
+        if trace.has_nodes && !with_nodes {
+            let name = self.files[0].file_name().unwrap_or_default().display();
+            catalog.note(format!("the nodes of {name} are left out, since the cluster is given elsewhere"));
+            trace.events = Box::new(trace.events.filter(|event| !event.as_ref().is_ok_and(is_about_a_node)));
+            trace.has_nodes = false;
+        }
+        Ok(trace)
+    }
+
+    /// The trace's events and its last time, after the window, the load and the maps.
     pub(super) fn reshape(
         &self,
-        trace: &mut Trace,
-        name: Option<&str>,
+        trace: Trace,
+        name: Option<String>,
         load: f64,
         purpose: Purpose,
-    ) -> Result<()> {
+    ) -> Result<(Events, Option<Millis>)> {
         let load = load * self.load.unwrap_or(1.0);
         let (from_ms, until_ms) = (self.from.0, self.until.map(|until| until.0));
         let mapped = !(self.queues.is_empty() && self.users.is_empty());
         if load == 1.0 && from_ms == 0 && until_ms.is_none() && name.is_none() && !mapped {
-            return Ok(());
+            return Ok((trace.events, trace.last_ms));
         }
         if until_ms.is_some_and(|until_ms| until_ms <= from_ms) {
             return Err(Error::new("`from` must be earlier than `until`"));
@@ -84,9 +99,9 @@ impl Replay {
         if let Some(last_ms) = trace.last_ms.filter(|last_ms| *last_ms < from_ms) {
             return Err(Error::new(format!("`from` is after the trace's last event, at {}", Time(last_ms))));
         }
-        trace.last_ms = trace.last_ms.into_iter().chain(until_ms).min().map(|last_ms| last_ms - from_ms);
-        trace.events = Box::new(Reshaped {
-            events: std::mem::replace(&mut trace.events, Box::new(std::iter::empty())),
+        let last_ms = trace.last_ms.into_iter().chain(until_ms).min().map(|last_ms| last_ms - from_ms);
+        let events = Box::new(Reshaped {
+            events: trace.events,
             from_ms,
             until_ms,
             admitted: FxHashSet::default(),
@@ -97,7 +112,7 @@ impl Replay {
             users: NameMap::new(&self.users, purpose, "users")?,
             copies: Vec::new(),
         });
-        Ok(())
+        Ok((events, last_ms))
     }
 }
 
@@ -105,13 +120,10 @@ struct NameMap(FxHashMap<Name, NameSampler>);
 
 impl NameMap {
     fn new(entries: &Entries<String, Names>, purpose: Purpose, key: &str) -> Result<Self> {
-        let mut map = FxHashMap::default();
-        for (from, to) in &entries.0 {
-            map.extend(
-                NameSampler::of(Some(to), purpose, &format!("{key}.{from}"))?.map(|to| (from.into(), to)),
-            );
-        }
-        Ok(Self(map))
+        let entry = |(from, to): &(String, _)| {
+            Ok((from.into(), NameSampler::new(to, purpose, &format!("{key}.{from}"))?))
+        };
+        entries.0.iter().map(entry).collect::<Result<_>>().map(Self)
     }
 
     /// Whether the name was replaced.
@@ -210,11 +222,8 @@ impl Iterator for Reshaped {
     fn next(&mut self) -> Option<Result<Event>> {
         let mut next = self.copies.pop().map(Ok);
         while next.is_none() {
-            next = self
-                .events
-                .next()?
-                .map(|event| self.cut(event).and_then(|event| self.multiply(event)))
-                .transpose();
+            let read = self.events.next()?;
+            next = read.map(|event| self.cut(event).and_then(|event| self.multiply(event))).transpose();
         }
         next
     }

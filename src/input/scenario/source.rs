@@ -52,6 +52,13 @@ impl Source {
     }
 }
 
+/// The traces among some sources.
+pub fn replays(sources: &[Source]) -> impl Iterator<Item = &Replay> {
+    sources
+        .iter()
+        .filter_map(|source| if let Source::Trace(replay) = source { Some(&**replay) } else { None })
+}
+
 /// One object of the event trace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]

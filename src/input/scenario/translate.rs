@@ -9,7 +9,7 @@ use super::pattern::Pattern;
 use super::queues::{Ordering, Percent, Queue, Queues};
 use crate::input::json::shapes::Form;
 use crate::model::units::Time;
-use crate::model::{Configuration, Element, Error, Name, Place, Property, Result, limits};
+use crate::model::{Catalog, Configuration, Element, Error, Name, Place, Property, Result, limits};
 
 const CAPACITY: &str = "yarn.scheduler.capacity";
 const DOMINANT_CALCULATOR: &str = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
@@ -17,7 +17,16 @@ const DOMINANT_CALCULATOR: &str = "org.apache.hadoop.yarn.util.resource.Dominant
 const PLENTY: i64 = i32::MAX as i64;
 
 /// Replaces the configuration's queues.
-pub fn apply(queues: &Queues, place: &Place, configuration: &mut Configuration) -> Result<()> {
+pub fn apply(
+    queues: &Queues,
+    place: &Place,
+    configuration: &mut Configuration,
+    catalog: &Catalog,
+) -> Result<()> {
+    let declared = configuration.allocations.iter().flat_map(|top| &top.children).any(Element::is_queue);
+    if declared || configuration.properties.contains_key("yarn.scheduler.capacity.root.queues") {
+        catalog.note("the scenario's `queues` replace those of the configuration files");
+    }
     let (roots, others): (Vec<_>, Vec<_>) =
         queues.0.iter().cloned().partition(|(name, _)| name.to_string() == "root");
     let mut root = roots.into_iter().next().map(|(_, root)| root).unwrap_or_default();

@@ -2,19 +2,16 @@
 
 use super::file::TraceFile;
 use super::model::{AlibabaModel, Model};
-use super::survey::{Arrival, Reader};
-use super::table::{Row, Table};
+use super::survey::{Arrival, Reader, new_app};
+use super::table::{ABSENT, Row, Table};
 use crate::model::{
-    AppSpec, Catalog, Constraint, ConstraintRule, Durations, Error, Name, NodeSpec, Placement, Result,
-    StageSpec,
+    Catalog, Constraint, ConstraintRule, Durations, Error, Name, NodeSpec, Placement, Result, StageSpec,
 };
 
 const MODEL_ATTRIBUTE: Name = Name::const_new("gpu_model");
-/// Stands for a column that the file lacks; its cells read as empty.
-const ABSENT: usize = usize::MAX;
 
 fn columns<const N: usize>(table: &Table, headings: [&str; N]) -> Result<[usize; N]> {
-    let found = headings.map(|heading| table.row.column(heading).unwrap_or(ABSENT));
+    let found = headings.map(|heading| table.row.column(heading));
     match found.iter().position(|index| *index == ABSENT) {
         Some(missing) => Err(table.locate(Error::new(format!("there is no column `{}`", headings[missing])))),
         None => Ok(found),
@@ -29,7 +26,7 @@ fn filled(row: &Row, index: usize) -> Option<&str> {
 pub fn node_reader(source: &mut TraceFile, model: &AlibabaModel, catalog: &Catalog) -> Result<Reader> {
     let (mut table, size_of) = (Table::with_header(source)?, model.sizer(catalog)?);
     let [name, cpu, memory, gpus] = columns(&table, ["sn", "cpu_milli", "memory_mib", "gpu"])?;
-    let gpu_model = table.row.column("model").unwrap_or(ABSENT);
+    let gpu_model = table.row.column("model");
     Ok(Box::new(move |pass| {
         table.find(|row, origin| {
             let gpu_milli = row.amount(gpus, "`gpu`")? * 1000.0;
@@ -49,9 +46,9 @@ pub fn pod_reader(source: &mut TraceFile, model: &Model, catalog: &Catalog) -> R
     let (mut table, size_of) = (Table::with_header(source)?, model.alibaba.sizer(catalog)?);
     let [name, cpu, memory, gpus, share] =
         columns(&table, ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"])?;
-    let [spec, qos] = ["gpu_spec", "qos"].map(|heading| table.row.column(heading).unwrap_or(ABSENT));
+    let [spec, qos] = ["gpu_spec", "qos"].map(|heading| table.row.column(heading));
     let times = ["creation_time", "scheduled_time", "deletion_time"];
-    let timed = times.iter().any(|heading| table.row.column(heading).is_some());
+    let timed = times.iter().any(|heading| table.row.column(heading) != ABSENT);
     let times = timed.then(|| columns(&table, times)).transpose()?;
     let (usual, constraints) = (model.alibaba.duration, model.constraints != Some(false));
     if !timed {
@@ -89,11 +86,8 @@ pub fn pod_reader(source: &mut TraceFile, model: &Model, catalog: &Catalog) -> R
                 }
                 _ => {}
             }
-            let mut app = Box::new(AppSpec::new(row.cell(name)));
-            if let Some(qos) = filled(row, qos) {
-                app.queue = qos.into();
-                app.queue.make_ascii_lowercase();
-            }
+            let mut app = new_app(row.cell(name), filled(row, qos).unwrap_or(""), "");
+            app.queue.make_ascii_lowercase();
             app.stages.push(stage);
             Ok(Some(Arrival { at_ms, origin, app }))
         })

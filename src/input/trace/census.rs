@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::amounts::make_room;
 use super::format::{Format, Trace};
 use crate::model::{
-    AppSpec, Catalog, Durations, Error, EventKind, Millis, Name, Resources, Result, Skipped, limits,
+    Catalog, Durations, Error, EventKind, Millis, Name, Resources, Result, Skipped, StageSpec, limits,
 };
 
 /// The counts that `yarnsim inspect` prints. Masters are no tasks.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Census {
     /// The version of this layout.
     pub format_version: u32,
@@ -56,72 +56,42 @@ pub struct Census {
     pub notes: Vec<String>,
 }
 
-#[derive(Default)]
-struct Load {
-    apps: u64,
-    masters: u64,
-    tasks: u64,
-    endless_tasks: u64,
-    task_ms: f64,
-    resource_ms: Vec<f64>,
-    largest: Resources,
-    queues: FxHashMap<Name, u64>,
-    users: FxHashSet<Name>,
-}
-
-impl Load {
-    fn add(&mut self, app: &AppSpec) {
-        self.apps += 1;
-        match self.queues.get_mut(&app.queue) {
-            Some(apps) => *apps += 1,
-            None => drop(self.queues.insert(app.queue.clone(), 1)),
-        }
-        if !self.users.contains(&app.user) {
-            self.users.insert(app.user.clone());
-        }
-        if let Some(master) = &app.master {
-            self.masters += 1;
-            make_room(&mut self.largest, master);
-        }
-        for stage in &app.stages {
-            self.tasks += u64::from(stage.count);
-            make_room(&mut self.largest, &stage.resources);
-            let task_ms = match &stage.durations {
-                Durations::Same(duration_ms) => *duration_ms as f64 * f64::from(stage.count),
-                Durations::Each(durations_ms) => {
-                    durations_ms.iter().map(|duration_ms| *duration_ms as f64).sum()
-                }
-                Durations::Forever => {
-                    self.endless_tasks += u64::from(stage.count);
-                    continue;
-                }
-            };
-            self.task_ms += task_ms;
-            self.resource_ms.resize(self.resource_ms.len().max(stage.resources.types()), 0.0);
-            for (sum, amount) in self.resource_ms.iter_mut().zip(stage.resources.amounts()) {
-                *sum += amount as f64 * task_ms;
-            }
-        }
-    }
-}
-
 impl Census {
     /// Reads a trace to its end. The catalog is the one that it was opened with.
     pub fn of(trace: Trace, catalog: &Catalog) -> Result<Self> {
-        let (mut load, mut nodes, mut racks) = (Load::default(), FxHashSet::default(), FxHashSet::default());
-        let (mut first_submit_ms, mut last_submit_ms, mut nodes_at_start, mut capacity) =
-            (None, None, 0, Resources::ZERO);
+        let mut census = Self { format_version: 1, format: trace.format, ..Self::default() };
+        let [mut users, mut nodes, mut racks] = <[FxHashSet<Name>; 3]>::default();
+        let (mut queues, mut largest, mut capacity) =
+            (FxHashMap::default(), Resources::ZERO, Resources::ZERO);
+        let (mut task_ms, mut resource_ms) = (0.0, Vec::new());
         for event in trace.events {
             let event = event?;
             match event.kind {
                 EventKind::AppSubmit(app) => {
-                    first_submit_ms.get_or_insert(event.at_ms);
-                    last_submit_ms = Some(event.at_ms);
-                    load.add(&app);
+                    census.first_submit_ms.get_or_insert(event.at_ms);
+                    census.last_submit_ms = Some(event.at_ms);
+                    census.apps += 1;
+                    census.masters += u64::from(app.master.is_some());
+                    app.master.iter().for_each(|master| make_room(&mut largest, master));
+                    for stage in &app.stages {
+                        census.tasks += u64::from(stage.count);
+                        make_room(&mut largest, &stage.resources);
+                        let Some(run_ms) = summed_run_ms(stage) else {
+                            census.endless_tasks += u64::from(stage.count);
+                            continue;
+                        };
+                        task_ms += run_ms;
+                        resource_ms.resize(resource_ms.len().max(stage.resources.types()), 0.0);
+                        for (sum, amount) in resource_ms.iter_mut().zip(stage.resources.amounts()) {
+                            *sum += amount as f64 * run_ms;
+                        }
+                    }
+                    *queues.entry(app.queue).or_insert(0) += 1;
+                    users.insert(app.user);
                 }
                 EventKind::NodeAdd(node) => {
                     if event.at_ms == 0 {
-                        nodes_at_start += 1;
+                        census.nodes_at_start += 1;
                         capacity = capacity.zip(&node.resources, i64::saturating_add);
                     }
                     nodes.insert(node.name);
@@ -130,7 +100,7 @@ impl Census {
                 _ => {}
             }
             for (count, limit, what) in
-                [(nodes.len(), limits::NODES, "nodes"), (load.queues.len(), limits::QUEUES, "queues")]
+                [(nodes.len(), limits::NODES, "nodes"), (queues.len(), limits::QUEUES, "queues")]
             {
                 if count > limit {
                     let error = Error::limit(format!("there are more than {limit} {what}"));
@@ -141,30 +111,27 @@ impl Census {
         let (names, skipped) = (catalog.resource_names(), catalog.skipped());
         let by_name = |size: &Resources| names.iter().cloned().zip(size.amounts()).collect();
         Ok(Self {
-            format_version: 1,
-            format: trace.format,
-            apps: load.apps,
-            masters: load.masters,
-            tasks: load.tasks,
-            endless_tasks: load.endless_tasks,
-            task_seconds: load.task_ms / 1000.0,
-            resource_seconds: names
-                .iter()
-                .cloned()
-                .zip(load.resource_ms.iter().map(|ms| ms / 1000.0))
-                .collect(),
-            largest_container: by_name(&load.largest),
-            first_submit_ms,
-            last_submit_ms,
-            queues: load.queues.into_iter().collect(),
-            users: load.users.len(),
+            task_seconds: task_ms / 1000.0,
+            resource_seconds: names.iter().cloned().zip(resource_ms.iter().map(|ms| ms / 1000.0)).collect(),
+            largest_container: by_name(&largest),
+            queues: queues.into_iter().collect(),
+            users: users.len(),
             nodes: nodes.len(),
             racks: racks.len(),
-            nodes_at_start,
             capacity_at_start: by_name(&capacity),
             skipped: skipped.iter().map(|rows| rows.count).sum(),
             skipped_by_reason: skipped,
             notes: catalog.notes(),
+            ..census
         })
+    }
+}
+
+/// The run times of a stage's tasks together; `None` if they have none.
+fn summed_run_ms(stage: &StageSpec) -> Option<f64> {
+    match &stage.durations {
+        Durations::Same(duration_ms) => Some(*duration_ms as f64 * f64::from(stage.count)),
+        Durations::Each(durations_ms) => Some(durations_ms.iter().map(|ms| *ms as f64).sum()),
+        Durations::Forever => None,
     }
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::file::{Layout, TraceFile};
-use super::format::{Content, Format};
+use super::format::Content::{self, Main};
+use super::format::Format;
 use super::job_table;
-use super::table::{Row, SEPARATORS};
+use super::table::{ABSENT, Row, SEPARATORS};
 use crate::input::text::{Text, is_rereadable};
 use crate::model::{Catalog, Error, Result};
 
@@ -18,7 +19,7 @@ pub fn open(path: &Path, format: Option<Format>, catalog: &Catalog) -> Result<Tr
     let (content, layout) = recognise(text.window(), format).map_err(|error| error.at(text.place()))?;
     let (file, rereadable) = (catalog.file(text.place()), is_rereadable(path));
     // Hundreds of parts or polls must not all be open at once.
-    let opened = (!rereadable || content == Content::Events).then_some(text);
+    let opened = (!rereadable || content == Main(Format::Events)).then_some(text);
     Ok(TraceFile { path: path.to_owned(), file, content, layout, rereadable, opened })
 }
 
@@ -26,7 +27,8 @@ pub fn open(path: &Path, format: Option<Format>, catalog: &Catalog) -> Result<Tr
 pub fn groups(sources: Vec<TraceFile>) -> Vec<Vec<TraceFile>> {
     let mut groups: Vec<Vec<TraceFile>> = Vec::new();
     for source in sources {
-        let joint = matches!(source.content, Content::Rest | Content::GoogleTasks | Content::GoogleMachines);
+        let joint =
+            matches!(source.content, Main(Format::YarnRest | Format::Google) | Content::GoogleMachines);
         match groups.iter_mut().find(|group| joint && group[0].content == source.content) {
             Some(group) => group.push(source),
             None => groups.push(vec![source]),
@@ -37,20 +39,20 @@ pub fn groups(sources: Vec<TraceFile>) -> Vec<Vec<TraceFile>> {
 
 fn recognise(head: &str, format: Option<Format>) -> Result<(Content, Layout)> {
     let start = head.trim_start();
-    let json = [Content::Events, Content::Sls, Content::Synth, Content::Rumen, Content::Rest];
+    let json = [Format::Events, Format::Sls, Format::Synth, Format::Rumen, Format::YarnRest];
     if start.is_empty() {
         return Err(Error::new("the file is empty"));
-    } else if let Some(content) = json.into_iter().find(|content| Some(content.format()) == format) {
-        return Ok((content, Layout::default()));
+    } else if let Some(format) = format.filter(|format| json.contains(format)) {
+        return Ok((Main(format), Layout::default()));
     } else if start.starts_with('<') {
         return Err(Error::new("this is XML, not a trace").help(
             "Hadoop's configuration goes to --conf; ask the ResourceManager for JSON with `Accept: application/json`",
         ));
     } else if format.is_none()
         && start.starts_with(['{', '[', '/'])
-        && let Some(content) = by_keys(head)
+        && let Some(format) = by_keys(head)
     {
-        return content.map(|content| (content, Layout::default()));
+        return format.map(|format| (Main(format), Layout::default()));
     }
     by_rows(head, format).ok_or_else(|| match format {
         Some(format) => {
@@ -68,19 +70,19 @@ fn recognise(head: &str, format: Option<Format>) -> Result<(Content, Layout)> {
 }
 
 /// The first key that only one format has decides.
-fn by_keys(head: &str) -> Option<Result<Content>> {
+fn by_keys(head: &str) -> Option<Result<Format>> {
     head.match_indices(':').find_map(|(at, _)| {
         let key = head[..at].trim_end().strip_suffix('"')?.rsplit('"').next()?;
         let value = head[at + 1..].trim_start();
         let not_a_trace = |what| Some(Err(Error::new(format!("this is {what}, not a trace"))));
         Some(Ok(match key {
-            "at_ms" | "event" => Content::Events,
-            "num.nodes" | "num.racks" | "am.type" | "yarn.sls.am.type" => Content::Sls,
-            _ if key.starts_with("job.") => Content::Sls,
-            "nodes" if value.starts_with('[') => Content::Sls,
-            "apps" | "app" | "nodes" | "node" if value.starts_with(['{', 'n']) => Content::Rest,
-            "num_nodes" | "num_jobs" | "workloads" => Content::Synth,
-            "jobID" | "mapTasks" | "reduceTasks" | "otherTasks" | "children" => Content::Rumen,
+            "at_ms" | "event" => Format::Events,
+            "num.nodes" | "num.racks" | "am.type" | "yarn.sls.am.type" => Format::Sls,
+            _ if key.starts_with("job.") => Format::Sls,
+            "nodes" if value.starts_with('[') => Format::Sls,
+            "apps" | "app" | "nodes" | "node" if value.starts_with(['{', 'n']) => Format::YarnRest,
+            "num_nodes" | "num_jobs" | "workloads" => Format::Synth,
+            "jobID" | "mapTasks" | "reduceTasks" | "otherTasks" | "children" => Format::Rumen,
             "workload" | "cluster" => return not_a_trace("a scenario"),
             "property" | "scheduler" => return not_a_trace("a scheduler's configuration"),
             "jvm.free.memory" | "running.applications" => return not_a_trace("the output of an SLS run"),
@@ -100,15 +102,13 @@ fn by_rows(head: &str, format: Option<Format>) -> Option<(Content, Layout)> {
             let whole = row.split(line.trim_end_matches(['\n', '\r']), separator);
             let fits = |content: &Content| {
                 format.is_none_or(|format| content.format() == format)
-                    && (!remark || *content == Content::Jobs && separator != b' ')
+                    && (!remark || *content == Main(Format::Csv) && separator != b' ')
             };
             if let Some(content) = of_row(&row).filter(fits) {
                 let has_header = matches!(content.format(), Format::Csv | Format::Alibaba);
                 let offset = damaged.filter(|_| !has_header).unwrap_or(offset);
-                return Some((
-                    content,
-                    Layout { separator, offset, first_number: row.peek(0).unwrap_or(0.0) },
-                ));
+                let first_number = row.peek(0).unwrap_or(0.0);
+                return Some((content, Layout { separator, offset, first_number }));
             }
             let numbers = (0..row.len()).filter(|index| row.peek(*index).is_some()).count();
             if !remark && (!whole || numbers > if separator == b' ' { 3 } else { 1 }) {
@@ -126,12 +126,12 @@ fn by_rows(head: &str, format: Option<Format>) -> Option<(Content, Layout)> {
 
 fn of_row(row: &Row) -> Option<Content> {
     let numbers = |indexes: &[usize]| indexes.iter().all(|index| row.peek(*index).is_some());
-    let has = |heading| row.column(heading).is_some();
+    let has = |heading| row.column(heading) != ABSENT;
     Some(match row.len() {
         ..2 => return None,
-        18.. if (0..18).all(|index| row.peek(index).is_some()) => Content::Swf,
-        13.. if numbers(&[0, 2, 3, 5, 8]) => Content::GoogleTasks,
-        6.. if numbers(&[1, 2, 3, 4, 5]) && !numbers(&[6]) => Content::Swim,
+        18.. if (0..18).all(|index| row.peek(index).is_some()) => Main(Format::Swf),
+        13.. if numbers(&[0, 2, 3, 5, 8]) => Main(Format::Google),
+        6.. if numbers(&[1, 2, 3, 4, 5]) && !numbers(&[6]) => Main(Format::Swim),
         8.. if numbers(&[0, 2, 3, 5]) && !numbers(&[4]) && !numbers(&[6]) && !numbers(&[8]) => {
             Content::GoogleJobs
         }
@@ -143,8 +143,8 @@ fn of_row(row: &Row) -> Option<Content> {
             Content::GoogleMachines
         }
         _ if has("cpu_milli") && has("sn") => Content::AlibabaNodes,
-        _ if has("cpu_milli") => Content::AlibabaPods,
-        _ if job_table::is_header(row) => Content::Jobs,
+        _ if has("cpu_milli") => Main(Format::Alibaba),
+        _ if job_table::is_header(row) => Main(Format::Csv),
         _ => return None,
     })
 }

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Events, Millis, Resources};
 
 /// A family of trace files. Its members, such as jobs and nodes, are told apart by their content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     /// yarnsim's own event trace
+    #[default]
     Events,
     /// Job traces and topologies of Hadoop's Scheduler Load Simulator
     Sls,
@@ -57,34 +58,19 @@ impl fmt::Display for Format {
 /// What one file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
-    Events,
-    Sls,
-    Synth,
-    Rumen,
-    Rest,
-    Swim,
-    Swf,
-    GoogleTasks,
+    /// The kind of file for which a format is known: the one with its apps.
+    Main(Format),
     GoogleJobs,
     GoogleMachines,
-    AlibabaPods,
     AlibabaNodes,
-    Jobs,
 }
 
 impl Content {
     pub fn format(self) -> Format {
         match self {
-            Self::Events => Format::Events,
-            Self::Sls => Format::Sls,
-            Self::Synth => Format::Synth,
-            Self::Rumen => Format::Rumen,
-            Self::Rest => Format::YarnRest,
-            Self::Swim => Format::Swim,
-            Self::Swf => Format::Swf,
-            Self::GoogleTasks | Self::GoogleJobs | Self::GoogleMachines => Format::Google,
-            Self::AlibabaPods | Self::AlibabaNodes => Format::Alibaba,
-            Self::Jobs => Format::Csv,
+            Self::Main(format) => format,
+            Self::GoogleJobs | Self::GoogleMachines => Format::Google,
+            Self::AlibabaNodes => Format::Alibaba,
         }
     }
 }

@@ -4,10 +4,10 @@ use super::amounts::{beside, container_count, whole_ms};
 use super::dates;
 use super::file::TraceFile;
 use super::model::CsvModel;
-use super::survey::{Arrival, Pass, Reader};
-use super::table::{Row, Table, letters};
+use super::survey::{Arrival, Pass, Reader, new_app};
+use super::table::{ABSENT, Row, Table, letters};
 use crate::model::units::{parse_duration_ms, parse_memory_mb};
-use crate::model::{AppSpec, Catalog, Durations, Error, Millis, Origin, Resources, Result, StageSpec};
+use crate::model::{Catalog, Durations, Error, Millis, Origin, Resources, Result, StageSpec};
 
 pub const HEADER_HELP: &str = "the header needs `submit time`, `memory` and `duration`, and may have `queue`, `user`, `containers` and `vcores`";
 
@@ -71,12 +71,9 @@ const REQUIRED: [&str; 3] = ["submit time", "duration", "memory"];
 
 #[derive(Clone, Copy)]
 struct Column {
-    /// Beyond any row if the table lacks it, so that its cells read as empty.
     index: usize,
     unit: Option<f64>,
 }
-
-const ABSENT: Column = Column { index: usize::MAX, unit: None };
 
 /// A heading's field, its rank among that field's headings, and the unit that it names.
 fn meaning(heading: &str) -> Option<(usize, usize, Option<f64>)> {
@@ -100,7 +97,8 @@ pub fn is_header(row: &Row) -> bool {
 }
 
 fn columns(header: &Row, catalog: &Catalog) -> Result<[Column; HEADINGS.len()]> {
-    let (mut columns, mut ranks) = ([ABSENT; HEADINGS.len()], [usize::MAX; HEADINGS.len()]);
+    let mut columns = [Column { index: ABSENT, unit: None }; HEADINGS.len()];
+    let mut ranks = [usize::MAX; HEADINGS.len()];
     for (index, heading) in header.cells().enumerate() {
         match meaning(heading) {
             Some((field, rank, _)) if rank == ranks[field] => {
@@ -155,7 +153,7 @@ pub fn reader(source: &mut TraceFile, model: &CsvModel, catalog: &Catalog) -> Re
         row.split(line, source.layout.separator);
         dates::shown_order(row.cell(columns[Field::Submit as usize].index))
     };
-    let has_gpus = columns[Field::Gpus as usize].index != ABSENT.index;
+    let has_gpus = columns[Field::Gpus as usize].index != ABSENT;
     let mut jobs = Jobs {
         columns,
         time_unit_ms: model.time_unit.0 as f64,
@@ -189,14 +187,12 @@ impl Jobs {
         let columns = self.columns;
         let cell = |field: Field| row.cell(columns[field as usize].index);
         let count = whole(row, &columns, Field::Containers, "the number of containers")?;
+        let counted = columns[Field::Containers as usize].index != ABSENT;
         let lacks = [
             (cell(Field::Submit).is_empty(), "job with no submit time"),
             (cell(Field::Duration).is_empty(), "job with no duration"),
             (cell(Field::Memory).is_empty(), "job with no memory"),
-            (
-                count.map_or(columns[Field::Containers as usize].index != ABSENT.index, |it| it == 0.0),
-                "job with no containers",
-            ),
+            (counted && count.unwrap_or(0.0) == 0.0, "job with no containers"),
         ];
         if let Some((_, reason)) = lacks.iter().find(|(lacks, _)| *lacks) {
             return pass.skip_app(reason, origin);
@@ -210,12 +206,7 @@ impl Jobs {
         if pass.only_measures(at_ms, &beside(&size, self.master.as_ref())) {
             return Ok(None);
         }
-        let mut app = Box::new(AppSpec::new(cell(Field::Job)));
-        for (name, written) in [(&mut app.queue, cell(Field::Queue)), (&mut app.user, cell(Field::User))] {
-            if !written.is_empty() {
-                *name = written.into();
-            }
-        }
+        let mut app = new_app(cell(Field::Job), cell(Field::Queue), cell(Field::User));
         app.priority = whole(row, &columns, Field::Priority, "the priority")?.map(|priority| priority as i32);
         app.master.clone_from(&self.master);
         let durations = Durations::Same(self.duration_ms(row)?);
@@ -257,10 +248,10 @@ impl Jobs {
                 "the duration `{text}` may be hours and minutes, or minutes and seconds"
             ))
             .help("write it as h:mm:ss")),
-            _ => whole_ms(
-                dates::clock_ms(text).ok_or_else(|| Error::new(format!("`{text}` is not a duration")))?,
-                "the duration",
-            ),
+            _ => match dates::clock_ms(text) {
+                Some(duration_ms) => whole_ms(duration_ms, "the duration"),
+                None => Err(Error::new(format!("`{text}` is not a duration"))),
+            },
         }
     }
 

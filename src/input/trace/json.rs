@@ -14,7 +14,7 @@ use super::file::TraceFile;
 use crate::input::json::{self, CUT_SHORT};
 use crate::input::text::Text;
 use crate::model::units::as_text;
-use crate::model::{AppSpec, FileId, Name, Origin, Place, Result, limits};
+use crate::model::{Error, FileId, Name, Origin, Result, limits};
 
 /// The JSON objects of a file, written back to back or as one list. Comments are allowed.
 pub struct Records {
@@ -28,12 +28,22 @@ impl Records {
         Ok(Self { text: source.text()?, file: source.file, in_list: false })
     }
 
-    pub fn place(&self, origin: Origin) -> Place {
-        self.text.place().line(origin.line)
+    /// Reads objects until `take` makes something of one. Its errors get the object's place.
+    pub fn find<R: DeserializeOwned, T>(
+        &mut self,
+        mut take: impl FnMut(R, Origin) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        while let Some((record, origin)) = self.next()? {
+            let place = |error: Error| error.at(&self.text.place().line(origin.line));
+            if let Some(found) = take(record, origin).map_err(place)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     /// The next object, and the line on which it starts.
-    pub fn next<T: DeserializeOwned>(&mut self) -> Result<Option<(T, Origin)>> {
+    fn next<T: DeserializeOwned>(&mut self) -> Result<Option<(T, Origin)>> {
         loop {
             match (self.skip_blanks()?, self.in_list) {
                 (Some(b'['), false) | (Some(b']'), true) => self.in_list = !self.in_list,
@@ -54,12 +64,8 @@ impl Records {
             }
             Err(refusal) => {
                 let bytes = self.peek::<IgnoredAny>()?.map_or(self.text.window().len(), |(_, bytes)| bytes);
-                Err(json::explain(
-                    &self.text.window()[..bytes],
-                    &self.text.position(),
-                    &refusal,
-                    PhantomData::<T>,
-                ))
+                let record = &self.text.window()[..bytes];
+                Err(json::explain(record, &self.text.position(), &refusal, PhantomData::<T>))
             }
         }
     }
@@ -154,8 +160,12 @@ impl Visitor<'_> for Collect<Number> {
 }
 
 /// A name, which a file may write as a bare whole number.
-#[derive(Clone)]
 pub struct Word(pub Name);
+
+/// The text of a name that a record may leave out.
+pub fn or_empty(word: &Option<Word>) -> &str {
+    word.as_ref().map_or("", |word| &word.0)
+}
 
 impl<'de> Deserialize<'de> for Word {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -194,15 +204,4 @@ impl<'de, T: Fields> Visitor<'de> for Collect<Object<T>> {
         }
         Ok(Object(object))
     }
-}
-
-/// An app with the queue and the user that a record may name.
-pub fn new_app(name: Name, queue: Option<Word>, user: Option<Word>) -> Box<AppSpec> {
-    let mut app = Box::new(AppSpec::new(name));
-    for (field, written) in [(&mut app.queue, queue), (&mut app.user, user)] {
-        if let Some(Word(written)) = written.filter(|written| !written.0.is_empty()) {
-            *field = written;
-        }
-    }
-    app
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::file::TraceFile;
-use super::format::{Content, Format, Trace};
+use super::format::Content::{self, Main};
+use super::format::{Format, Trace};
 use super::merge::merge;
 use super::model::Model;
 use super::nodes::Nodes;
@@ -28,16 +29,12 @@ pub fn open(
     let mut format = sources.first().ok_or_else(|| Error::new("no trace file is given"))?.content.format();
     let (mut native, mut surveys, mut machines, mut nodes) =
         (Vec::new(), Vec::new(), Vec::new(), Nodes::default());
+    let start = |group: &mut [TraceFile]| reader(group, model, seed, catalog);
     for mut group in detect::groups(sources) {
         match group[0].content {
-            Content::Events => native.push(events::open(&mut group[0], catalog)?),
+            Main(Format::Events) => native.push(events::open(&mut group[0], catalog)?),
             Content::GoogleMachines => machines = group,
-            _ => surveys.push(Survey::take(
-                group,
-                &|group| reader(group, model, seed, catalog),
-                &mut nodes,
-                catalog,
-            )?),
+            _ => surveys.push(Survey::take(group, &start, &mut nodes, catalog)?),
         }
     }
     surveys.retain(|survey| survey.extent.apps > 0);
@@ -48,25 +45,15 @@ pub fn open(
         Format::Google => Some(Format::Google),
         _ => (survey.extent.first_ms >= EPOCH_FROM_MS).then_some(Format::Events),
     };
-    let start_ms = |of: Option<Format>| {
-        surveys
-            .iter()
-            .filter(|survey| of.is_some() && clock(survey) == of)
-            .map(|survey| survey.extent.first_ms)
-            .min()
+    let start_ms = |own: &Survey| {
+        let sharing = surveys.iter().filter(|other| clock(own).is_some() && clock(other) == clock(own));
+        sharing.map(|survey| survey.extent.first_ms).min().unwrap_or(0)
     };
-    let starts_ms: Vec<_> = surveys.iter().map(|survey| start_ms(clock(survey)).unwrap_or(0)).collect();
+    let starts_ms: Vec<_> = surveys.iter().map(start_ms).collect();
     if !machines.is_empty() {
         let tasks = surveys.iter().find(|survey| survey.format == Format::Google);
-        native.insert(
-            0,
-            google::machines(
-                machines,
-                tasks.map(|tasks| tasks.extent.first_ms..=tasks.extent.last_ms),
-                model,
-                catalog,
-            )?,
-        );
+        let tasks_ms = tasks.map(|tasks| tasks.extent.first_ms..=tasks.extent.last_ms);
+        native.insert(0, google::machines(machines, tasks_ms, model, catalog)?);
     }
 
     let mut sizes: Vec<_> = native
@@ -103,17 +90,17 @@ pub fn open(
 fn reader(group: &mut [TraceFile], model: &Model, seed: u64, catalog: &Catalog) -> Result<Reader> {
     let source = &mut group[0];
     match source.content {
-        Content::Sls => sls::reader(source, &model.sls, catalog),
-        Content::Synth => synth::reader(source, &model.sls, seed, catalog),
-        Content::Rumen => rumen::reader(source, &model.sls, catalog),
-        Content::Rest => rest::reader(group, &model.rest),
-        Content::Swim => swim::reader(source, &model.swim, catalog),
-        Content::Swf => swf::reader(source, &model.swf),
-        Content::GoogleTasks => google::task_reader(group, model, catalog),
+        Main(Format::Sls) => sls::reader(source, &model.sls, catalog),
+        Main(Format::Synth) => synth::reader(source, &model.sls, seed, catalog),
+        Main(Format::Rumen) => rumen::reader(source, &model.sls, catalog),
+        Main(Format::YarnRest) => rest::reader(group, &model.rest),
+        Main(Format::Swim) => swim::reader(source, &model.swim, catalog),
+        Main(Format::Swf) => swf::reader(source, &model.swf),
+        Main(Format::Google) => google::task_reader(group, model, catalog),
         Content::GoogleJobs => google::job_reader(source),
-        Content::AlibabaPods => alibaba::pod_reader(source, model, catalog),
+        Main(Format::Alibaba) => alibaba::pod_reader(source, model, catalog),
         Content::AlibabaNodes => alibaba::node_reader(source, &model.alibaba, catalog),
-        Content::Jobs => job_table::reader(source, &model.csv, catalog),
-        Content::Events | Content::GoogleMachines => unreachable!("these are read in one pass"),
+        Main(Format::Csv) => job_table::reader(source, &model.csv, catalog),
+        Main(Format::Events) | Content::GoogleMachines => unreachable!("these are read in one pass"),
     }
 }

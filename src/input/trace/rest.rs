@@ -7,11 +7,11 @@ use serde_with::rust::double_option;
 
 use super::amounts::{container_count, whole_ms};
 use super::file::TraceFile;
-use super::json::{Number, Records, Word, new_app, positive};
+use super::json::{Number, Records, Word, or_empty, positive};
 use super::model::RestModel;
 use super::nodes::rack_path;
-use super::survey::{Arrival, Pass, Reader};
-use crate::model::{Catalog, Durations, Name, NodeSpec, Origin, Resources, Result, StageSpec, VCORES};
+use super::survey::{Arrival, Pass, Reader, new_app};
+use crate::model::{Catalog, Durations, Error, Name, NodeSpec, Origin, Resources, Result, StageSpec, VCORES};
 
 /// An empty list is `"apps": null`, which is not the same as no such key.
 #[derive(Default, Deserialize)]
@@ -97,10 +97,9 @@ fn keep<T, Age: PartialOrd>(latest: &mut Latest<T>, id: Name, entry: (T, Origin)
 pub fn reader(group: &mut [TraceFile], model: &RestModel) -> Result<Reader> {
     let (mut apps, mut nodes) = (Latest::<App>::new(), Latest::<Node>::new());
     for source in group {
-        let mut records = Records::open(source)?;
-        while let Some((response, origin)) = records.next::<Response>()? {
+        Records::open(source)?.find(|response: Response, origin| {
             if let Response { apps: None, nodes: None, app: None, node: None } = response {
-                return Err(records.place(origin).error("this response has neither `apps` nor `nodes`"));
+                return Err(Error::new("this response has neither `apps` nor `nodes`"));
             }
             for app in response.apps.flatten().unwrap_or_default().app.into_iter().chain(response.app) {
                 let age = |app: &App| (positive(app.finished_time).is_some(), positive(app.elapsed_time));
@@ -109,7 +108,8 @@ pub fn reader(group: &mut [TraceFile], model: &RestModel) -> Result<Reader> {
             for node in response.nodes.flatten().unwrap_or_default().node.into_iter().chain(response.node) {
                 keep(&mut nodes, node.id.0.clone(), (node, origin), |node| positive(node.last_health_update));
             }
-        }
+            Ok(None::<()>)
+        })?;
     }
     let (mut apps, mut nodes, model) = (apps.into_values(), nodes.into_values(), model.clone());
     Ok(Box::new(move |pass| {
@@ -179,7 +179,7 @@ impl App {
         let container_ms = vcore_seconds * 1000.0 / vcores;
         let mut full = container_count((container_ms / run_ms).floor())?;
         let rest_ms = whole_ms(container_ms % run_ms, "the run time")?;
-        let mut app = new_app(self.id.0, self.queue, self.user);
+        let mut app = new_app(self.id.0, or_empty(&self.queue), or_empty(&self.user));
         // A master lives only as long as its tasks, so it needs one that runs for the whole time.
         if model.master && full > 1 && self.unmanaged_application != Some(true) {
             app.master = Some(size.clone());

@@ -5,12 +5,11 @@ use serde::Deserialize;
 
 use super::amounts::whole_ms;
 use super::file::TraceFile;
-use super::json::{Number, Records, Word, new_app, positive};
+use super::json::{Number, Records, Word, or_empty, positive};
 use super::model::SlsModel;
-use super::nodes::split_host;
 use super::sls::Sizes;
 use super::stages::{Stages, TaskProfile};
-use super::survey::{Arrival, Pass, Reader};
+use super::survey::{Arrival, Pass, Reader, new_app};
 use crate::model::{Catalog, DEFAULT_RACK, Error, MEMORY, Name, NodeSpec, Origin, Resources, Result, VCORES};
 
 /// A job, or the root of a topology.
@@ -72,17 +71,13 @@ pub fn reader(source: &mut TraceFile, model: &SlsModel, catalog: &Catalog) -> Re
     let (mut records, sizes, own_sizes) =
         (Records::open(source)?, Sizes::new(model, catalog)?, model.rumen_sizes);
     Ok(Box::new(move |pass| {
-        while let Some((mut record, origin)) = records.next::<Record>()? {
+        records.find(|mut record: Record, origin| {
             record.job_properties.take_if(|_| !own_sizes);
-            let found = match &record.children {
+            match &record.children {
                 Some(racks) => hosts(racks, "", &sizes.node, origin, pass).map(|()| None),
                 None => job(record, &sizes, origin, pass),
-            };
-            if let Some(job) = found.map_err(|error| error.at(&records.place(origin)))? {
-                return Ok(Some(job));
             }
-        }
-        Ok(None)
+        })
     }))
 }
 
@@ -94,13 +89,10 @@ fn unescaped(name: &str) -> Name {
 fn hosts(branches: &[Branch], rack: &str, size: &Resources, origin: Origin, pass: &mut Pass) -> Result<()> {
     branches.iter().try_for_each(|Branch { name, children }| match children.as_deref() {
         // A rack without hosts is no host.
-        Some(below) if rack.is_empty() || !below.is_empty() => hosts(
-            below,
-            &format_compact!("{rack}/{}", unescaped(name).trim_start_matches('/')),
-            size,
-            origin,
-            pass,
-        ),
+        Some(below) if rack.is_empty() || !below.is_empty() => {
+            let rack = format_compact!("{rack}/{}", unescaped(name).trim_start_matches('/'));
+            hosts(below, &rack, size, origin, pass)
+        }
         _ => {
             let rack = if rack.is_empty() { DEFAULT_RACK } else { rack }.into();
             pass.nodes(origin, |nodes| {
@@ -135,17 +127,12 @@ fn job(record: Record, sizes: &Sizes, origin: Origin, pass: &mut Pass) -> Result
                 continue;
             };
             let host = last.host_name.as_deref().filter(|host| !host.is_empty()).map(unescaped);
-            host.iter().try_for_each(|host| pass.nodes(origin, |nodes| nodes.name(host, origin)))?;
+            let host = pass.preferred_host(host.as_deref(), origin)?;
             let profile = TaskProfile { reduce, size: size.clone(), not_before_ms: 0 };
-            stages.add(
-                profile,
-                1,
-                whole_ms(run_ms, "a task's run time")?,
-                host.as_ref().map(|host| split_host(host).1),
-            )?;
+            stages.add(profile, 1, whole_ms(run_ms, "a task's run time")?, host)?;
         }
     }
-    let mut app = new_app(id.0, record.queue, record.user);
+    let mut app = new_app(id.0, or_empty(&record.queue), or_empty(&record.user));
     stages.finish(&mut app, false)?;
     app.recorded_end_ms = positive(record.finish_time).map(|end_ms| end_ms as crate::model::Millis);
     app.master = Some(size(&sizes.master, &own.master_mb, &own.master_vcores));

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::amounts::{container_count, plain_number, whole_ms};
 use super::file::TraceFile;
-use super::json::{Fields, Number, Object, Records, Word, new_app};
+use super::json::{Fields, Number, Object, Records, Word, or_empty};
 use super::model::SlsModel;
-use super::nodes::{check_count, rack_path, split_host};
+use super::nodes::{check_count, rack_path};
 use super::stages::{Stages, TaskProfile};
-use super::survey::{Arrival, Pass, Reader};
+use super::survey::{Arrival, Pass, Reader, new_app};
 use crate::model::{AppSpec, Catalog, Error, Millis, Name, NodeSpec, Origin, Resources, Result, limits};
 
 pub const NO_OPPORTUNISTIC: &str = "OPPORTUNISTIC containers are scheduled as GUARANTEED ones.";
@@ -151,29 +151,24 @@ struct Jobs {
 pub fn reader(source: &mut TraceFile, model: &SlsModel, catalog: &Catalog) -> Result<Reader> {
     let mut records = Records::open(source)?;
     let mut jobs = Jobs { sizes: Sizes::new(model, catalog)?, declared: catalog.resource_names(), jobs: 0 };
+    // A job with a `job.count`, and how many of its copies are still to come.
     let mut to_copy: Option<(Arrival, usize)> = None;
     Ok(Box::new(move |pass| {
-        loop {
-            if let Some((Arrival { at_ms, origin, app }, left @ 1..)) = &mut to_copy {
-                *left -= 1;
-                let app = Box::new(AppSpec { name: jobs.next_number(), ..AppSpec::clone(app) });
-                return Ok(Some(Arrival { at_ms: *at_ms, origin: *origin, app }));
-            }
-            let Some((Object::<Record>(mut record), origin)) = records.next()? else { return Ok(None) };
-            let (copies, id) = (record.copies.map_or(1, |copies| copies.0 as usize), record.id.take());
-            match jobs.take(record, origin, pass).map_err(|error| error.at(&records.place(origin)))? {
-                Some(_) if copies > limits::LIVE_APPS => {
-                    let error = Error::limit(format!("`job.count` is over {}", limits::LIVE_APPS));
-                    return Err(error.at(&records.place(origin)));
-                }
-                Some(job) if copies > 1 => to_copy = Some((job, copies)),
-                Some(mut job) => {
-                    job.app.name = id.map_or(jobs.next_number(), |id| id.0);
-                    return Ok(Some(job));
-                }
-                None => {}
-            }
+        if let Some((job, left @ 1..)) = &mut to_copy {
+            *left -= 1;
+            let app = Box::new(AppSpec { name: jobs.next_number(), ..AppSpec::clone(&job.app) });
+            return Ok(Some(Arrival { app, ..*job }));
         }
+        records.find(|Object::<Record>(mut record), origin| {
+            let (copies, id) = (record.copies.map_or(1, |copies| copies.0 as usize), record.id.take());
+            let Some(mut job) = jobs.take(record, origin, pass)? else { return Ok(None) };
+            if copies > limits::LIVE_APPS {
+                return Err(Error::limit(format!("`job.count` is over {}", limits::LIVE_APPS)));
+            }
+            job.app.name = id.filter(|_| copies <= 1).map_or(jobs.next_number(), |id| id.0);
+            to_copy = (copies > 1).then(|| (Arrival { app: job.app.clone(), ..job }, copies - 1));
+            Ok(Some(job))
+        })
     }))
 }
 
@@ -255,17 +250,16 @@ impl Jobs {
             if task.execution.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("opportunistic")) {
                 pass.catalog.note(NO_OPPORTUNISTIC);
             }
-            let host = task.host.as_deref().filter(|host| !host.is_empty());
-            host.iter().try_for_each(|host| pass.nodes(origin, |nodes| nodes.name(host, origin)))?;
+            let host = pass.preferred_host(task.host.as_deref().filter(|host| !host.is_empty()), origin)?;
             let delay_ms = task.delay_ms.filter(|_| master == Master::Dag).unwrap_or_default().0.max(0.0);
             let size = self.size(&task.size, &self.sizes.task, &pass.catalog)?;
             let profile =
                 TaskProfile { reduce, size, not_before_ms: whole_ms(delay_ms, "`container.request.delay`")? };
             let copies = container_count(task.copies.map_or(1.0, |copies| copies.0.max(1.0)))?;
             let duration_ms = whole_ms(task.duration_ms().max(1.0), "a task's run time")?;
-            stages.add(profile, copies, duration_ms, host.map(|host| split_host(host).1))?;
+            stages.add(profile, copies, duration_ms, host)?;
         }
-        let mut app = new_app(Name::default(), record.queue, record.user);
+        let mut app = new_app("", or_empty(&record.queue), or_empty(&record.user));
         stages.finish(&mut app, master == Master::Stream)?;
         app.partition = record.label;
         app.recorded_end_ms = record.end_ms.map(|end| end.0 as Millis);

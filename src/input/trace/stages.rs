@@ -18,13 +18,14 @@ const LISTED_COPIES: u32 = 64;
 const SCANNED_STAGES: usize = 8;
 
 /// What the tasks of one stage have in common.
-#[derive(Clone, PartialEq)]
+#[derive(Default, PartialEq)]
 pub struct TaskProfile {
     pub reduce: bool,
     pub size: Resources,
     pub not_before_ms: Millis,
 }
 
+#[derive(Default)]
 struct Group {
     profile: TaskProfile,
     count: u32,
@@ -66,13 +67,7 @@ impl Stages {
             index = *latest;
         }
         if index == next {
-            self.groups.push(Group {
-                profile,
-                count: 0,
-                first_ms: duration_ms,
-                durations_ms: Vec::new(),
-                hosts: Vec::new(),
-            });
+            self.groups.push(Group { profile, first_ms: duration_ms, ..Group::default() });
         }
         let group = &mut self.groups[index];
         let count = container_count(f64::from(group.count) + f64::from(copies))?;
@@ -92,26 +87,22 @@ impl Stages {
         if maps * (self.groups.len() - maps) > limits::STAGES {
             return Err(Error::limit("a job has too many different sizes of maps and of reduces"));
         }
-        app.stages.extend(self.groups.into_iter().map(
-            |Group { profile, count, first_ms, durations_ms, mut hosts }| {
-                hosts.sort_unstable();
-                hosts.dedup();
-                let durations = if durations_ms.is_empty() {
-                    Durations::Same(first_ms)
-                } else {
-                    Durations::Each(durations_ms.into())
-                };
-                StageSpec {
-                    priority: if profile.reduce { REDUCE_PRIORITY } else { MAP_PRIORITY },
-                    after: (0..if profile.reduce { maps as u32 } else { 0 }).collect(),
-                    not_before_ms: profile.not_before_ms,
-                    repeat,
-                    placement: (!hosts.is_empty())
-                        .then(|| Box::new(Placement { hosts, ..Placement::default() })),
-                    ..StageSpec::new(count, profile.size, durations)
-                }
-            },
-        ));
+        app.stages.reserve_exact(self.groups.len());
+        for Group { profile, count, first_ms, durations_ms, mut hosts } in self.groups {
+            hosts.sort_unstable();
+            hosts.dedup();
+            let listed = !durations_ms.is_empty();
+            let durations =
+                if listed { Durations::Each(durations_ms.into()) } else { Durations::Same(first_ms) };
+            app.stages.push(StageSpec {
+                priority: if profile.reduce { REDUCE_PRIORITY } else { MAP_PRIORITY },
+                after: (0..if profile.reduce { maps as u32 } else { 0 }).collect(),
+                not_before_ms: profile.not_before_ms,
+                repeat,
+                placement: (!hosts.is_empty()).then(|| Box::new(Placement { hosts, ..Placement::default() })),
+                ..StageSpec::new(count, profile.size, durations)
+            });
+        }
         Ok(())
     }
 }

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use super::amounts::{make_room, make_room_for_app};
 use super::file::{HELD_EVENTS, TraceFile};
-use super::format::{Content, Format};
+use super::format::Format;
 use super::merge::until_error;
-use super::nodes::Nodes;
+use super::nodes::{Nodes, split_host};
 use crate::model::{
-    AppSpec, Catalog, Durations, Error, ErrorKind, Event, EventKind, Events, Millis, Origin, Resources,
+    AppSpec, Catalog, Durations, Error, ErrorKind, Event, EventKind, Events, Millis, Name, Origin, Resources,
     Result,
 };
 
@@ -20,6 +20,18 @@ pub struct Arrival {
     pub at_ms: Millis,
     pub origin: Origin,
     pub app: Box<AppSpec>,
+}
+
+/// An app with no stages yet. An empty queue or user is the default one.
+#[inline]
+pub fn new_app(name: impl Into<Name>, queue: &str, user: &str) -> Box<AppSpec> {
+    let mut app = Box::new(AppSpec::new(name));
+    for (field, written) in [(&mut app.queue, queue), (&mut app.user, user)] {
+        if !written.is_empty() {
+            *field = written.into();
+        }
+    }
+    app
 }
 
 /// Gives the apps of a file in the file's order.
@@ -76,6 +88,12 @@ impl Pass {
         self.nodes.as_mut().map_or(Ok(()), add).map_err(|error| error.at(&self.catalog.place(origin)))
     }
 
+    /// The host of the `/rack/host` that a task prefers, which is thus part of the cluster.
+    pub fn preferred_host<'a>(&mut self, path: Option<&'a str>, origin: Origin) -> Result<Option<&'a str>> {
+        let Some(path) = path else { return Ok(None) };
+        self.nodes(origin, |nodes| nodes.name(path, origin)).map(|()| Some(split_host(path).1))
+    }
+
     /// Offers an app's time and the room that it needs. If that is all that this pass wants, the reader
     /// can go on to the next row without building the app.
     #[inline]
@@ -104,7 +122,8 @@ impl Survey {
         catalog: &Catalog,
     ) -> Result<Self> {
         // Polls are merged by id, so their reader has had to hold them all already.
-        let may_reread = group.iter().all(|source| source.rereadable && source.content != Content::Rest);
+        let may_reread =
+            group.iter().all(|source| source.rereadable && source.content.format() != Format::YarnRest);
         let mut pass =
             Pass { catalog: catalog.clone(), nodes: Some(std::mem::take(nodes)), ..Pass::default() };
         let (mut read, mut held, mut held_tasks) = (start(&mut group)?, Vec::new(), 0);

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use compact_str::format_compact;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::amounts::{container_count, whole_ms};
 use super::file::TraceFile;
-use super::json::{Number, Word, new_app, positive};
+use super::json::{Number, Word, or_empty, positive};
 use super::model::SlsModel;
+use super::names::numbered;
 use super::nodes::{check_count, counted_name};
 use super::sls::{Master, NO_OPPORTUNISTIC};
 use super::stages::{Stages, TaskProfile};
-use super::survey::{Arrival, Reader};
+use super::survey::{Arrival, Reader, new_app};
 use crate::input::json;
 use crate::input::random::Random;
 use crate::model::{AppSpec, Catalog, Error, Millis, Origin, Resources, Result, limits};
@@ -139,13 +139,10 @@ impl Class {
             Ok(Sample { val, std, ..Sample::default() })
         };
         let group = |kind: &str| -> Result<Group> {
+            let execution = self.old_style.get(&format!("{kind}_execution_type"));
             Ok(Group {
                 kind: Some(kind.into()),
-                execution_type: self
-                    .old_style
-                    .get(&format!("{kind}_execution_type"))
-                    .and_then(Value::as_str)
-                    .map(Into::into),
+                execution_type: execution.and_then(Value::as_str).map(Into::into),
                 count: sample(format!("{}tasks", &kind[..1]))?,
                 time: sample(format!("{}time", &kind[..1]))?,
                 max_memory: sample(format!("{kind}_max_memory"))?,
@@ -217,10 +214,8 @@ impl Generator {
                 pick(buckets.iter().map(|bucket| bucket.weight), "entry of `time_distribution`", random)?;
             let from_s = buckets[bucket].time.0;
             let span_s = buckets.get(bucket + 1).map_or(0.0, |next| (next.time.0 - from_s).max(0.0));
-            Ok((
-                whole_ms((from_s + (random.uniform() * span_s).floor()) * 1000.0, "a submit time")?,
-                workload,
-            ))
+            let at_s = from_s + (random.uniform() * span_s).floor();
+            Ok((whole_ms(at_s * 1000.0, "a submit time")?, workload))
         };
         let mut submits = (0..jobs).map(submit).collect::<Result<Vec<_>>>()?;
         submits.sort_by_key(|(at_ms, _)| *at_ms);
@@ -246,16 +241,12 @@ impl Generator {
                 let duration_ms =
                     whole_ms((group.time.draw(random)? * self.time_unit_ms).max(1.0), "a task's time")?;
                 let host = (self.nodes > 0).then(|| counted_name(random.below(self.nodes as u32) as usize));
-                stages.add(
-                    TaskProfile { reduce, size: size.clone(), not_before_ms: 0 },
-                    1,
-                    duration_ms,
-                    host.as_deref(),
-                )?;
+                let profile = TaskProfile { reduce, size: size.clone(), not_before_ms: 0 };
+                stages.add(profile, 1, duration_ms, host.as_deref())?;
             }
         }
-        let mut app =
-            new_app(format_compact!("job_{number}"), workload.queue_name.clone(), class.user_name.clone());
+        let (queue, user) = (or_empty(&workload.queue_name), or_empty(&class.user_name));
+        let mut app = new_app(numbered("job_", number as u64), queue, user);
         stages.finish(&mut app, master == Master::Stream)?;
         app.master = Some(self.master.clone());
         if master == Master::Stream {

@@ -10,6 +10,8 @@ use crate::model::{Error, FileId, Millis, Origin, Result, limits};
 
 /// A blank stands for any run of blanks and tabs.
 pub const SEPARATORS: [u8; 5] = *b"\t,;| ";
+/// Stands for a column that a table lacks; its cells read as empty.
+pub const ABSENT: usize = usize::MAX;
 
 /// The cells of one row.
 #[derive(Default)]
@@ -107,9 +109,9 @@ impl Row {
         (0..self.len()).map(|index| self.cell(index))
     }
 
-    /// The column with a heading, whatever its letter case and punctuation.
-    pub fn column(&self, heading: &str) -> Option<usize> {
-        self.cells().position(|cell| letters(cell).eq(letters(heading)))
+    /// The column with a heading, whatever its letter case and punctuation; or [`ABSENT`].
+    pub fn column(&self, heading: &str) -> usize {
+        self.cells().position(|cell| letters(cell).eq(letters(heading))).unwrap_or(ABSENT)
     }
 
     /// A cell as some number, to tell numbers from words.
@@ -228,10 +230,6 @@ impl Table {
         self.text.window()
     }
 
-    pub fn origin(&self) -> Origin {
-        Origin { file: self.file, line: self.line }
-    }
-
     /// Gives an error the place of the current row.
     pub fn locate(&self, error: Error) -> Error {
         self.text.locate(error, self.line)
@@ -245,7 +243,8 @@ impl Table {
     #[inline]
     pub fn find<T>(&mut self, mut take: impl FnMut(&Row, Origin) -> Result<Option<T>>) -> Result<Option<T>> {
         while self.advance()? {
-            if let Some(found) = take(&self.row, self.origin()).map_err(|error| self.locate(error))? {
+            let origin = Origin { file: self.file, line: self.line };
+            if let Some(found) = take(&self.row, origin).map_err(|error| self.locate(error))? {
                 return Ok(Some(found));
             }
         }

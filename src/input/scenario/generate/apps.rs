@@ -138,15 +138,15 @@ impl Generator {
         }
         let stages = self.stages.iter().enumerate().map(|(index, stage)| {
             let key = format!("stages.{index}");
-            StageSampler::new(stage, index, purpose.of(&key), context).map_err(|error| error.within(key))
+            stage_sampler(stage, index, purpose.of(&key), context).map_err(|error| error.within(key))
         });
         let mut stages = stages.collect::<Result<Vec<_>>>()?;
-        let master = |size| SizeSampler::new(size, USUAL_CONTAINER, purpose.of("master"), context.catalog);
-        let mut master =
-            self.master.as_ref().map(master).transpose().map_err(|error| error.within("master"))?;
-        let mut queue = NameSampler::of(self.queue.as_ref(), purpose, "queue")?;
-        let mut user = NameSampler::of(self.user.as_ref(), purpose, "user")?;
-        let mut job = NameSampler::of(self.job.as_ref(), purpose, "job")?;
+        let master = |size| SizeSampler::new(size, USUAL_CONTAINER, purpose, "master", context.catalog);
+        let mut master = self.master.as_ref().map(master).transpose()?;
+        let names = |names: &Option<Names>, key| names.as_ref().map(|it| NameSampler::new(it, purpose, key));
+        let mut queue = names(&self.queue, "queue").transpose()?;
+        let mut user = names(&self.user, "user").transpose()?;
+        let mut job = names(&self.job, "job").transpose()?;
         let mut priority = Sampler::of(self.priority.as_ref(), purpose, "priority")?;
         let mut lifetime = Sampler::of(self.lifetime.as_ref(), purpose, "lifetime")?;
         let usual = AppSpec {
@@ -163,85 +163,62 @@ impl Generator {
             priority: priority.as_mut().map(|priority| priority.draw() as i32),
             lifetime_ms: lifetime.as_mut().map(|lifetime| lifetime.draw() as Millis),
             master: master.as_mut().map(SizeSampler::draw),
-            stages: stages.iter_mut().map(StageSampler::draw).collect(),
+            stages: stages.iter_mut().map(|draw| draw()).collect(),
             ..usual.clone()
         })
     }
 }
 
-struct StageSampler {
-    /// What is the same for every app.
-    fixed: StageSpec,
-    scale: f64,
-    count: Sampler,
-    size: SizeSampler,
-    duration: Option<Sampler>,
-    per_task: bool,
-    delay: Option<Sampler>,
-    hosts: Vec<NameSampler>,
-    racks: Vec<NameSampler>,
-}
-
-impl StageSampler {
-    fn new(stage: &Stage, index: usize, purpose: Purpose, context: &Context<'_>) -> Result<Self> {
-        if let Some(other) = stage.after.iter().find(|other| **other as usize >= index) {
-            return Err(Error::new(format!("`after` names stage {other}, which is not an earlier one"))
-                .help("stages are counted from 0"));
-        }
-        let places = |key: &str, places: &[Names]| -> Result<Vec<_>> {
-            let sampler = |(index, names)| NameSampler::of(Some(names), purpose, &format!("{key}.{index}"));
-            places.iter().enumerate().map(sampler).filter_map(Result::transpose).collect()
-        };
-        let (hosts, racks) = (places("hosts", &stage.hosts)?, places("racks", &stage.racks)?);
-        let constraints = stage.constraints.0.iter().map(|(name, rule)| Constraint::parse(name, rule));
-        let placement = Placement {
-            strict: stage.relax_locality == Some(false),
-            partition: stage.partition.as_ref().map(Name::from),
-            constraints: constraints.collect::<Result<_>>()?,
-            ..Placement::default()
-        };
-        let placed = !(is_default(&placement) && hosts.is_empty() && racks.is_empty());
-        let usual = StageSpec::new(1, USUAL_CONTAINER, Durations::Forever);
-        Ok(Self {
-            fixed: StageSpec {
-                priority: stage.priority.unwrap_or(usual.priority),
-                after: stage.after.iter().copied().collect(),
-                repeat: stage.repeat,
-                placement: placed.then(|| Box::new(placement)),
-                ..usual
-            },
-            scale: context.scale_if(stage.scaled),
-            count: Sampler::of(stage.count.as_ref(), purpose, "count")?
-                .unwrap_or_else(|| Sampler::constant(1)),
-            size: SizeSampler::new(&stage.size, USUAL_CONTAINER, purpose.of("size"), context.catalog)
-                .map_err(|error| error.within("size"))?,
-            duration: Sampler::of(stage.duration.as_ref(), purpose, "duration")?,
-            per_task: stage.per_task,
-            delay: Sampler::of(stage.delay.as_ref(), purpose, "delay")?,
-            hosts,
-            racks,
-        })
+fn stage_sampler(
+    stage: &Stage,
+    index: usize,
+    purpose: Purpose,
+    context: &Context<'_>,
+) -> Result<impl FnMut() -> StageSpec + use<>> {
+    if let Some(other) = stage.after.iter().find(|other| **other as usize >= index) {
+        return Err(Error::new(format!("`after` names stage {other}, which is not an earlier one"))
+            .help("stages are counted from 0"));
     }
-
-    fn draw(&mut self) -> StageSpec {
-        let mut stage = self.fixed.clone();
-        let count = multiplied(self.count.draw() as u64, self.scale);
+    let places = |key: &str, places: &[Names]| -> Result<Vec<_>> {
+        let sampler = |(index, names)| NameSampler::new(names, purpose, &format!("{key}.{index}"));
+        places.iter().enumerate().map(sampler).collect()
+    };
+    let (mut hosts, mut racks) = (places("hosts", &stage.hosts)?, places("racks", &stage.racks)?);
+    let constraints = stage.constraints.0.iter().map(|(name, rule)| Constraint::parse(name, rule));
+    let placement = Placement {
+        strict: stage.relax_locality == Some(false),
+        partition: stage.partition.as_ref().map(Name::from),
+        constraints: constraints.collect::<Result<_>>()?,
+        ..Placement::default()
+    };
+    let placed = !(is_default(&placement) && hosts.is_empty() && racks.is_empty());
+    let usual = StageSpec::new(1, USUAL_CONTAINER, Durations::Forever);
+    let priority = stage.priority.unwrap_or(usual.priority);
+    let (after, placement) = (stage.after.iter().copied().collect(), placed.then(|| Box::new(placement)));
+    let fixed = StageSpec { priority, after, repeat: stage.repeat, placement, ..usual };
+    let (scale, per_task) = (context.scale_if(stage.scaled), stage.per_task);
+    let mut count = Sampler::of(stage.count.as_ref(), purpose, "count")?;
+    let mut size = SizeSampler::new(&stage.size, USUAL_CONTAINER, purpose, "size", context.catalog)?;
+    let mut duration = Sampler::of(stage.duration.as_ref(), purpose, "duration")?;
+    let mut delay = Sampler::of(stage.delay.as_ref(), purpose, "delay")?;
+    Ok(move || {
+        let mut stage = fixed.clone();
+        let count = multiplied(count.as_mut().map_or(1, Sampler::draw) as u64, scale);
         stage.count = count.min(limits::STAGE_CONTAINERS.into()) as u32;
-        stage.resources = self.size.draw();
-        stage.delay_ms = self.delay.as_mut().map_or(0, |delay| delay.draw() as Millis);
-        stage.durations = match &mut self.duration {
+        stage.resources = size.draw();
+        stage.delay_ms = delay.as_mut().map_or(0, Sampler::draw) as Millis;
+        stage.durations = match &mut duration {
             None => Durations::Forever,
-            Some(duration) if self.per_task => {
+            Some(duration) if per_task => {
                 Durations::Each((0..stage.count).map(|_| duration.draw() as Millis).collect())
             }
             Some(duration) => Durations::Same(duration.draw() as Millis),
         };
         if let Some(placement) = &mut stage.placement {
-            placement.hosts = distinct(&mut self.hosts);
-            placement.racks = distinct(&mut self.racks);
+            (placement.hosts, placement.racks) = (distinct(&mut hosts), distinct(&mut racks));
         }
         stage
-    }
+    })
 }
 
 fn distinct(places: &mut [NameSampler]) -> Vec<Name> {

@@ -3,6 +3,7 @@
 use crate::model::{Catalog, Millis, Origin};
 
 pub struct Context<'a> {
+    pub seed: u64,
     pub scale: f64,
     pub load: f64,
     pub end_ms: Option<Millis>,

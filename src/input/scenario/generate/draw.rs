@@ -113,11 +113,7 @@ impl<T> Weighted<T> {
 pub struct Sampler(Box<dyn FnMut() -> i64 + Send>);
 
 impl Sampler {
-    pub fn constant(value: i64) -> Self {
-        Self(Box::new(move || value))
-    }
-
-    pub fn new<T: Quantity>(draw: &Draw<T>, purpose: Purpose) -> Result<Self> {
+    fn new<T: Quantity>(draw: &Draw<T>, purpose: Purpose) -> Result<Self> {
         let checked = |value: T| match value.number() {
             number if number > T::MOST => {
                 Err(Error::limit(format!("{number} is over the limit of {}", T::MOST)))
@@ -125,7 +121,7 @@ impl Sampler {
             number => Ok(number),
         };
         let distribution = match draw {
-            Form::Short(value) => return Ok(Self::constant(checked(*value)? as i64)),
+            Form::Short(value) => return checked(*value).map(|value| Self(Box::new(move || value as i64))),
             Form::Full(distribution) => distribution,
         };
         let mut random = purpose.random();
@@ -189,23 +185,19 @@ pub struct NameSampler {
 }
 
 impl NameSampler {
-    /// A sampler for a field that may be left out; errors name the field.
-    pub fn of(names: Option<&Names>, purpose: Purpose, key: &str) -> Result<Option<Self>> {
-        let (patterns, random) = match names {
-            None => return Ok(None),
-            Some(Form::Short(Many(patterns))) => (
-                Weighted::new(patterns.iter().map(|pattern| (pattern.clone(), pattern.count() as f64))),
-                None,
-            ),
-            Some(Form::Full(NameChoice::Choice(choices))) => (
-                Weighted::sorted(
-                    choices.0.iter().map(|(pattern, weight)| (pattern.clone(), weight.0)).collect(),
-                    Pattern::to_string,
-                ),
-                Some(Box::new(purpose.of(key).random())),
-            ),
+    /// A sampler for the field `key`, which its errors name.
+    pub fn new(names: &Names, purpose: Purpose, key: &str) -> Result<Self> {
+        let patterns = match names {
+            Form::Short(Many(patterns)) => {
+                Weighted::new(patterns.iter().map(|pattern| (pattern.clone(), pattern.count() as f64)))
+            }
+            Form::Full(NameChoice::Choice(choices)) => {
+                let weights = choices.0.iter().map(|(pattern, weight)| (pattern.clone(), weight.0));
+                Weighted::sorted(weights.collect(), Pattern::to_string)
+            }
         };
-        Ok(Some(Self { patterns: patterns.map_err(|error| error.within(key))?, random, turn: 0 }))
+        let random = matches!(names, Form::Full(_)).then(|| Box::new(purpose.of(key).random()));
+        Ok(Self { patterns: patterns.map_err(|error| error.within(key))?, random, turn: 0 })
     }
 
     pub fn draw(&mut self) -> Name {

@@ -19,9 +19,7 @@ use crate::input::random::{Purpose, Random};
 use crate::input::scenario::pattern::Pattern;
 use crate::input::trace::stagger;
 use crate::model::units::Time;
-use crate::model::{
-    Error, Event, EventKind, Events, HostMode, Millis, Name, NodeSpec, Origin, Resources, Result,
-};
+use crate::model::{Error, Event, EventKind, Events, HostMode, Millis, Name, NodeSpec, Resources, Result};
 
 /// Failures to be expected in one group.
 const MOST_FAILURES: f64 = 1e9;
@@ -141,6 +139,7 @@ impl NodeGroup {
         self.nodes_per_rack.map_or(node % self.racks.unwrap_or(NonZeroU32::MIN), |size| node / size)
     }
 
+    /// Its events, made as they are asked for.
     pub(in crate::input::scenario) fn events(
         &self,
         mut config: GroupConfig,
@@ -157,43 +156,75 @@ impl NodeGroup {
         // A size that is spelt out has no further types but its own.
         let plain = Resources::new(config.size.memory_mb(), config.size.vcores());
         let usual = if self.size.is_some() { plain } else { config.size.clone() };
-        let mut size = SizeSampler::new(
-            &self.size.clone().unwrap_or_default(),
-            usual,
-            purpose.of("size"),
-            context.catalog,
-        )
-        .map_err(|error| error.within("size"))?;
+        let written = self.size.clone().unwrap_or_default();
+        let mut size = SizeSampler::new(&written, usual, purpose, "size", context.catalog)?;
 
         let (count, racks) = self.extent(context);
         let span = Span { start_ms: self.at.0, until_ms: None, count: Some(count), pace: 1.0 };
         let (joins, _) = arrivals::times(self.arrivals.as_ref(), &span, purpose.of("arrivals"))?;
         let mut agenda: Vec<_> = joins.zip(0..).map(|(at_ms, node)| (at_ms, Change::Repair, node)).collect();
-        let nodes: Vec<_> = agenda.iter().map(|_| Node { size: size.draw(), causes_down: 1 }).collect();
+        let mut nodes: Vec<_> = agenda.iter().map(|_| Node { size: size.draw(), causes_down: 1 }).collect();
         for outage in &self.outages {
             if u64::from(outage.rack.get()) > racks {
-                return Err(Error::new(format!(
-                    "an outage names rack {}, of {racks} in the group",
-                    outage.rack
-                )));
+                let cause = format!("an outage names rack {}, of {racks} in the group", outage.rack);
+                return Err(Error::new(cause));
             }
             for node in (0..nodes.len() as u32).filter(|node| self.rack_of(*node) + 1 == outage.rack.get()) {
                 agenda.push((outage.at.0, Change::RackDown, node));
                 agenda.extend(outage.duration.map(|gone| (outage.at.0 + gone.0, Change::RackUp, node)));
             }
         }
-        let wear = self
-            .failures
-            .as_ref()
-            .map(|failures| Wear::new(failures, count, purpose.of("failures"), context));
-        Ok(Box::new(Life {
-            group: self.clone(),
-            config,
-            origin: context.origin,
-            nodes,
-            agenda: agenda.into_iter().map(Reverse).collect(),
-            wear: wear.transpose().map_err(|error| error.within("failures"))?,
-        }))
+        let wear = |failures| Wear::new(failures, count, purpose.of("failures"), context);
+        let mut wear =
+            self.failures.as_ref().map(wear).transpose().map_err(|error| error.within("failures"))?;
+        let mut agenda: BinaryHeap<_> = agenda.into_iter().map(Reverse).collect();
+        let (group, origin) = (self.clone(), context.origin);
+        Ok(Box::new(std::iter::from_fn(move || {
+            loop {
+                let Reverse((at_ms, change, node)) = agenda.pop()?;
+                let next = wear.as_mut().and_then(|wear| wear.after(change, at_ms));
+                agenda.extend(next.map(|(at_ms, change)| Reverse((at_ms, change, node))));
+                let goes_down = matches!(change, Change::Fail | Change::RackDown);
+                let Node { size, causes_down } = &mut nodes[node as usize];
+                *causes_down = if goes_down { *causes_down + 1 } else { *causes_down - 1 };
+                let kind = match (goes_down, *causes_down) {
+                    (true, 1) => EventKind::NodeRemove { node: group.node_name(node, &config) },
+                    (false, 0) => EventKind::NodeAdd(Box::new(group.spec(node, size, at_ms, &config))),
+                    _ => continue,
+                };
+                return Some(Ok(Event { at_ms, origin, kind }));
+            }
+        })))
+    }
+
+    fn node_name(&self, node: u32, config: &GroupConfig) -> Name {
+        let number = config.numbered.0 + u64::from(node) + 1;
+        format_compact!("{}-{number}", self.name.as_deref().unwrap_or("node"))
+    }
+
+    fn spec(&self, node: u32, size: &Resources, at_ms: Millis, config: &GroupConfig) -> NodeSpec {
+        let rack = config.numbered.1 + u64::from(self.rack_of(node)) + 1;
+        let mut spec = NodeSpec {
+            rack: match &self.name {
+                Some(name) => format_compact!("/{name}-rack-{rack}"),
+                None => format_compact!("/rack-{rack}"),
+            },
+            heartbeat_ms: config.heartbeat_ms,
+            partition: self.partition.as_str().into(),
+            exclusive: self.exclusive != Some(false),
+            mode: self.mode,
+            ..NodeSpec::new(self.node_name(node, config), size.clone())
+        };
+        for (name, Many(values)) in &self.attributes.0 {
+            spec.attributes.extend(values.iter().map(|value| (name.into(), value.name(node.into()))));
+        }
+        for (name, value) in [("host", &spec.name), ("rack", &spec.rack)] {
+            if config.host_and_rack_attributes && self.attributes.0.iter().all(|(given, _)| given != name) {
+                spec.attributes.push((name.into(), value.clone()));
+            }
+        }
+        stagger(&mut spec, at_ms, config.position.0 as usize + node as usize, config.position.1 as usize);
+        spec
     }
 }
 
@@ -244,70 +275,6 @@ impl Wear {
                 (at_ms < self.until_ms).then_some((at_ms, Change::Fail))
             }
             Change::RackDown | Change::RackUp => None,
-        }
-    }
-}
-
-/// The group's events, made as they are asked for.
-struct Life {
-    group: NodeGroup,
-    config: GroupConfig,
-    origin: Origin,
-    nodes: Vec<Node>,
-    agenda: BinaryHeap<Reverse<(Millis, Change, u32)>>,
-    wear: Option<Wear>,
-}
-
-impl Life {
-    fn name(&self, node: u32) -> Name {
-        let number = self.config.numbered.0 + u64::from(node) + 1;
-        format_compact!("{}-{number}", self.group.name.as_deref().unwrap_or("node"))
-    }
-
-    fn spec(&self, node: u32, at_ms: Millis) -> NodeSpec {
-        let (group, config) = (&self.group, &self.config);
-        let rack = config.numbered.1 + u64::from(group.rack_of(node)) + 1;
-        let mut spec = NodeSpec {
-            rack: match &group.name {
-                Some(name) => format_compact!("/{name}-rack-{rack}"),
-                None => format_compact!("/rack-{rack}"),
-            },
-            heartbeat_ms: config.heartbeat_ms,
-            partition: group.partition.as_str().into(),
-            exclusive: group.exclusive != Some(false),
-            mode: group.mode,
-            ..NodeSpec::new(self.name(node), self.nodes[node as usize].size.clone())
-        };
-        for (name, Many(values)) in &group.attributes.0 {
-            spec.attributes.extend(values.iter().map(|value| (name.into(), value.name(node.into()))));
-        }
-        for (name, value) in [("host", &spec.name), ("rack", &spec.rack)] {
-            if config.host_and_rack_attributes && group.attributes.0.iter().all(|(given, _)| given != name) {
-                spec.attributes.push((name.into(), value.clone()));
-            }
-        }
-        stagger(&mut spec, at_ms, config.position.0 as usize + node as usize, config.position.1 as usize);
-        spec
-    }
-}
-
-impl Iterator for Life {
-    type Item = Result<Event>;
-
-    fn next(&mut self) -> Option<Result<Event>> {
-        loop {
-            let Reverse((at_ms, change, node)) = self.agenda.pop()?;
-            let next = self.wear.as_mut().and_then(|wear| wear.after(change, at_ms));
-            self.agenda.extend(next.map(|(at_ms, change)| Reverse((at_ms, change, node))));
-            let goes_down = matches!(change, Change::Fail | Change::RackDown);
-            let causes = &mut self.nodes[node as usize].causes_down;
-            *causes = if goes_down { *causes + 1 } else { *causes - 1 };
-            let kind = match (goes_down, *causes) {
-                (true, 1) => EventKind::NodeRemove { node: self.name(node) },
-                (false, 0) => EventKind::NodeAdd(Box::new(self.spec(node, at_ms))),
-                _ => continue,
-            };
-            return Some(Ok(Event { at_ms, origin: self.origin, kind }));
         }
     }
 }

@@ -11,7 +11,7 @@ use super::draw::{Draw, Sampler};
 use crate::input::json::shapes::Entries;
 use crate::input::random::Purpose;
 use crate::model::units::Memory;
-use crate::model::{Catalog, Error, MEMORY, Resources, Result, VCORES};
+use crate::model::{Catalog, Error, MEMORY, Resources, Result, VCORES, limits};
 
 /// Memory, vcores, and any further resource type by its name, such as `yarn.io/gpu`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -31,6 +31,17 @@ impl Size {
     pub fn fixed<'a>(amounts: impl IntoIterator<Item = (&'a str, i64)>) -> Result<Self> {
         let amounts = MapDeserializer::<_, de::value::Error>::new(amounts.into_iter());
         Self::deserialize(amounts).map_err(Error::new)
+    }
+
+    fn samplers(&self, purpose: Purpose, catalog: &Catalog) -> Result<Vec<(usize, Sampler)>> {
+        let mut kinds = Vec::new();
+        kinds.extend(Sampler::of(self.memory.as_ref(), purpose, "memory")?.map(|drawn| (MEMORY, drawn)));
+        kinds.extend(Sampler::of(self.vcores.as_ref(), purpose, "vcores")?.map(|drawn| (VCORES, drawn)));
+        for (name, draw) in &self.further.0 {
+            let kind = catalog.resource_type(name)?;
+            kinds.extend(Sampler::of(Some(draw), purpose, name)?.map(|drawn| (kind, drawn)));
+        }
+        Ok(kinds)
     }
 }
 
@@ -53,18 +64,16 @@ impl<'de> Visitor<'de> for Size {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(key) = map.next_key::<String>()? {
-            let repeated = match key.as_str() {
-                "memory" | "memory_mb" | "memory-mb" => self.memory.replace(map.next_value()?).is_some(),
-                "vcores" => self.vcores.replace(map.next_value()?).is_some(),
-                _ if self.further.0.len() >= crate::model::limits::RESOURCE_TYPES => {
+            let repeated = match (key.as_str(), meant(&key)) {
+                ("memory" | "memory_mb" | "memory-mb", _) => self.memory.replace(map.next_value()?).is_some(),
+                ("vcores", _) => self.vcores.replace(map.next_value()?).is_some(),
+                _ if self.further.0.len() >= limits::RESOURCE_TYPES => {
                     return Err(de::Error::custom("too many resource types"));
                 }
-                _ => {
-                    if let Some(name) = meant(&key) {
-                        return Err(de::Error::custom(format!(
-                            "unknown key `{key}`; did you mean `{name}`?"
-                        )));
-                    }
+                (_, Some(name)) => {
+                    return Err(de::Error::custom(format!("unknown key `{key}`; did you mean `{name}`?")));
+                }
+                (_, None) => {
                     let repeated = self.further.0.iter().any(|(name, _)| *name == key);
                     self.further.0.push((key.clone(), map.next_value()?));
                     repeated
@@ -91,15 +100,15 @@ pub struct SizeSampler {
 }
 
 impl SizeSampler {
-    /// The types that `size` leaves out are as in `usual`.
-    pub fn new(size: &Size, usual: Resources, purpose: Purpose, catalog: &Catalog) -> Result<Self> {
-        let mut kinds = Vec::new();
-        kinds.extend(Sampler::of(size.memory.as_ref(), purpose, "memory")?.map(|drawn| (MEMORY, drawn)));
-        kinds.extend(Sampler::of(size.vcores.as_ref(), purpose, "vcores")?.map(|drawn| (VCORES, drawn)));
-        for (name, draw) in &size.further.0 {
-            let kind = catalog.resource_type(name)?;
-            kinds.extend(Sampler::of(Some(draw), purpose, name)?.map(|drawn| (kind, drawn)));
-        }
+    /// A sampler for the field `key`, which its errors name. The types that it leaves out are as in `usual`.
+    pub fn new(
+        size: &Size,
+        usual: Resources,
+        purpose: Purpose,
+        key: &str,
+        catalog: &Catalog,
+    ) -> Result<Self> {
+        let kinds = size.samplers(purpose.of(key), catalog).map_err(|error| error.within(key))?;
         Ok(Self { usual, kinds })
     }
 

@@ -115,14 +115,8 @@ fn read(sources: Vec<TraceFile>, largest: &Resources, catalog: &Catalog) -> Resu
             if size.is_none() && event == ADD {
                 catalog.skip("machine added with no size", origin);
             }
-            changes.extend(time_us(row)?.map(|us| Change {
-                at_ms: us / 1000,
-                origin,
-                machine,
-                event,
-                platform,
-                size,
-            }));
+            let at_ms = time_us(row)?.map(|us| us / 1000);
+            changes.extend(at_ms.map(|at_ms| Change { at_ms, origin, machine, event, platform, size }));
             Ok(None::<()>)
         })?;
     }

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use super::cells::{id, size, time_us};
 use crate::input::trace::file::TraceFile;
 use crate::input::trace::model::Model;
-use crate::input::trace::survey::{Arrival, Pass, Reader};
+use crate::input::trace::survey::{Arrival, Pass, Reader, new_app};
 use crate::input::trace::table::{Row, Table};
 use crate::model::{
-    AppSpec, Catalog, Constraint, ConstraintRule, Durations, Error, Millis, Name, Origin, Placement,
-    Resources, Result, StageSpec, Tier,
+    Catalog, Constraint, ConstraintRule, Durations, Error, Millis, Name, Origin, Placement, Resources,
+    Result, StageSpec, Tier,
 };
 
 const SUBMIT: u64 = 0;
@@ -34,6 +34,7 @@ struct Likeness {
 }
 
 /// Runs that become one app when the last of them has ended.
+#[derive(Default)]
 struct Batch {
     at_us: u64,
     origin: Origin,
@@ -168,24 +169,13 @@ impl Runs {
             priority: row.amount(8, "the priority")? as i32,
             different_machines: row.cell(12).starts_with('1') || row.cell(12).eq_ignore_ascii_case("true"),
         };
-        let new = || Batch {
-            at_us: submit_us,
-            origin,
-            user: row.cell(6).into(),
-            running: 0,
-            durations_ms: Vec::new(),
-        };
+        let new = || Batch { at_us: submit_us, origin, user: row.cell(6).into(), ..Batch::default() };
         let batch = self.batches.entry(likeness).or_insert_with(new);
         batch.at_us = batch.at_us.min(submit_us);
         batch.running += 1;
+        let slot = batch.durations_ms.len();
         batch.durations_ms.push(None);
-        Ok(Some(Run {
-            batch: likeness,
-            slot: batch.durations_ms.len() - 1,
-            start_us,
-            origin,
-            row: self.rows,
-        }))
+        Ok(Some(Run { batch: likeness, slot, start_us, origin, row: self.rows }))
     }
 
     fn end(&mut self, run: Run, end_us: Option<u64>, pass: &Pass) {
@@ -238,12 +228,9 @@ impl Runs {
             9.. => ("production", Tier::Preferred),
         };
         self.apps += 1;
-        let mut app = Box::new(AppSpec::new(format_compact!("{}-{}", like.job, self.apps)));
-        (app.queue, app.tier, app.priority) = (queue.into(), tier, Some(like.priority));
+        let mut app = new_app(format_compact!("{}-{}", like.job, self.apps), queue, &batch.user);
+        (app.tier, app.priority) = (tier, Some(like.priority));
         app.job = Some(like.job.to_compact_string());
-        if !batch.user.is_empty() {
-            app.user = batch.user;
-        }
         app.stages.push(stage);
         self.ready.push(Arrival { at_ms: batch.at_us / 1000, origin: batch.origin, app });
     }
