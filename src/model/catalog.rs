@@ -35,13 +35,8 @@ pub struct Skipped {
 
 impl std::fmt::Display for Skipped {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "{} skipped: {} (first at {})",
-            figures::counted(self.count, "row"),
-            self.reason,
-            self.first.join(", ")
-        )
+        let rows = figures::counted(self.count, "row");
+        write!(out, "{rows} skipped: {} (first at {})", self.reason, self.first.join(", "))
     }
 }
 

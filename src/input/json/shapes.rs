@@ -184,3 +184,39 @@ pub struct Weight(
     #[schemars(range(min = 0))]
     pub f64,
 );
+
+/// An object whose keys are not all known beforehand. [`Object`] fills it entry by entry.
+pub trait Fields: Default {
+    /// What an error says was expected.
+    const EXPECTED: &str = "a JSON object";
+
+    /// Reads the value of one key.
+    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error>;
+}
+
+/// Reads [`Fields`], without the buffering that serde's `flatten` needs.
+pub struct Object<T>(pub T);
+
+impl<'de, T: Fields> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self(T::default()))
+    }
+}
+
+impl<'de, T: Fields> Visitor<'de> for Object<T> {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(T::EXPECTED)
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+        while let Some(Key(key)) = map.next_key()? {
+            self.0.entry(&key, &mut map)?;
+        }
+        Ok(self)
+    }
+}

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::marker::PhantomData;
 
 use json_comments::StripComments;
-use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, Unexpected, Visitor};
+use serde::de::{DeserializeOwned, IgnoredAny, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::de::{IoRead, StrRead};
 
@@ -116,9 +116,6 @@ impl Records {
     }
 }
 
-/// The visitor that reads a `T`.
-struct Collect<T>(PhantomData<T>);
-
 /// A number, quoted or not.
 #[derive(Clone, Copy, Default)]
 pub struct Number(pub f64);
@@ -131,11 +128,11 @@ pub fn positive(number: Option<Number>) -> Option<f64> {
 impl<'de> Deserialize<'de> for Number {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_any(Collect::<Self>(PhantomData))
+        input.deserialize_any(Self::default())
     }
 }
 
-impl Visitor<'_> for Collect<Number> {
+impl Visitor<'_> for Number {
     type Value = Number;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -170,38 +167,5 @@ pub fn or_empty(word: &Option<Word>) -> &str {
 impl<'de> Deserialize<'de> for Word {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         as_text(input, "a name", |text| Ok(Self(text.into())))
-    }
-}
-
-/// An object whose keys are not all known beforehand. [`Object`] fills it entry by entry.
-pub trait Fields: Default {
-    /// Reads the value of one key.
-    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error>;
-}
-
-/// Reads [`Fields`], without the buffering that serde's `flatten` needs.
-pub struct Object<T>(pub T);
-
-impl<'de, T: Fields> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_map(Collect::<Self>(PhantomData))
-    }
-}
-
-impl<'de, T: Fields> Visitor<'de> for Collect<Object<T>> {
-    type Value = Object<T>;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a JSON object")
-    }
-
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Object<T>, M::Error> {
-        #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
-        let mut object = T::default();
-        while let Some(Key(key)) = map.next_key()? {
-            object.entry(&key, &mut map)?;
-        }
-        Ok(Object(object))
     }
 }

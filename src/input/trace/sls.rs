@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::amounts::{container_count, plain_number, whole_ms};
 use super::file::TraceFile;
-use super::json::{Fields, Number, Object, Records, Word, or_empty};
+use super::json::{Number, Records, Word, or_empty};
 use super::model::SlsModel;
 use super::nodes::{check_count, rack_path};
 use super::stages::{Stages, TaskProfile};
 use super::survey::{Arrival, Pass, Reader, new_app};
+use crate::input::json::shapes::{Fields, Object};
 use crate::model::{AppSpec, Catalog, Error, Millis, Name, NodeSpec, Origin, Resources, Result, limits};
 
 pub const NO_OPPORTUNISTIC: &str = "OPPORTUNISTIC containers are scheduled as GUARANTEED ones.";

@@ -1,14 +1,12 @@
 //! The size of a node, a container or a queue.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::de::value::MapDeserializer;
-use serde::de::{self, MapAccess, Visitor};
+use serde::de::{self, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::draw::{Draw, Sampler};
-use crate::input::json::shapes::Entries;
+use crate::input::json::shapes::{Entries, Fields, Object};
 use crate::input::random::Purpose;
 use crate::model::units::Memory;
 use crate::model::{Catalog, Error, MEMORY, Resources, Result, VCORES, limits};
@@ -55,41 +53,32 @@ fn meant(key: &str) -> Option<&'static str> {
     (near("vcores") || ["cpu", "cpus", "vcpu", "vcpus"].contains(&key.as_str())).then_some("vcores")
 }
 
-impl<'de> Visitor<'de> for Size {
-    type Value = Self;
+impl Fields for Size {
+    const EXPECTED: &str = r#"a size like {"memory": "4 GiB", "vcores": 2}"#;
 
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(r#"a size like {"memory": "4 GiB", "vcores": 2}"#)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(key) = map.next_key::<String>()? {
-            let repeated = match (key.as_str(), meant(&key)) {
-                ("memory" | "memory_mb" | "memory-mb", _) => self.memory.replace(map.next_value()?).is_some(),
-                ("vcores", _) => self.vcores.replace(map.next_value()?).is_some(),
-                _ if self.further.0.len() >= limits::RESOURCE_TYPES => {
-                    return Err(de::Error::custom("too many resource types"));
-                }
-                (_, Some(name)) => {
-                    return Err(de::Error::custom(format!("unknown key `{key}`; did you mean `{name}`?")));
-                }
-                (_, None) => {
-                    let repeated = self.further.0.iter().any(|(name, _)| *name == key);
-                    self.further.0.push((key.clone(), map.next_value()?));
-                    repeated
-                }
-            };
-            if repeated {
-                return Err(de::Error::custom(format!("`{key}` is given twice")));
+    fn entry<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        let repeated = match (key, meant(key)) {
+            ("memory" | "memory_mb" | "memory-mb", _) => self.memory.replace(map.next_value()?).is_some(),
+            ("vcores", _) => self.vcores.replace(map.next_value()?).is_some(),
+            _ if self.further.0.len() >= limits::RESOURCE_TYPES => {
+                return Err(de::Error::custom("too many resource types"));
             }
-        }
-        Ok(self)
+            (_, Some(name)) => {
+                return Err(de::Error::custom(format!("unknown key `{key}`; did you mean `{name}`?")));
+            }
+            (_, None) => {
+                let repeated = self.further.0.iter().any(|(name, _)| name == key);
+                self.further.0.push((key.to_owned(), map.next_value()?));
+                repeated
+            }
+        };
+        if repeated { Err(de::Error::custom(format!("`{key}` is given twice"))) } else { Ok(()) }
     }
 }
 
 impl<'de> Deserialize<'de> for Size {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_map(Self::default())
+        Object::deserialize(input).map(|Object(size)| size)
     }
 }
 
