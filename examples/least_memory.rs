@@ -3,12 +3,11 @@
 //!
 //!     cargo run --release --example least_memory -- compare quickstart --policy least-memory
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use yarnsim::engine::{AppId, Change, Cluster, Interest, NodeId, Policy, RequestId, Table, Traits};
+use yarnsim::engine::{Actions, AppId, Change, Cluster, Interest, NodeId, Policy, RequestId, Table, Traits};
 use yarnsim::model::{Counter, Implementation, Result};
-use yarnsim::policy::{Registry, Setup};
+use yarnsim::policy::{OrderedSet, Registry, Setup};
 
 fn main() -> ExitCode {
     yarnsim::cli::main(Registry::default().with("least-memory", build))
@@ -64,7 +63,7 @@ fn choose<'a>(
 /// The apps that want containers, kept in order.
 #[derive(Default)]
 struct Line {
-    turns: BTreeSet<Turn>,
+    turns: OrderedSet<Turn>,
     turn_of: Table<AppId, Option<Turn>>,
 }
 
@@ -74,31 +73,33 @@ impl LeastMemory {
         let Some(line) = &mut self.line else { return };
         let new = (!cluster.app(app).open().is_empty()).then(|| turn(cluster, app));
         if let Some(old) = std::mem::replace(line.turn_of.entry(app), new) {
-            line.turns.remove(&old);
+            line.turns.remove(&old, cluster.work());
         }
-        line.turns.extend(new);
+        if let Some(new) = new {
+            line.turns.insert(new, cluster.work());
+        }
     }
 }
 
 impl Policy for LeastMemory {
-    fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) -> Result<()> {
+    fn heartbeat(&mut self, actions: &mut Actions<'_>, node: NodeId) -> Result<()> {
         for _ in 0..self.per_heartbeat {
             let chosen = match &self.line {
-                Some(line) => choose(cluster, node, line.turns.iter()),
+                Some(line) => choose(actions, node, line.turns.iter()),
                 None => {
-                    let mut turns: Vec<_> = cluster.apps().map(|(app, _)| turn(cluster, app)).collect();
+                    let mut turns: Vec<_> = actions.apps().map(|(app, _)| turn(actions, app)).collect();
                     turns.sort_unstable();
-                    choose(cluster, node, turns.iter())
+                    choose(actions, node, turns.iter())
                 }
             };
             let Some((app, request)) = chosen else { break };
-            cluster.allocate(app, request, node)?;
-            self.refile(cluster, app);
+            actions.allocate(app, request, node)?;
+            self.refile(actions, app);
         }
         Ok(())
     }
 
-    fn notify(&mut self, cluster: &mut Cluster, change: Change) {
+    fn notify(&mut self, cluster: &Cluster, change: Change) {
         match change {
             Change::Requested(app) | Change::AttemptEnded { app, .. } => self.refile(cluster, app),
             Change::Released(container) => self.refile(cluster, cluster.container(container).app),

@@ -7,6 +7,7 @@
 //! | read a result folder | [`record::Results`], [`record::figures`] |
 //! | watch a run as it goes | [`model::Observer`] |
 //! | write a scheduler | [`engine::Policy`], then [`policy::Registry::with`] |
+//! | write an application master | [`engine::Master`], then [`policy::Registry::with_master`] |
 //! | give it the whole command line | [`cli::main`] |
 //! | test it on random workloads | [`harness::Harness`] |
 
@@ -16,6 +17,7 @@ pub mod cli;
 pub mod engine;
 pub mod harness;
 pub mod input;
+pub mod master;
 pub mod model;
 pub mod policy;
 pub mod record;

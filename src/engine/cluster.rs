@@ -1,148 +1,46 @@
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use super::app::App;
+use super::apps::Apps;
+use super::container::{Container, Containers};
+use super::id_list::Links;
+use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId, RequestId, Table};
+use super::moment::Moment;
+use super::node::{Node, Reservation};
+use super::nodes::Nodes;
+use super::queues::Queues;
+use crate::model::{Catalog, Error, Millis, Resources, Result, Work};
 
-use super::agenda::Moment;
-use super::beats::Beats;
-use super::ids::Names;
-use super::wakes::Wakes;
-use super::{
-    App, AppId, Container, ContainerId, Links, Node, NodeId, PartitionId, QueueId, Queues, RackId, Table,
-    UserId,
-};
-use crate::model::{
-    Action, Catalog, DEFAULT_RACK, Error, Millis, Resources, Result, StageLabel, Work, limits,
-};
-
-/// The state of a run: what a policy reads, and what it acts through.
+/// The state of a run, as policies and masters read it. A policy may add queues and labels to it while
+/// it is built and while it admits an app; all else that it does goes through [`Actions`](super::Actions).
 #[derive(Debug)]
 pub struct Cluster {
     pub(super) now: Moment,
     pub(super) work: Work,
-    pub(super) nodes: Table<NodeId, Node>,
-    pub(super) apps: Table<AppId, App>,
-    pub(super) containers: Table<ContainerId, Container>,
+    pub(super) nodes: Nodes,
+    pub(super) apps: Apps,
+    pub(super) containers: Containers,
     pub(super) queues: Queues,
-    pub(super) node_links: Links<ContainerId>,
-    pub(super) app_links: Links<ContainerId>,
     pub(super) reservation_links: Links<NodeId>,
-    pub(super) vacant_containers: Vec<ContainerId>,
-    pub(super) node_names: Names<NodeId>,
-    pub(super) racks: Names<RackId>,
-    pub(super) partitions: Names<PartitionId>,
-    pub(super) users: Names<UserId>,
-    pub(super) census: Census,
-    pub(super) usage: Resources,
-    /// The most that any node has free of each type; worked out on demand, once a step.
-    pub(super) most_free: OnceCell<Resources>,
-    pub(super) wakes: Wakes,
-    pub(super) beats: Beats,
-    pub(super) serials: u64,
-    pub(super) step: Step,
-    /// When something last changed that may lead to a decision.
-    pub(super) stirred_ms: Millis,
-    /// When anything last changed.
-    pub(super) restless_ms: Millis,
-    pub(super) rules: Rules,
-    pub(super) catalog: Catalog,
-}
-
-/// What the present step has done so far.
-#[derive(Debug, Default)]
-pub(super) struct Step {
-    pub log: Vec<Logged>,
-    pub touched: Vec<AppId>,
-    /// Task containers allocated, with their serials, whose ends are not on the agenda yet.
-    pub started: Vec<(ContainerId, u64)>,
-    pub victims: Vec<ContainerId>,
-    pub allocated: u32,
-    pub released: u32,
-    /// Kept here as well as returned, so that a policy cannot swallow it.
-    pub violation: Option<Error>,
-}
-
-/// A decision whose ids become names once the clock has stopped.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Logged {
-    pub action: Action,
-    pub app: AppId,
-    pub container: Option<(NodeId, StageLabel, i64, i64)>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Rules {
-    pub policy_name: String,
-    pub counts_memory_only: bool,
-    pub skips_idle: bool,
-    pub master_heartbeat_ms: Option<Millis>,
-}
-
-/// Totals over the present nodes.
-#[derive(Debug, Default)]
-pub(super) struct Census {
-    pub count: usize,
-    pub peak: usize,
-    pub total: Resources,
-    pub largest: Resources,
-    /// Changes whenever a node comes or goes.
-    pub version: u64,
-    by_rack: Table<RackId, u32>,
-    /// For each type, how many nodes have each amount of it.
-    amounts: Vec<BTreeMap<i64, u32>>,
-}
-
-impl Census {
-    pub fn update(&mut self, node: &Node) {
-        let change = if node.present { 1 } else { -1 };
-        self.count = self.count.wrapping_add_signed(change as isize);
-        self.peak = self.peak.max(self.count);
-        self.total += &node.total.map(|amount| amount * i64::from(change));
-        self.version += 1;
-        let in_rack = self.by_rack.entry(node.rack);
-        *in_rack = in_rack.wrapping_add_signed(change);
-        self.amounts.resize_with(self.amounts.len().max(node.total.types()), BTreeMap::new);
-        for (kind, (amount, counts)) in node.total.amounts().zip(&mut self.amounts).enumerate() {
-            let count = counts.entry(amount).or_default();
-            *count = count.wrapping_add_signed(change);
-            if *count == 0 {
-                counts.remove(&amount);
-            }
-            self.largest.set(kind, counts.last_key_value().map_or(0, |(&amount, _)| amount));
-        }
-    }
+    pub(super) counts_memory_only: bool,
+    usage: Resources,
+    /// Counts allocations and reservations.
+    serials: u64,
+    catalog: Catalog,
 }
 
 impl Cluster {
     /// An empty cluster at time 0.
-    pub fn new(catalog: &Catalog) -> Self {
-        let (mut racks, mut partitions) = (Names::default(), Names::default());
-        // These two get the default ids.
-        racks.intern(DEFAULT_RACK);
-        partitions.intern("");
+    pub(crate) fn new(catalog: &Catalog) -> Self {
         Self {
             now: Moment::default(),
             work: Work::default(),
-            nodes: Table::default(),
-            apps: Table::default(),
-            containers: Table::default(),
+            nodes: Nodes::new(),
+            apps: Apps::default(),
+            containers: Containers::default(),
             queues: Queues::default(),
-            node_links: Links::default(),
-            app_links: Links::default(),
             reservation_links: Links::default(),
-            vacant_containers: Vec::new(),
-            node_names: Names::default(),
-            racks,
-            partitions,
-            users: Names::default(),
-            census: Census::default(),
+            counts_memory_only: false,
             usage: Resources::ZERO,
-            most_free: OnceCell::new(),
-            wakes: Wakes::default(),
-            beats: Beats::default(),
             serials: 0,
-            step: Step::default(),
-            stirred_ms: 0,
-            restless_ms: 0,
-            rules: Rules::default(),
             catalog: catalog.clone(),
         }
     }
@@ -164,12 +62,6 @@ impl Cluster {
         &self.catalog
     }
 
-    /// Whether heartbeats and timer ticks that can change nothing are to be skipped.
-    #[inline]
-    pub fn skips_idle(&self) -> bool {
-        self.rules.skips_idle
-    }
-
     /// A node.
     #[inline]
     pub fn node(&self, node: NodeId) -> &Node {
@@ -182,7 +74,7 @@ impl Cluster {
         &self.apps[app]
     }
 
-    /// A container that holds room.
+    /// A container that holds room, or that did at some time in the present step.
     #[inline]
     pub fn container(&self, container: ContainerId) -> &Container {
         &self.containers[container]
@@ -213,66 +105,68 @@ impl Cluster {
         self.queues.add(QueueId::ROOT, name.strip_prefix("root.").unwrap_or(name))
     }
 
+    /// The id of a node label, which need not be on any node.
+    pub fn partition(&mut self, label: &str) -> Result<PartitionId> {
+        self.nodes.partition(label)
+    }
+
     /// The present nodes, in the order in which their names first came up.
     pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        self.nodes.ids().zip(self.nodes.iter()).filter(|(_, node)| node.present)
+        self.nodes.present()
     }
 
     /// The live apps, in no particular order.
     pub fn apps(&self) -> impl Iterator<Item = (AppId, &App)> {
-        self.apps.ids().zip(self.apps.iter()).filter(|(_, app)| app.order != 0)
+        self.apps.live()
     }
 
     /// The containers that hold room on a node, oldest first.
     pub fn containers_on(&self, node: NodeId) -> impl Iterator<Item = ContainerId> + '_ {
-        self.node_links.iter(self.nodes[node].containers)
+        self.containers.on_node.iter(self.nodes[node].containers)
     }
 
     /// The containers that hold room on a node, newest first.
     pub fn newest_on(&self, node: NodeId) -> impl Iterator<Item = ContainerId> + '_ {
-        self.node_links.iter_back(self.nodes[node].containers)
+        self.containers.on_node.iter_back(self.nodes[node].containers)
     }
 
     /// An app's running containers, oldest first.
     pub fn containers_of(&self, app: AppId) -> impl Iterator<Item = ContainerId> + '_ {
-        self.app_links.iter(self.apps[app].containers)
+        self.containers.of_app.iter(self.apps[app].containers)
     }
 
     /// The nodes reserved for an app, oldest first.
     pub fn reservations_of(&self, app: AppId) -> impl Iterator<Item = NodeId> + '_ {
-        self.reservation_links.iter(self.apps[app].reservations)
+        self.reservation_links.iter(self.apps[app].reserved_nodes)
     }
 
     /// Whether a size fits in some room, in the types that the policy counts.
     #[inline]
     pub fn fits(&self, size: &Resources, room: &Resources) -> bool {
-        if self.rules.counts_memory_only { size.memory_mb() <= room.memory_mb() } else { size.fits_in(room) }
+        if self.counts_memory_only { size.memory_mb() <= room.memory_mb() } else { size.fits_in(room) }
     }
 
     /// The nodes on which a size fits now. It takes time in proportion to the cluster.
     pub fn nodes_with_room<'a>(&'a self, size: &'a Resources) -> impl Iterator<Item = (NodeId, &'a Node)> {
-        let most_free = self
-            .most_free
-            .get_or_init(|| self.nodes().fold(Resources::ZERO, |most, (_, node)| most.max_each(&node.free)));
-        let candidates = if self.fits(size, most_free) { usize::MAX } else { 0 };
+        let candidates = if self.fits(size, self.nodes.most_free()) { usize::MAX } else { 0 };
         self.nodes().take(candidates).filter(|(_, node)| self.fits(size, &node.free))
     }
 
     /// How many nodes are present.
     #[inline]
     pub fn node_count(&self) -> usize {
-        self.census.count
+        self.nodes.census.count
     }
 
     /// How many nodes are present in a rack.
     pub fn nodes_in_rack(&self, rack: RackId) -> usize {
-        self.census.by_rack.get(rack).map_or(0, |&count| count as usize)
+        self.nodes.census.by_rack.get(rack).map_or(0, |&count| count as usize)
     }
 
     /// The present nodes' sizes summed.
     #[inline]
     pub fn total(&self) -> &Resources {
-        &self.census.total
+        &self.nodes.census.total
     }
 
     /// The running containers' sizes summed.
@@ -281,56 +175,148 @@ impl Cluster {
         &self.usage
     }
 
+    /// The total less the usage.
+    #[inline]
+    pub fn available(&self) -> Resources {
+        self.total() - self.usage()
+    }
+
     /// The most of each type that any present node has; unlimited while there is none.
     #[inline]
     pub fn largest_node(&self) -> &Resources {
-        if self.census.count == 0 { const { &Resources::UNLIMITED } } else { &self.census.largest }
+        if self.node_count() == 0 { const { &Resources::UNLIMITED } } else { &self.nodes.census.largest }
     }
 
     /// A node's host name.
     pub fn node_name(&self, node: NodeId) -> &str {
-        self.node_names.name(node)
+        self.nodes.names.name(node)
     }
 
     /// A rack's name.
     pub fn rack_name(&self, rack: RackId) -> &str {
-        self.racks.name(rack)
+        self.nodes.racks.name(rack)
     }
 
     /// A node label; empty for the default partition.
     pub fn partition_name(&self, partition: PartitionId) -> &str {
-        self.partitions.name(partition)
+        self.nodes.partitions.name(partition)
+    }
+}
+
+/// The changes that span nodes, apps, containers and queues, and keep their totals in step. They check
+/// nothing and tell nobody.
+impl Cluster {
+    #[inline]
+    pub(super) fn start_container(
+        &mut self,
+        id: AppId,
+        asking: RequestId,
+        on: NodeId,
+    ) -> Result<ContainerId> {
+        let (slot, now_ms) = (self.containers.take_slot()?, self.now_ms());
+        self.serials += 1;
+        let (app, node) = (&mut self.apps[id], &mut self.nodes[on]);
+        let request = &mut app.requests[asking];
+        let reserved = node.reservation.as_ref().filter(|held| (held.app, held.request) == (id, asking));
+        let container = Container {
+            size: request.size.clone(),
+            serial: self.serials,
+            number: reserved.map_or(self.serials, |reservation| reservation.number),
+            allocated_ms: now_ms,
+            app: id,
+            app_order: app.order,
+            request: asking,
+            node: on,
+            stage: request.stage,
+            running: true,
+            is_increase: request.increase.is_some(),
+            task: 0,
+            ordinal: request.allocated,
+        };
+        request.allocated += 1;
+        let missing = request.missing - 1;
+        app.set_missing(asking, missing, now_ms);
+        self.containers.on_node.push(&mut node.containers, slot);
+        self.containers.of_app.push(&mut app.containers, slot);
+        self.nodes.take_room(on, &container.size);
+        app.usage += &container.size;
+        self.usage += &container.size;
+        let load = &mut self.queues.loads[app.queue];
+        load.usage += &container.size;
+        load.containers += 1;
+        self.containers[slot] = container;
+        Ok(slot)
     }
 
-    /// The id of a node label, which need not be on any node.
-    pub fn partition(&mut self, label: &str) -> Result<PartitionId> {
-        let partition = self.partitions.intern(label);
-        if self.partitions.len() > limits::PARTITIONS {
-            return Err(Error::new(format!("more than {} node labels", limits::PARTITIONS)));
+    /// Takes an amount of a container off its app's and queue's usage.
+    #[inline]
+    pub(super) fn discount(&mut self, id: ContainerId, amount: &Resources) {
+        let container = &self.containers[id];
+        let app = &mut self.apps[container.app];
+        app.consumption.charge(amount, self.now.time_ms - container.allocated_ms);
+        app.usage -= amount;
+        self.usage -= amount;
+        let load = &mut self.queues.loads[app.queue];
+        load.usage -= amount;
+        load.demand -= amount;
+    }
+
+    /// Takes a container from its app and queue. It holds its room until it is vacated.
+    #[inline]
+    pub(super) fn stop_container(&mut self, id: ContainerId) {
+        self.discount(id, &self.containers[id].size.clone());
+        self.containers[id].running = false;
+        let app = &mut self.apps[self.containers[id].app];
+        self.containers.of_app.remove(&mut app.containers, id);
+        self.queues.loads[app.queue].containers -= 1;
+    }
+
+    /// Gives a stopped container's room back to its node.
+    #[inline]
+    pub(super) fn vacate(&mut self, id: ContainerId) {
+        let node = self.containers[id].node;
+        self.nodes.return_room(node, &self.containers[id].size);
+        self.containers.on_node.remove(&mut self.nodes[node].containers, id);
+        self.containers.give_up(id);
+    }
+
+    /// Sets how many containers a request misses, and their size if that is given.
+    #[inline]
+    pub(super) fn state_request(&mut self, app: AppId, id: RequestId, missing: u32, size: Option<Resources>) {
+        let app = &mut self.apps[app];
+        let (request, demand) = (&mut app.requests[id], &mut self.queues.loads[app.queue].demand);
+        *demand -= &request.pending();
+        if let Some(size) = size {
+            request.size = size;
+            request.places.iter_mut().for_each(|places| places.resolve_racks(&self.nodes));
         }
-        Ok(partition)
+        *demand += &request.size.times(missing);
+        app.set_missing(id, missing, self.now.time_ms);
     }
 
-    /// The id of a host name, which need not be present.
-    pub(super) fn host(&mut self, name: &str) -> Result<NodeId> {
-        let node = self.node_names.intern(name);
-        if self.node_names.len() > limits::NODES {
-            return Err(Error::new(format!("more than {} nodes", limits::NODES)));
-        }
-        self.nodes.entry(node);
-        self.reservation_links.reserve(node);
-        Ok(node)
+    #[inline(always)]
+    pub(super) fn add_reservation(&mut self, app: AppId, request: RequestId, node: NodeId, until_room: bool) {
+        self.serials += 1;
+        let holder = &mut self.apps[app];
+        self.reservation_links.push(&mut holder.reserved_nodes, node);
+        holder.reservations += 1;
+        holder.requests[request].reservations += 1;
+        let (size, number) = (holder.requests[request].size.clone(), self.serials);
+        self.nodes[node].reservation =
+            Some(Reservation { app, request, size, number, until_room, is_due: !until_room });
     }
 
-    /// Asks something of the policy without counting its work.
-    pub(super) fn unmetered<T>(&mut self, ask: impl FnOnce(&Self) -> T) -> T {
-        let work = self.work.clone();
-        let answer = ask(self);
-        self.work = work;
-        answer
+    #[inline(always)]
+    pub(super) fn remove_reservation(&mut self, node: NodeId) -> Option<Reservation> {
+        let reservation = self.nodes[node].reservation.take()?;
+        let holder = &mut self.apps[reservation.app];
+        self.reservation_links.remove(&mut holder.reserved_nodes, node);
+        holder.reservations -= 1;
+        holder.requests[reservation.request].reservations -= 1;
+        Some(reservation)
     }
 
-    /// Checks the engine's running totals against a recount, and that no node is overfilled.
+    /// Checks the running totals against a recount, and that no node is overfilled.
     pub(super) fn audit(&self) -> Result<()> {
         let sum = |containers: &mut dyn Iterator<Item = ContainerId>| {
             containers.fold(Resources::ZERO, |sum, id| &sum + &self.containers[id].size)

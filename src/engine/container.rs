@@ -1,8 +1,14 @@
-use super::{AppId, NodeId, RequestId};
-use crate::model::{Millis, Resources, StageLabel};
+use std::ops::{Index, IndexMut};
+
+use super::id_list::Links;
+use super::ids::{AppId, ContainerId, NodeId, RequestId, Table};
+use crate::model::{Error, Millis, Resources, Result, StageLabel, limits};
+
+/// Slots made at a time.
+pub(super) const SLOTS_AHEAD: usize = 256;
 
 /// A container that holds room on a node.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Container {
     /// Its size.
     pub size: Resources,
@@ -26,33 +32,90 @@ pub struct Container {
     pub running: bool,
     /// Whether it is the extra room of an increase, about to be merged into another container.
     pub(super) is_increase: bool,
-    /// Which of its stage's tasks it runs.
-    pub(super) task: u32,
-    /// How many of its stage's containers were allocated before it.
+    /// The number of the task that its master [ran](super::AppContext::run) in it.
+    pub task: u32,
+    /// How many of its request's containers were allocated before it.
     pub(super) ordinal: u32,
 }
 
 impl Container {
-    pub(super) fn vacant() -> Self {
-        Self {
-            size: Resources::ZERO,
-            serial: 0,
-            number: 0,
-            allocated_ms: 0,
-            app: AppId::default(),
-            app_order: 0,
-            request: RequestId::default(),
-            node: NodeId::default(),
-            stage: StageLabel::Master,
-            running: false,
-            is_increase: false,
-            task: 0,
-            ordinal: 0,
-        }
-    }
-
     /// Whether it is its app's master.
     pub fn is_master(&self) -> bool {
         self.stage == StageLabel::Master
+    }
+}
+
+/// The slots of all containers, and the links of each node's and each app's list of them.
+#[derive(Debug, Default)]
+pub(super) struct Containers {
+    table: Table<ContainerId, Container>,
+    pub on_node: Links<ContainerId>,
+    pub of_app: Links<ContainerId>,
+    vacant: Vec<ContainerId>,
+    /// Given up in this step. They can be read until it ends, so that an id means one container all through it.
+    given_up: Vec<ContainerId>,
+}
+
+impl Containers {
+    #[inline]
+    pub fn get(&self, id: ContainerId) -> Option<&Container> {
+        self.table.get(id)
+    }
+
+    /// Makes slots before a step is timed, so that the engine's own growth is not charged to the policy.
+    #[inline]
+    pub fn prepare(&mut self) {
+        if self.vacant.len() < SLOTS_AHEAD / 2 && self.table.len() < limits::LIVE_CONTAINERS {
+            self.add_slots();
+        }
+    }
+
+    #[cold]
+    fn add_slots(&mut self) {
+        let first = self.vacant.len();
+        for _ in 0..SLOTS_AHEAD {
+            let id = self.table.push(Container::default());
+            self.on_node.reserve(id);
+            self.of_app.reserve(id);
+            self.vacant.push(id);
+        }
+        self.vacant[first..].reverse();
+        self.given_up.reserve(self.table.len() - self.given_up.len());
+    }
+
+    #[inline]
+    pub fn take_slot(&mut self) -> Result<ContainerId> {
+        if self.vacant.is_empty() {
+            self.prepare();
+        }
+        let too_many = || Error::limit(format!("more than {} live containers", limits::LIVE_CONTAINERS));
+        self.vacant.pop().ok_or_else(too_many)
+    }
+
+    #[inline]
+    pub fn give_up(&mut self, id: ContainerId) {
+        self.given_up.push(id);
+    }
+
+    #[inline]
+    pub fn end_step(&mut self) {
+        while let Some(id) = self.given_up.pop() {
+            self.vacant.push(id);
+        }
+    }
+}
+
+impl Index<ContainerId> for Containers {
+    type Output = Container;
+    #[inline]
+    fn index(&self, id: ContainerId) -> &Container {
+        &self.table[id]
+    }
+}
+
+impl IndexMut<ContainerId> for Containers {
+    #[inline]
+    fn index_mut(&mut self, id: ContainerId) -> &mut Container {
+        &mut self.table[id]
     }
 }

@@ -46,7 +46,7 @@ ids! {
     QueueId;
     /// A rack.
     RackId;
-    /// A request within one app. A stage's index is that of its request.
+    /// A request within one app. They count from 0 in the order in which its master declared them.
     RequestId;
     /// A user.
     UserId;

@@ -1,42 +1,52 @@
-//! The simulation: the agenda, the nodes, the life of apps and containers, and the [`Policy`] that
-//! places them. The engine checks each decision that a policy makes.
+//! The simulation, and the two traits that plug into it: a [`Policy`] decides who gets which node, and
+//! a [`Master`] decides what its app asks for. Both read the [`Cluster`]; each acts through a handle of
+//! its own, which checks whatever it does.
 
 mod actions;
 mod agenda;
 mod allocator;
 mod app;
-mod backlog;
-mod beats;
-mod chain;
+mod apps;
+mod checks;
 mod cluster;
 mod container;
-mod delivery;
+mod diagnostics;
+mod digest;
+mod id_list;
 mod ids;
 mod instruments;
-mod intake;
-mod lifecycle;
+mod master;
+mod masters;
+mod moment;
 mod node;
+mod nodes;
 mod policy;
 mod queues;
-mod reporting;
+mod reporter;
+mod request;
 mod resize;
-mod roster;
+mod resource_manager;
 mod sampler;
 mod simulation;
-mod steps;
+mod step;
 mod waits;
-mod wakes;
 
-pub use agenda::Stamp;
+pub use actions::{Actions, Wanted};
+pub use agenda::WorkCosts;
 pub use allocator::CountingAllocator;
-pub use app::{App, Locality, Places, Request};
-pub use backlog::WorkCosts;
-pub(crate) use chain::{Chain, Links};
+pub use app::App;
 pub use cluster::Cluster;
 pub use container::Container;
+pub use diagnostics::{Diagnostics, Obstacle, QueueLimits};
+pub(crate) use id_list::{IdList, Links};
 pub use ids::{AppId, ContainerId, Id, NodeId, PartitionId, QueueId, RackId, RequestId, Table, UserId};
+pub(crate) use master::Launcher;
+pub use master::{AppContext, Call, Master};
 pub use node::{Node, Reservation};
-pub use policy::{Change, Diagnostics, Interest, Obstacle, Policy, QueueLimits, Traits};
+pub use policy::{Change, Interest, Policy, Traits};
 pub use queues::Queues;
-pub use simulation::{EngineOptions, Simulation};
+pub use request::{Locality, Places, Request, RequestSpec};
+pub use simulation::EngineOptions;
+pub(crate) use simulation::Simulation;
+pub use step::{News, Timer};
 pub use waits::Watch;

@@ -1,4 +1,6 @@
-use super::{AppId, Chain, PartitionId, RackId, RequestId};
+use super::id_list::IdList;
+use super::ids::{AppId, PartitionId, RackId, RequestId};
+use super::moment::Moment;
 use crate::model::{HostMode, Millis, Name, Resources};
 
 /// A node, as a policy sees it.
@@ -7,11 +9,11 @@ use crate::model::{HostMode, Millis, Name, Resources};
 pub struct Node {
     /// Its size less the containers that hold room on it.
     pub free: Resources,
-    pub(super) first_beat_ms: Millis,
+    pub(super) first_heartbeat_ms: Millis,
     /// Whether it is part of the cluster now.
     pub present: bool,
-    /// Whether its heartbeats are delivered whatever its room.
-    pub(super) watched: bool,
+    /// Whether the policy has asked for its next heartbeat.
+    pub(super) is_requested: bool,
     /// Its rack.
     pub rack: RackId,
     /// Containers that were taken away but hold their room until its next heartbeat.
@@ -23,10 +25,8 @@ pub struct Node {
     pub reservation: Option<Reservation>,
     /// Its size.
     pub total: Resources,
-    /// Its place in its ring of heartbeats.
-    pub(super) slot: u32,
     pub(super) heartbeat_ms: Millis,
-    pub(super) containers: Chain,
+    pub(super) containers: IdList,
     /// Its node label.
     pub partition: PartitionId,
     /// Whether its label is exclusive.
@@ -50,12 +50,35 @@ pub struct Reservation {
     pub size: Resources,
     /// The number that the container will have.
     pub number: u64,
+    /// Whether it was made by [`reserve_until_room`](super::Actions::reserve_until_room).
+    pub(super) until_room: bool,
+    /// Whether the policy must see it at the node's next heartbeat.
+    pub(super) is_due: bool,
 }
 
 impl Node {
+    /// Whether its next heartbeat is delivered whatever the policy's interest.
+    #[inline]
+    pub(super) fn is_watched(&self) -> bool {
+        self.is_requested || self.reservation.as_ref().is_some_and(|reservation| reservation.is_due)
+    }
+
+    #[inline]
+    pub(super) fn turn(&self) -> u32 {
+        Moment::turn_of_node(self.order)
+    }
+
     /// Its first heartbeat at or after a time.
     #[inline]
-    pub(super) fn beat_from(&self, time_ms: Millis) -> Millis {
-        self.first_beat_ms + time_ms.saturating_sub(self.first_beat_ms).next_multiple_of(self.heartbeat_ms)
+    pub(super) fn heartbeat_from(&self, time_ms: Millis) -> Millis {
+        self.first_heartbeat_ms
+            + time_ms.saturating_sub(self.first_heartbeat_ms).next_multiple_of(self.heartbeat_ms)
+    }
+
+    /// Its first heartbeat after a moment, and not before a time.
+    #[inline]
+    pub(super) fn heartbeat_after(&self, moment: Moment, from_ms: Millis) -> Moment {
+        let turn = self.turn();
+        Moment { time_ms: self.heartbeat_from(from_ms.max(moment.first_for(turn - 1))), turn }
     }
 }

@@ -1,33 +1,55 @@
-use super::{AppId, Cluster, ContainerId, NodeId, QueueId, RequestId};
-use crate::model::{Millis, Refusal, Rejection, Resources, Result};
+use super::actions::Actions;
+use super::cluster::Cluster;
+use super::diagnostics::Diagnostics;
+use super::ids::{AppId, ContainerId, NodeId, QueueId, RequestId};
+use super::node::Reservation;
+use crate::model::{Millis, Rejection, Resources, Result};
 
 /// A scheduler. Only [`heartbeat`](Policy::heartbeat) must be written; the rest has plain defaults.
 ///
-/// A policy reads the [`Cluster`] and acts through it. It must decide by virtual time alone, and
-/// never by the order of a hash table, so that a run repeats exactly.
+/// It must decide by virtual time alone, and never by the order of a hash table, so that a run repeats exactly.
 #[allow(unused_variables, reason = "the names document the defaults")]
 pub trait Policy {
     /// Places containers on a node, whose finished containers have just been released.
-    fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) -> Result<()>;
+    fn heartbeat(&mut self, actions: &mut Actions<'_>, node: NodeId) -> Result<()>;
 
-    /// Hears of a change that the policy did not make itself, just after it happened.
-    fn notify(&mut self, cluster: &mut Cluster, change: Change) {}
+    /// Hears of a change that the policy did not make itself, just after it happened. The engine is in the
+    /// middle of a step then, so the policy can only read. To act on a change, ask for the timer at once.
+    ///
+    /// ```compile_fail,E0599
+    /// use yarnsim::engine::{Cluster, ContainerId};
+    ///
+    /// fn notify(cluster: &Cluster, victim: ContainerId) {
+    ///     cluster.preempt(victim);
+    /// }
+    /// ```
+    fn notify(&mut self, cluster: &Cluster, change: Change<'_>) {}
+
+    /// Follows a change in a node's maintenance mode or announced outage, and may evict its containers.
+    fn update_node(&mut self, actions: &mut Actions<'_>, node: NodeId) -> Result<()> {
+        Ok(())
+    }
 
     /// Gives a new app its queue, or turns it away. By default it gets the queue that it names.
     fn admit(&mut self, cluster: &mut Cluster, app: AppId) -> Result<Result<QueueId, Rejection>> {
         cluster.add_named_queue(app).map(Ok)
     }
 
-    /// Rounds the size `written` for a request, or turns its app away. For a resize, `written` is
-    /// the whole new size, and a refusal only ignores it. The answer may change with the set of nodes, and with nothing else.
+    /// Rounds the size `asked` for a request, or turns its app away. For a resize, `asked` is the whole new
+    /// size, and a refusal only ignores it. The answer may change with the set of nodes, and with nothing else.
     fn size(
         &mut self,
         cluster: &Cluster,
         app: AppId,
         request: RequestId,
-        written: &Resources,
+        asked: &Resources,
     ) -> Result<Resources, Rejection> {
-        Ok(written.clone())
+        Ok(asked.clone())
+    }
+
+    /// How much more an app's master is told that it could get.
+    fn headroom(&mut self, cluster: &Cluster, app: AppId) -> Resources {
+        cluster.available()
     }
 
     /// Which heartbeats could change anything now. The engine skips the others.
@@ -41,7 +63,7 @@ pub trait Policy {
     }
 
     /// Does periodic work. It may allocate on any node and preempt.
-    fn timer(&mut self, cluster: &mut Cluster) -> Result<()> {
+    fn timer(&mut self, actions: &mut Actions<'_>) -> Result<()> {
         Ok(())
     }
 
@@ -59,58 +81,32 @@ pub trait Policy {
     }
 }
 
-/// What a policy can say about its own state. No call here may change a later decision.
-#[allow(unused_variables, reason = "the names document the defaults")]
-pub trait Diagnostics {
-    /// What is in the way of an app that misses containers.
-    fn obstacle(&mut self, cluster: &Cluster, app: AppId) -> Obstacle {
-        Obstacle::of_nodes(cluster, app)
-    }
-
-    /// What a queue is owed now.
-    fn share(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Resources> {
-        None
-    }
-
-    /// A queue's effective limits on the present cluster.
-    fn limits(&mut self, cluster: &Cluster, queue: QueueId) -> QueueLimits {
-        QueueLimits::default()
-    }
-
-    /// Checks the policy's running totals against a recount.
-    fn audit(&mut self, cluster: &Cluster) -> Result<()> {
-        Ok(())
-    }
-}
-
 /// Something that happened in the cluster.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Change<'a> {
     /// A node joined.
     NodeAdded(NodeId),
-    /// A node went, and its containers have been released. Its reservation is dropped after this call.
+    /// A node went. Its containers and its reservation have gone before it.
     NodeRemoved(NodeId),
-    /// A node's maintenance mode or announced outage changed.
-    NodeMaintenance(NodeId),
     /// A node got back the room of containers that were released earlier.
     RoomReturned(NodeId),
     /// An accepted app began an attempt. It has asked for nothing yet.
     AttemptStarted(AppId),
-    /// An attempt ended, and its containers and requests are gone. Its reservations are dropped
-    /// after this call.
+    /// An attempt ended. Its containers, requests and reservations have gone before it.
     AttemptEnded {
         /// The app.
         app: AppId,
         /// Whether the app has ended too. If not, it lost its master and will start again.
         last: bool,
     },
-    /// An app's open requests grew or changed size.
+    /// An app's open requests rose, fell, changed size or were cancelled.
     Requested(AppId),
     /// An app made or withdrew a request to grow a container.
     IncreaseRequested(AppId),
     /// An app reacted to a step without finishing; any new requests are in.
     Reacted(AppId),
-    /// A container stopped counting for its app. It can be read during this call.
+    /// A container stopped counting for its app.
     Released(ContainerId),
     /// A container shrank, or an allocated increase was merged into it.
     Resized {
@@ -119,13 +115,21 @@ pub enum Change<'a> {
         /// By how much its app's usage fell.
         freed: &'a Resources,
     },
+    /// A reservation went with its node, its attempt or the container that it was to grow, or it
+    /// [lapsed](Actions::reserve_until_room).
+    Unreserved {
+        /// The node.
+        node: NodeId,
+        /// What it was.
+        reservation: &'a Reservation,
+    },
 }
 
-/// Which heartbeats a policy needs.
+/// Which heartbeats a policy needs, besides those that release a container and those of reserved nodes.
 ///
-/// Any answer but `Always` also promises that a heartbeat that changed nothing would change nothing
-/// again until the cluster changes or the policy calls [`Cluster::stir`] or [`Cluster::keep_beating`].
-/// [Watched](Cluster::watch) nodes count as wanted under every answer.
+/// Any answer but `Always` also promises that a heartbeat that changed nothing would change nothing again,
+/// until the cluster changes or the policy calls [`Actions::request_heartbeats`]. The
+/// [`Harness`](crate::harness::Harness) holds a policy to these promises.
 #[derive(Clone, Copy, Debug)]
 pub enum Interest<'a> {
     /// Every heartbeat.
@@ -134,7 +138,7 @@ pub enum Interest<'a> {
     AnyNode,
     /// Those of nodes with this much free.
     Room(&'a Resources),
-    /// Only those that release a container.
+    /// No others.
     Nothing,
 }
 
@@ -149,6 +153,9 @@ pub struct Traits {
     pub takes_constraints: bool,
     /// It handles increases and decreases. If not, they are ignored, with a note.
     pub takes_resizes: bool,
+    /// Its timer stands for a thread that ticks at this interval, and [`Policy::next_timer`] names only the
+    /// ticks that matter. A run that delivers every heartbeat delivers every tick too.
+    pub tick_ms: Option<Millis>,
     /// The longest that it may go without a decision and still make one, if the cluster stays as
     /// it is. After that a run with nothing else to come has ended.
     pub patience_ms: Millis,
@@ -163,80 +170,9 @@ impl Default for Traits {
             counts_memory_only: false,
             takes_constraints: false,
             takes_resizes: false,
+            tick_ms: None,
             patience_ms: 60_000,
             counters: Vec::new(),
         }
     }
-}
-
-/// What is in an app's way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Obstacle {
-    /// The kind.
-    pub refusal: Refusal,
-    /// The queue whose limit it is.
-    pub queue: Option<QueueId>,
-    /// The setting that governs it, or empty.
-    pub setting: &'static str,
-}
-
-impl Obstacle {
-    /// One that no queue's setting causes.
-    pub fn new(refusal: Refusal, setting: &'static str) -> Self {
-        Self { refusal, queue: None, setting }
-    }
-
-    /// A queue's limit.
-    pub fn of_queue(refusal: Refusal, queue: QueueId, setting: &'static str) -> Self {
-        Self { refusal, queue: Some(queue), setting }
-    }
-
-    /// What the nodes alone have against an app's first request.
-    pub fn of_nodes(cluster: &Cluster, app: AppId) -> Self {
-        let request = cluster.app(app).open().first();
-        request.map_or(Self::new(Refusal::OwnDelay, ""), |&request| {
-            Self::search(cluster, app, request, |_| None)
-        })
-    }
-
-    /// The mildest obstacle over the nodes that have room for a request. `objection` gives the
-    /// policy's own reason against a node that is allowed and not reserved for another app.
-    pub fn search(
-        cluster: &Cluster,
-        app: AppId,
-        request: RequestId,
-        mut objection: impl FnMut(NodeId) -> Option<Self>,
-    ) -> Self {
-        const MILDEST_FIRST: [Refusal; 3] =
-            [Refusal::LocalityDelay, Refusal::Reservation, Refusal::Constraint];
-        let severity = |obstacle: &Self| {
-            MILDEST_FIRST.iter().position(|&known| known == obstacle.refusal).unwrap_or(usize::MAX)
-        };
-        let request = &cluster.app(app).requests[request];
-        let mut mildest = Self::new(Refusal::NoRoom, "");
-        for (id, node) in cluster.nodes_with_room(&request.size) {
-            let obstacle = if !request.allows(id, node) {
-                Self::new(Refusal::Constraint, "relax_locality")
-            } else if node.reservation.as_ref().is_some_and(|held| {
-                held.app != app && cluster.app(held.app).requests[held.request].missing > 0
-            }) {
-                Self::new(Refusal::Reservation, "")
-            } else if let Some(obstacle) = objection(id) {
-                obstacle
-            } else {
-                return Self::new(Refusal::Turn, "");
-            };
-            mildest = std::cmp::min_by_key(mildest, obstacle, severity);
-        }
-        mildest
-    }
-}
-
-/// A queue's effective limits, for people to read.
-#[derive(Clone, Debug, Default)]
-pub struct QueueLimits {
-    /// Each limit's name and value.
-    pub limits: Vec<(&'static str, String)>,
-    /// Why no app, or no managed app, could ever start here.
-    pub dead_end: Option<String>,
 }

@@ -1,7 +1,6 @@
 use std::iter::successors;
 
-use super::ids::Names;
-use super::{Id, QueueId, Table};
+use super::ids::{Id, Names, QueueId, Table};
 use crate::model::{Error, Resources, Result, limits};
 
 /// The tree of queues. It starts with the root alone; the policy adds the rest. A queue's id is
@@ -48,10 +47,10 @@ impl Queues {
             return Ok(known);
         }
         if self.names.len() >= limits::QUEUES {
-            return Err(Error::new(format!("more than {} queues", limits::QUEUES)));
+            return Err(Error::limit(format!("more than {} queues", limits::QUEUES)));
         }
         if self.path(parent).count() > limits::NESTING {
-            return Err(Error::new(format!("queues are nested more than {} deep", limits::NESTING)));
+            return Err(Error::limit(format!("queues are nested more than {} deep", limits::NESTING)));
         }
         let id = self.register(&full_name, parent);
         self.children[parent].push(id);

@@ -1,7 +1,9 @@
 //! The cluster over time: samples of its queues, and the area under its usage.
 
+use super::cluster::Cluster;
+use super::ids::{Id, QueueId, Table};
+use super::policy::Policy;
 use super::queues::Load;
-use super::{Cluster, Id, Policy, QueueId, Table};
 use crate::model::{MEMORY, Millis, Observer, QueueSample, Resources, Result, VCORES};
 
 const SECOND_MS: Millis = 1000;
@@ -19,7 +21,7 @@ const DEFAULT_INTERVALS_MS: [(Millis, Millis); 4] = [
 
 #[derive(Debug, Default)]
 pub(super) struct Sampler {
-    pub interval_ms: Option<Millis>,
+    interval_ms: Option<Millis>,
     /// The first sampling point that has not been passed.
     pub due_ms: Millis,
     pub changed: bool,
@@ -28,6 +30,10 @@ pub(super) struct Sampler {
 }
 
 impl Sampler {
+    pub fn new(interval_ms: Option<Millis>) -> Self {
+        Self { interval_ms, ..Self::default() }
+    }
+
     /// Moves on to the first sampling point at or after a time.
     pub fn skip_to(&mut self, time_ms: Millis) {
         let default_ms = DEFAULT_INTERVALS_MS

@@ -1,28 +1,38 @@
 //! The main loop: find the next step, take it, report it, and know when to stop.
 
-use super::agenda::{Agenda, AppTimer, Moment};
-use super::backlog::{Backlog, Job};
-use super::cluster::Rules;
-use super::instruments::Instruments;
-use super::roster::Roster;
-use super::sampler::{Meter, Sampler};
-use super::steps::Step;
-use super::waits::WaitLedger;
-use super::{AppId, Cluster, ContainerId, Policy, Traits, Watch, WorkCosts};
+use super::agenda::{Agenda, Backlog, Job, Step, WorkCosts};
+use super::checks::{check_app, check_node, check_size};
+use super::cluster::Cluster;
+use super::ids::{ContainerId, NodeId};
+use super::instruments::{Instruments, Stopwatch};
+use super::master::Launcher;
+use super::masters::Masters;
+use super::moment::Moment;
+use super::policy::Policy;
+use super::reporter::Reporter;
+use super::resize;
+use super::resource_manager::ResourceManager;
+use super::step::{AppTimer, Effect, News};
+use super::waits::Watch;
 use crate::model::{
-    Counter, Ending, Error, Event, EventKind, Millis, Observer, OperationKind, Resources, Result, RunEnd,
-    limits,
+    AppSpec, AppState, Counter, Ending, Error, ErrorKind, Event, EventKind, Millis, NodeSpec, Observer,
+    Operation, OperationKind, Result, RunEnd,
 };
 
 /// With this many preemptions, over this long beyond twice the longest task, and no task ended or
 /// event left, a run is going round in circles.
 const LIVELOCK: (u64, Millis) = (100, 3_600_000);
 
-/// How to run a [`Simulation`].
+/// A streak of heartbeats breaks off after this long, so that the end of a run is noticed.
+const LONGEST_STREAK_MS: Millis = 1000;
+
+/// How to make a run.
 #[derive(Clone, Debug, Default)]
 pub struct EngineOptions {
     /// Deliver the heartbeats and timer ticks that can change nothing, too.
     pub every_heartbeat: bool,
+    /// With `every_heartbeat`: end the run if one that would have been skipped leads to a decision.
+    pub checks_skipping: bool,
     /// Leave the wall clock alone, which is a little faster. Every latency is then 0.
     pub untimed: bool,
     /// Check every running total against a recount after each step. Slow; for tests.
@@ -38,227 +48,360 @@ pub struct EngineOptions {
 }
 
 /// One run of a policy on a workload.
-pub struct Simulation<'a> {
-    pub(super) cluster: Cluster,
-    pub(super) policy: Box<dyn Policy + 'a>,
-    pub(super) observer: &'a mut dyn Observer,
-    pub(super) reports_decisions: bool,
-    pub(super) instruments: Instruments,
-    pub(super) traits: Traits,
-    pub(super) options: EngineOptions,
-    pub(super) app_timers: Agenda<AppTimer>,
-    pub(super) live_apps: Roster,
-    pub(super) vacant_apps: Vec<AppId>,
-    pub(super) apps_submitted: u32,
-    pub(super) nodes_added: u32,
-    pub(super) longest_task_ms: Millis,
+pub(crate) struct Simulation<'a> {
+    manager: ResourceManager,
+    masters: Masters,
+    agenda: Agenda,
+    instruments: Instruments,
+    reporter: Reporter<'a>,
+    stall: Stall,
     /// The containers, with their serials, that the present heartbeat reports as finished.
-    pub(super) finished: Vec<(ContainerId, u64)>,
-    pub(super) masterless: Vec<AppId>,
-    pub(super) reacted: Vec<AppId>,
-    pub(super) retired: Vec<AppId>,
-    /// A container that shrinks by this much when its app reacts.
-    pub(super) decrease: Option<(ContainerId, Resources)>,
-    pub(super) progress: Progress,
-    pub(super) end_ms: Millis,
-    pub(super) usage_meter: Meter,
-    pub(super) total_meter: Meter,
-    pub(super) sampler: Sampler,
-    pub(super) ledger: Option<WaitLedger>,
-    pub(super) backlog: Option<Backlog>,
+    finished: Vec<(ContainerId, u64)>,
+    audits: bool,
+    checks_skipping: bool,
 }
 
-/// When a task last ended or an event came, and the preemptions since.
+/// The preemptions since a task last ended or an event came.
 #[derive(Default)]
-pub(super) struct Progress {
-    at_ms: Millis,
+struct Stall {
+    since_ms: Millis,
     preemptions: u64,
-    /// From `at_ms` to the last of them. A run stops only at a preemption, which skipping cannot move.
-    stalled_ms: Millis,
-}
-
-impl Progress {
-    pub fn note(&mut self, at_ms: Millis) {
-        *self = Self { at_ms, ..Self::default() };
-    }
-
-    pub fn note_preemption(&mut self, now_ms: Millis) {
-        (self.preemptions, self.stalled_ms) = (self.preemptions + 1, now_ms - self.at_ms);
-    }
+    /// From `since_ms` to the last of them. A run stops only at a preemption, which skipping cannot move.
+    length_ms: Millis,
+    longest_task_ms: Millis,
 }
 
 impl<'a> Simulation<'a> {
     /// Gets a run ready. `cluster` is the one that `policy` was built on; `policy_name` is for errors.
     pub fn new(
-        mut cluster: Cluster,
-        policy: Box<dyn Policy + 'a>,
-        policy_name: &str,
+        cluster: Cluster,
+        (policy_name, policy): (&str, Box<dyn Policy>),
+        launcher: Launcher,
         options: EngineOptions,
         observer: &'a mut dyn Observer,
     ) -> Result<Self> {
-        let traits = policy.traits();
-        if traits.counters.len() > Counter::MAX_OWN {
-            return Err(Error::new(format!(
-                "policy `{policy_name}` has more than {} counters",
-                Counter::MAX_OWN
-            )));
+        let skips_idle = !options.every_heartbeat && options.work_costs.is_empty();
+        let manager = ResourceManager::new(cluster, policy, policy_name, skips_idle);
+        let own = &manager.traits.counters;
+        if own.len() > Counter::MAX_OWN {
+            let cause = format!("policy `{policy_name}` has more than {} counters", Counter::MAX_OWN);
+            return Err(Error::new(cause).of_kind(ErrorKind::Policy));
         }
         let counters: Vec<_> =
-            Counter::NAMES.map(String::from).into_iter().chain(traits.counters.iter().cloned()).collect();
+            Counter::NAMES.map(String::from).into_iter().chain(own.iter().cloned()).collect();
         let backlog = Backlog::new(&options.work_costs, &counters)?;
         observer.begin(&counters)?;
-        cluster.rules = Rules {
-            policy_name: policy_name.to_owned(),
-            counts_memory_only: traits.counts_memory_only,
-            skips_idle: !options.every_heartbeat && backlog.is_none(),
-            master_heartbeat_ms: options.master_heartbeat_ms.filter(|&interval_ms| interval_ms > 0),
-        };
-        let mut sampler = Sampler::default();
-        sampler.interval_ms = options.sample_interval_ms;
-        let (needs, mut instruments) = (observer.needs(), Instruments::default());
-        instruments.measures_all = needs.operations || !cluster.skips_idle();
         Ok(Self {
-            reports_decisions: needs.decisions,
-            instruments,
-            cluster,
-            policy,
-            observer,
-            traits,
-            app_timers: Agenda::default(),
-            live_apps: Roster::default(),
-            vacant_apps: Vec::new(),
-            apps_submitted: 0,
-            nodes_added: 0,
-            longest_task_ms: 0,
+            masters: Masters::new(
+                launcher,
+                options.master_heartbeat_ms.filter(|&interval_ms| interval_ms > 0),
+            ),
+            checks_skipping: options.checks_skipping && backlog.is_none(),
+            agenda: Agenda::new(skips_idle, manager.traits.tick_ms, backlog),
+            instruments: Instruments::new(observer.needs().operations || !skips_idle, options.untimed),
+            reporter: Reporter::new(observer, options.sample_interval_ms, options.explain),
+            stall: Stall::default(),
             finished: Vec::new(),
-            masterless: Vec::new(),
-            reacted: Vec::new(),
-            retired: Vec::new(),
-            decrease: None,
-            progress: Progress::default(),
-            end_ms: 0,
-            usage_meter: Meter::default(),
-            total_meter: Meter::default(),
-            sampler,
-            ledger: options.explain.clone().map(WaitLedger::new),
-            backlog,
-            options,
+            audits: options.audits,
+            manager,
         })
     }
 
     /// The cluster as it stands, and its policy.
-    pub(crate) fn state(&mut self) -> (&Cluster, &mut (dyn Policy + 'a)) {
-        (&self.cluster, self.policy.as_mut())
+    pub fn state(&mut self) -> (&Cluster, &mut dyn Policy) {
+        (&self.manager.cluster, self.manager.policy.as_mut())
+    }
+
+    /// Finds what is wrong with an app, without submitting it.
+    pub fn check_app(&mut self, spec: Box<AppSpec>) -> Result<()> {
+        check_app(&spec)?;
+        let app = self.masters.launch(&mut self.manager, spec)?;
+        self.masters.remove(&mut self.manager, app);
+        Ok(())
+    }
+
+    pub fn add_node(&mut self, spec: NodeSpec) -> Result<()> {
+        let first_heartbeat_ms = check_node(&spec, self.manager.cluster.now_ms())?;
+        self.manager.add_node(spec, first_heartbeat_ms)
     }
 
     /// Replays events until an `end`, or until nothing more can happen.
     pub fn run(&mut self, mut events: impl Iterator<Item = Result<Event>>) -> Result<RunEnd> {
         let mut next_event = events.next().transpose()?;
         let ending = loop {
-            let next = self.next_step(next_event.as_ref().map(|event| event.at_ms));
+            let event_ms = next_event.as_ref().map(|event| event.at_ms);
+            let next = self.agenda.next_step(&mut self.manager, &self.masters, event_ms);
             if next_event.is_none()
                 && let Some(ending) = self.ending(next.map(|(moment, _)| moment.time_ms))
             {
                 break ending;
             }
             let Some((moment, step)) = next else { break Ending::Settled };
-            if !self.advance(moment)? {
+            if !self.reporter.advance(&mut self.manager, moment.time_ms)? {
                 break Ending::Stopped;
             }
+            self.manager.cluster.now = moment;
             match step {
-                Step::Trace => {
+                Step::Event => {
                     let Some(Event { at_ms, origin, kind }) = next_event.take() else { continue };
-                    self.end_ms = at_ms;
+                    let place = |this: &Self, origin| this.manager.cluster.catalog().place(origin);
                     if matches!(kind, EventKind::End) {
+                        self.reporter.event(&self.manager.cluster);
                         break Ending::EndEvent;
                     }
-                    self.trace_step(kind).map_err(|error| error.at(&self.cluster.catalog.place(origin)))?;
+                    self.take_event(kind).map_err(|error| error.at(&place(self, origin)))?;
                     next_event = events.next().transpose()?;
                     if let Some(early) = next_event.as_ref().filter(|event| event.at_ms < at_ms) {
                         let cause = format!("the event at {} ms comes after one at {at_ms} ms", early.at_ms);
-                        return Err(self.cluster.catalog.place(early.origin).error(cause));
+                        return Err(place(self, early.origin).error(cause));
                     }
                 }
-                Step::AppTimer(timer) => {
-                    self.app_timers.pop();
-                    let stopwatch = self.start(OperationKind::AppUpdated);
-                    self.ring(timer);
-                    self.react(false);
-                    self.stop(stopwatch, None)?;
+                Step::AppTimer(timer) => self.ring(timer)?,
+                Step::Heartbeat(node, others) if self.agenda.backlog.is_none() => {
+                    self.streak(node, others)?
                 }
-                Step::Beat(node, others) if self.backlog.is_none() && self.ledger.is_none() => {
-                    self.beat_on(node, others)?
-                }
-                Step::Beat(node, _) => self.arrive(Job::Heartbeat(node))?,
+                Step::Heartbeat(node, _) => self.arrive(Job::Heartbeat(node))?,
                 Step::Job(job) => self.arrive(job)?,
                 Step::Backlog => {
-                    self.serve_backlog()?;
+                    let backlog = self.agenda.backlog.as_mut();
+                    let job = backlog.and_then(|backlog| backlog.take(moment.time_ms, &mut self.finished));
+                    job.map(|job| self.serve(job)).transpose()?;
                 }
             }
-            self.report_step()?;
+            self.end_step()?;
         };
-        self.report_end(ending)
+        let totals = self.instruments.totals(&mut self.manager.cluster.work);
+        let end = self.reporter.end(&mut self.manager, ending, totals)?;
+        let scheduler_busy = self.agenda.backlog.as_ref().map(|backlog| backlog.busy_part(end.end_ms));
+        Ok(RunEnd { scheduler_busy, ..end })
     }
 
     /// Whether a run whose events are used up is over, given the time of its next step.
     fn ending(&mut self, next_ms: Option<Millis>) -> Option<Ending> {
-        if self.live_apps.len() == 0 {
-            return Some(Ending::Drained);
+        let Stall { preemptions, length_ms, longest_task_ms, .. } = self.stall;
+        if self.manager.cluster.apps.is_empty() {
+            Some(Ending::Drained)
+        } else if preemptions >= LIVELOCK.0 && length_ms > LIVELOCK.1 + 2 * longest_task_ms {
+            Some(Ending::Livelock)
+        } else {
+            self.agenda.is_settled(&self.manager, &self.masters, next_ms).then_some(Ending::Settled)
         }
-        if self.progress.preemptions >= LIVELOCK.0
-            && self.progress.stalled_ms > LIVELOCK.1 + 2 * self.longest_task_ms
-        {
-            return Some(Ending::Livelock);
-        }
-        let lap_ms = self
-            .backlog
-            .as_ref()
-            .map_or(0, |backlog| backlog.longest_wait_ms)
-            .max(self.cluster.beats.longest_interval_ms);
-        let patience_ms = self.traits.patience_ms.saturating_add(2 * lap_ms);
-        let settled = self.app_timers.peek().is_none()
-            && next_ms.is_none_or(|next_ms| next_ms - self.cluster.stirred_ms > patience_ms)
-            && self.cluster.first_wake(Millis::MAX, self.policy.as_ref()).is_none()
-            && !self.backlog.as_ref().is_some_and(Backlog::has_reports);
-        settled.then_some(Ending::Settled)
     }
 
-    /// Moves the clock, taking any sample that falls on the way. Gives whether to go on.
+    fn take_event(&mut self, event: EventKind) -> Result<()> {
+        (self.manager.step.effect, self.manager.step.has_moved_on) = (Effect::Progress, true);
+        let (nodes, apps) = (&self.manager.cluster.nodes, &self.manager.cluster.apps);
+        match event {
+            EventKind::NodeAdd(spec) => {
+                self.operation(OperationKind::NodeUpdated, |this| this.add_node(*spec))
+            }
+            EventKind::NodeRemove { node } => {
+                let node = nodes.find(&node)?;
+                self.change(OperationKind::NodeUpdated, |manager| manager.remove_node(node))
+            }
+            EventKind::NodeMaintenance { node, mode, outage_at_ms } => {
+                let id = nodes.find(&node)?;
+                let node = &mut self.manager.cluster.nodes[id];
+                (node.mode, node.outage_at_ms) = (mode, outage_at_ms);
+                self.operation(OperationKind::NodeUpdated, |this| {
+                    this.manager.decide(|policy, actions| policy.update_node(actions, id))
+                })
+            }
+            EventKind::AppSubmit(spec) => {
+                self.stall.longest_task_ms = self.stall.longest_task_ms.max(check_app(&spec)?);
+                let app = self.masters.launch(&mut self.manager, spec)?;
+                self.operation(OperationKind::AppAdded, |this| this.manager.submit(app))
+            }
+            EventKind::AppKill { app } => {
+                let app = apps.find(&app);
+                self.change(OperationKind::AppUpdated, |manager| {
+                    app.into_iter().for_each(|app| manager.end_app(app, AppState::Killed));
+                })
+            }
+            EventKind::Resize { app, stage, container, resources } => {
+                check_size(&resources, 1)?;
+                let app = apps.find(&app);
+                self.change(OperationKind::AppUpdated, |manager| {
+                    app.into_iter().for_each(|app| resize::ask(manager, app, stage, container, &resources));
+                })
+            }
+            EventKind::End => Ok(()),
+        }?;
+        self.reporter.event(&self.manager.cluster);
+        Ok(())
+    }
+
+    fn ring(&mut self, AppTimer { app, timer, .. }: AppTimer) -> Result<()> {
+        self.agenda.pop_app_timer();
+        self.change(OperationKind::AppUpdated, |manager| match timer {
+            None => manager.end_app(app, AppState::Finished),
+            Some(timer) => {
+                manager.step.news.push((app, News::Timer(timer)));
+                manager.step.touch(&mut manager.cluster, app);
+            }
+        })
+    }
+
+    /// An [`operation`](Self::operation) that cannot fail by itself.
     #[inline]
-    fn advance(&mut self, to: Moment) -> Result<bool> {
-        if let Some(ledger) = &mut self.ledger {
-            self.cluster.unmetered(|cluster| ledger.review(cluster, self.policy.as_mut(), to.time_ms));
-        }
-        if to.time_ms > self.sampler.due_ms {
-            if to.time_ms > 2 * limits::TIME_MS {
-                return Err(Error::new("the run would go on for over a thousand years"));
-            }
-            self.cluster
-                .unmetered(|cluster| self.sampler.sample(cluster, self.policy.as_mut(), self.observer))?;
-            self.sampler.skip_to(to.time_ms);
-            if !self.observer.proceed(to.time_ms) {
-                return Ok(false);
-            }
-        }
-        self.cluster.now = to;
-        Ok(true)
+    fn change(&mut self, kind: OperationKind, change: impl FnOnce(&mut ResourceManager)) -> Result<()> {
+        self.operation(kind, |this| {
+            change(&mut this.manager);
+            Ok(())
+        })
     }
 
-    fn trace_step(&mut self, event: EventKind) -> Result<()> {
-        let now_ms = self.cluster.now_ms();
-        self.progress.note(now_ms);
-        self.cluster.stir();
-        let kind = match event {
-            EventKind::AppSubmit(_) => OperationKind::AppAdded,
-            EventKind::AppKill { .. } | EventKind::Resize { .. } => OperationKind::AppUpdated,
-            _ => OperationKind::NodeUpdated,
+    /// Times something together with the reactions of the apps that it touches.
+    #[inline]
+    fn operation(&mut self, kind: OperationKind, act: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let stopwatch = self.start(kind);
+        act(self)?;
+        self.masters.tell_news(&mut self.manager)?;
+        self.masters.react(&mut self.manager)?;
+        self.stop(&stopwatch, None)
+    }
+
+    /// Delivers a heartbeat and, for as long as they touch no app, those that follow it before `others`.
+    /// Most heartbeats touch none, and so leave the rest of the agenda as it is.
+    fn streak(&mut self, mut node: NodeId, others: Moment) -> Result<()> {
+        let pause = self.reporter.idle_until_ms().map(|until_ms| Moment {
+            time_ms: until_ms.min(self.manager.cluster.now_ms() + LONGEST_STREAK_MS) + 1,
+            turn: 0,
+        });
+        let before = others.min(pause.unwrap_or_default());
+        loop {
+            let is_idle = self.checks_skipping && self.agenda.would_skip(&mut self.manager, node);
+            self.serve(Job::Heartbeat(node))?;
+            if is_idle && !self.manager.step.decisions.is_empty() {
+                let name = self.manager.cluster.node_name(node);
+                let rule = format!("it decided at a heartbeat of node {name} that it had said to skip");
+                return self.manager.decide(|_, actions| Err(actions.violation(rule)));
+            }
+            if !self.manager.step.touched.is_empty() {
+                return Ok(());
+            }
+            self.end_step()?;
+            let Some(next) = self.agenda.next_in_streak(&mut self.manager, before) else { return Ok(()) };
+            (self.manager.cluster.now, node) = next;
+        }
+    }
+
+    /// A heartbeat or the timer falls due. The scheduler takes it now, unless its work takes time.
+    fn arrive(&mut self, job: Job) -> Result<()> {
+        let now = self.manager.cluster.now;
+        self.agenda.take_completions(now, &mut self.finished);
+        if !self.finished.is_empty() {
+            self.manager.step.effect = Effect::Progress;
+        }
+        match &mut self.agenda.backlog {
+            Some(backlog) => backlog.add(now.time_ms, job, &mut self.finished),
+            None => self.serve(job)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, job: Job) -> Result<()> {
+        self.manager.cluster.containers.prepare();
+        let (kind, node) = match (job, self.manager.traits.works_in_rounds) {
+            (Job::Heartbeat(node), false) => (OperationKind::Heartbeat, Some(node)),
+            (Job::Heartbeat(_), true) => (OperationKind::NodeUpdated, None),
+            (Job::Timer, false) => (OperationKind::Timer, None),
+            (Job::Timer, true) => (OperationKind::Heartbeat, None),
         };
         let stopwatch = self.start(kind);
-        self.take_event(event)?;
-        self.preempt_victims();
-        self.react(kind != OperationKind::AppAdded);
-        self.stop(stopwatch, None)?;
-        self.total_meter.set(now_ms, &self.cluster.census.total);
+        match job {
+            Job::Heartbeat(node) => self.manager.heartbeat(node, &self.finished)?,
+            Job::Timer => {
+                self.agenda.note_tick(self.manager.cluster.now_ms());
+                self.manager.decide(|policy, actions| policy.timer(actions))?;
+            }
+        }
+        self.finished.clear();
+        self.stop(&stopwatch, node)?;
+        if self.manager.step.touched.is_empty() { Ok(()) } else { self.react_to_scheduler() }
+    }
+
+    #[inline(never)]
+    fn react_to_scheduler(&mut self) -> Result<()> {
+        // Apps with nothing to say make no call on the scheduler that is worth a clock reading.
+        let any_calls = self.masters.tell_news(&mut self.manager)?;
+        let stopwatch = any_calls.then(|| self.start(OperationKind::AppUpdated));
+        self.masters.react(&mut self.manager)?;
+        stopwatch.map_or(Ok(()), |stopwatch| self.stop(&stopwatch, None))
+    }
+
+    #[inline(always)]
+    fn start(&mut self, kind: OperationKind) -> Stopwatch {
+        (self.manager.step.allocated, self.manager.step.released) = (0, 0);
+        self.instruments.start(kind, &mut self.manager.cluster.work)
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, stopwatch: &Stopwatch, node: Option<NodeId>) -> Result<()> {
+        let ResourceManager { cluster, step, .. } = &self.manager;
+        let (latency_ns, time_ms) = (stopwatch.stop(&cluster.work), cluster.now_ms());
+        if stopwatch.stands_for == 0 {
+            return Ok(());
+        }
+        self.agenda.backlog.iter_mut().for_each(|backlog| backlog.charge(time_ms, &cluster.work));
+        self.reporter.observer.operation(&Operation {
+            kind: stopwatch.kind,
+            time_ms,
+            node: node.map_or("", |node| cluster.node_name(node)),
+            latency_ns,
+            stands_for: stopwatch.stands_for,
+            allocated: step.allocated,
+            released: step.released,
+            work: &cluster.work,
+        })
+    }
+
+    /// Hands the step log to the reporter and the agenda, and clears it.
+    #[inline(always)]
+    fn end_step(&mut self) -> Result<()> {
+        if let Some(violation) = &self.manager.step.violation {
+            return Err(violation.clone());
+        }
+        self.reporter.decisions(&self.manager)?;
+        self.manager.step.decisions.clear();
+        self.agenda.follow(&self.manager.cluster, &mut self.manager.step);
+        self.manager.cluster.containers.end_step();
+        let step = &self.manager.step;
+        if step.has_moved_on || !step.touched.is_empty() || !step.ended.is_empty() {
+            self.end_step_of_apps()?;
+        }
+        if self.audits { self.audit() } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn end_step_of_apps(&mut self) -> Result<()> {
+        self.reporter.apps(&mut self.manager)?;
+        let ResourceManager { cluster, step, .. } = &mut self.manager;
+        if std::mem::take(&mut step.has_moved_on) {
+            (self.stall.since_ms, self.stall.preemptions) = (cluster.now_ms(), 0);
+        }
+        if step.preempted > 0 {
+            self.stall.preemptions += std::mem::take(&mut step.preempted);
+            self.stall.length_ms = cluster.now_ms() - self.stall.since_ms;
+        }
+        step.has_asked = false;
+        step.touched.drain(..).for_each(|app| cluster.apps[app].touched = false);
+        for index in 0..step.ended.len() {
+            let app = self.manager.step.ended[index];
+            self.masters.remove(&mut self.manager, app);
+        }
+        self.manager.step.ended.clear();
         Ok(())
+    }
+
+    #[cold]
+    fn audit(&mut self) -> Result<()> {
+        let checked = self.manager.unmetered(|cluster, policy| {
+            cluster.audit().map_err(|error| error.of_kind(ErrorKind::Internal))?;
+            let checked = policy.diagnostics().map_or(Ok(()), |policy| policy.audit(cluster));
+            checked.map_err(|error| error.of_kind(ErrorKind::Policy))
+        });
+        checked.map_err(|error| error.about(format!("audit at {} ms", self.manager.cluster.now_ms())))
     }
 }

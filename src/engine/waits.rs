@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{AppId, Cluster, Obstacle, Policy, Table};
+use super::cluster::Cluster;
+use super::diagnostics::Obstacle;
+use super::ids::{AppId, Table};
+use super::policy::Policy;
 use crate::model::{Cause, Millis, Refusal, WaitPart};
 
 /// Causes are looked at again after this long for each waiting app, at the soonest. That bounds the
@@ -40,7 +43,7 @@ struct Stretch {
 /// What is in a live app's way.
 pub(super) fn obstacle(cluster: &Cluster, policy: &mut dyn Policy, app: AppId) -> Obstacle {
     match policy.diagnostics() {
-        _ if cluster.apps[app].open.is_empty() => Obstacle::new(Refusal::OwnDelay, ""),
+        _ if cluster.apps[app].open().is_empty() => Obstacle::new(Refusal::OwnDelay, ""),
         Some(diagnostics) => diagnostics.obstacle(cluster, app),
         None => Obstacle::of_nodes(cluster, app),
     }
@@ -78,7 +81,7 @@ impl WaitLedger {
     pub fn follow(&mut self, cluster: &Cluster, policy: &mut dyn Policy, id: AppId) {
         let (app, now_ms) = (&cluster.apps[id], cluster.now_ms());
         let started = app.started_ms.is_some();
-        let waits = app.order != 0 && (!started || !app.open.is_empty());
+        let waits = app.order != 0 && (!started || !app.open().is_empty());
         let earlier = self.waiting.get(&id).copied();
         if waits && earlier.is_some_and(|stretch| stretch.started == started) {
             return;

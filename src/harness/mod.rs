@@ -51,7 +51,8 @@ impl Harness {
 
     /// Checks that the engine's and the policy's audits pass after each step, and that the decisions
     /// and the outcome are the same a second time, in the naive form, with a random mix of switches,
-    /// with every heartbeat delivered, and with waits explained, whose parts must add up.
+    /// with every heartbeat delivered, and with waits explained, whose parts must add up. A heartbeat
+    /// that the policy said to skip must lead to no decision.
     ///
     /// An error names the seed, the run and the first decision that differs.
     pub fn try_check(&self, workload: &Workload, configuration: &Configuration) -> Result<Replay> {
@@ -68,7 +69,11 @@ impl Harness {
             ("a second time", incremental, plain()),
             ("naive", naive, audited()),
             (&switches, mixed, audited()),
-            ("with every heartbeat", incremental, EngineOptions { every_heartbeat: true, ..plain() }),
+            (
+                "with every heartbeat",
+                incremental,
+                EngineOptions { every_heartbeat: true, checks_skipping: true, ..plain() },
+            ),
             ("explained", incremental, EngineOptions { explain: Some(Watch::All), ..plain() }),
         ] {
             let same = replay(bookkeeping, options).and_then(|other| first.same_as(&other));
@@ -95,9 +100,9 @@ impl Harness {
             self.registry.build(&self.policy, &mut cluster, configuration, bookkeeping, workload.seed)?;
         options.master_heartbeat_ms = workload.master_heartbeat_ms;
         let mut recorder = Recorder::new(options.explain == Some(Watch::All));
-        let end =
-            Simulation::new(cluster, policy, &self.policy, options, &mut Both(&mut recorder, observer))?
-                .run(workload.events.iter().cloned().map(Ok))?;
+        let (launcher, observers) = (self.registry.launcher(), &mut Both(&mut recorder, observer));
+        let end = Simulation::new(cluster, (&self.policy, policy), launcher, options, observers)?
+            .run(workload.events.iter().cloned().map(Ok))?;
         Ok(recorder.finish(end, &catalog))
     }
 }

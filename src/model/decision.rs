@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::Millis;
 
-/// What a row of the decision log says happened.
+/// What a row of the decision log says happened. Digests depend on the order, so a new one goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Action {
     /// An app went to a queue.
@@ -21,6 +21,8 @@ pub enum Action {
     Lose,
     /// An app ended.
     Finish,
+    /// A master handed a container back.
+    Release,
 }
 
 impl Action {
@@ -35,14 +37,16 @@ impl Action {
             Self::Preempt => "preempt",
             Self::Lose => "lose",
             Self::Finish => "finish",
+            Self::Release => "release",
         }
     }
 }
 
 /// The part of an app that a container belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StageLabel {
     /// Its master.
+    #[default]
     Master,
     /// A stage, by index.
     Stage(u32),

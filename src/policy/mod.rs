@@ -6,7 +6,10 @@ mod external;
 mod fair;
 mod registry;
 mod settings;
+mod setup;
 mod shared;
 
-pub use registry::{Registry, Setup};
+pub use registry::Registry;
 pub use settings::Settings;
+pub use setup::Setup;
+pub use shared::{Cursor, OrderedSet};

@@ -1,37 +1,27 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Settings, capacity, constrained, fair};
-use crate::engine::{Cluster, Policy};
+use super::settings::Settings;
+use super::setup::Setup;
+use super::{capacity, constrained, external, fair};
+use crate::engine::{AppContext, Cluster, Launcher, Master, Policy};
+use crate::master::Stages;
 use crate::model::{Bookkeeping, Configuration, Error, Result};
 
 const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
-/// What a policy is built from.
-pub struct Setup<'a> {
-    /// The cluster that it will run on, still without nodes. Declared queues are added to it.
-    pub cluster: &'a mut Cluster,
-    /// The configuration's properties, a scenario's `settings` among them.
-    pub settings: &'a Settings<'a>,
-    /// The whole configuration.
-    pub configuration: &'a Configuration,
-    /// How to keep state: naive, incremental, or switch by switch.
-    pub bookkeeping: Bookkeeping,
-    /// The run's seed.
-    pub seed: u64,
-}
-
 type Builder = Arc<dyn Fn(Setup<'_>) -> Result<Box<dyn Policy>> + Send + Sync>;
 
-/// Policies by name. The default has the built-in ones.
+/// Policies by name, and what gives apps their masters. The default has the built-in ones.
 #[derive(Clone)]
 pub struct Registry {
     builders: BTreeMap<String, Builder>,
+    launcher: Launcher,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { builders: BTreeMap::new() }
+        Self { builders: BTreeMap::new(), launcher: Arc::new(Stages::launch) }
             .with("fair", |setup| fair::build(setup, fair::Flavour::AsConfigured))
             .with("drf", |setup| fair::build(setup, fair::Flavour::Drf))
             .with("fifo", |setup| fair::build(setup, fair::Flavour::Fifo))
@@ -53,6 +43,28 @@ impl Registry {
         self
     }
 
+    /// Adds a policy that is a program, started once for each run. `command` is split into words as a
+    /// shell would, but no shell reads it. `docs/own-policy.md` has the protocol.
+    #[must_use]
+    pub fn with_program(self, name: &str, command: &str) -> Self {
+        let command = command.to_owned();
+        self.with(name, move |setup| external::build(&command, setup))
+    }
+
+    /// Has `launch` make the master of each app. For an app that it has no master of its own for, it can
+    /// call [`Stages::launch`].
+    #[must_use]
+    pub fn with_master(
+        self,
+        launch: impl Fn(&mut AppContext<'_>) -> Result<Box<dyn Master>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { launcher: Arc::new(launch), ..self }
+    }
+
+    pub(crate) fn launcher(&self) -> Launcher {
+        self.launcher.clone()
+    }
+
     /// The registered name for `wanted` or, without one, the scheduler that the configuration is for.
     pub fn choose(&self, wanted: Option<&str>, configuration: &Configuration) -> Result<&str> {
         let wanted = wanted.map_or_else(|| configured(configuration), Ok)?;
@@ -63,7 +75,7 @@ impl Registry {
     }
 
     /// Builds a policy on an empty cluster. Scheduler settings that it did not read become notes.
-    pub fn build(
+    pub(crate) fn build(
         &self,
         name: &str,
         cluster: &mut Cluster,

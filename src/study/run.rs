@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use crate::engine::{Cluster, EngineOptions, Policy, Simulation, Watch};
+use crate::engine::{Cluster, EngineOptions, Launcher, Policy, Simulation, Watch};
 use crate::input::read_ahead;
 use crate::input::scenario::{Scenario, Workload};
 use crate::model::{Both, Catalog, Error, Millis, Observer, OperationKind, Result};
@@ -46,6 +46,7 @@ pub struct Run {
     policy_name: String,
     cluster: Cluster,
     policy: Box<dyn Policy>,
+    launcher: Launcher,
     workload: Workload,
     started: Instant,
 }
@@ -79,6 +80,7 @@ impl Run {
             policy_name,
             cluster,
             policy,
+            launcher: registry.launcher(),
             workload,
             started,
         })
@@ -124,19 +126,20 @@ impl Run {
         tables: &mut (impl Observer + Send),
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        let Self { scenario, options, policy_name, cluster, policy, workload, started } = self;
+        let Self { scenario, options, policy_name, cluster, policy, launcher, workload, started } = self;
         let engine_options = EngineOptions {
             every_heartbeat: options.every_heartbeat,
             untimed: options.untimed,
-            audits: false,
             explain: options.explain,
             master_heartbeat_ms: scenario.master_heartbeat.map(|interval| interval.0),
             sample_interval_ms: scenario.sample_interval.map(|interval| interval.0),
             work_costs: scenario.work_costs.clone(),
+            ..EngineOptions::default()
         };
         let (catalog, mut tally) = (cluster.catalog().clone(), Tally::default());
         let run = |observer: &mut dyn Observer| {
-            Simulation::new(cluster, policy, &policy_name, engine_options, observer)?.run(workload.events)
+            Simulation::new(cluster, (&policy_name, policy), launcher, engine_options, observer)?
+                .run(workload.events)
         };
         let mut recorders = Both(&mut tally, tables);
         let end = if options.threads {

@@ -42,7 +42,8 @@ pub fn validate(scenario: &Scenario, registry: &Registry) -> Result<Validation> 
     let takes_constraints = policy.traits().takes_constraints;
     let options = EngineOptions { work_costs: scenario.work_costs.clone(), ..EngineOptions::default() };
     let mut observer = ();
-    let mut simulation = Simulation::new(cluster, policy, name, options, &mut observer)?;
+    let mut simulation =
+        Simulation::new(cluster, (name, policy), registry.launcher(), options, &mut observer)?;
 
     let cluster_is_assumed = scenario.cluster.is_empty() && scenario.workload.is_empty();
     // A cluster can be checked without a workload, though it cannot be run.
@@ -59,7 +60,7 @@ pub fn validate(scenario: &Scenario, registry: &Registry) -> Result<Validation> 
         let checked = match kind {
             EventKind::AppSubmit(app) => {
                 apps += 1;
-                simulation.check_app(&app)
+                simulation.check_app(app)
             }
             EventKind::NodeAdd(node) if hosts.insert(node.name.clone()) => simulation.add_node(*node),
             _ => Ok(()),

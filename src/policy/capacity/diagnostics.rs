@@ -1,193 +1,103 @@
-//! Explaining waits and limits, and checking the running totals.
+//! The answers for `explain` and `validate`. They come from the rules that a heartbeat applies, and
+//! change nothing.
 
-use super::CapacityScheduler;
-use super::amount::Amount;
-use super::queue_config::AppOrder;
-use super::state::Stage;
-use crate::engine::{AppId, Cluster, Diagnostics, Obstacle, PartitionId, QueueId, QueueLimits, Table};
-use crate::model::{Error, Refusal, Resources, Result, VCORES, figures};
-use crate::policy::shared::Gate;
+use super::attempt::{Attempt, Phase};
+use super::rules::{Amount, QueueView, Reason, allocator::Margins, limits, submission};
+use super::{config::OrderingPolicy, leaves::LeafQueues, queue_manager::Env};
+use crate::engine::{AppId, Obstacle, PartitionId, QueueId, QueueLimits};
+use crate::model::{Rejection, figures};
 
-impl<A: Amount> Diagnostics for CapacityScheduler<A> {
-    fn obstacle(&mut self, cluster: &Cluster, id: AppId) -> Obstacle {
-        let (app, attempt) = (cluster.app(id), &self.attempts[id]);
-        match self.run_limits.holder(id) {
-            Some(Gate::Queue(queue)) => {
-                return Obstacle::of_queue(Refusal::RunningAppLimit, queue, "max-parallel-apps");
-            }
-            Some(Gate::User(_)) => return Obstacle::new(Refusal::RunningAppLimit, "user.max-parallel-apps"),
-            None if cluster.node_count() == 0 => return Obstacle::new(Refusal::NoRoom, ""),
-            None => {}
-        }
-        if attempt.stage == Stage::Waiting {
-            let objection = self.charge_objection(
-                app.queue,
-                attempt.member,
-                &attempt.charge.1,
-                &mut self.master_limits(app.queue, attempt.charge.0),
-            );
-            return Obstacle::of_queue(
-                Refusal::MasterLimit,
-                app.queue,
-                objection.unwrap_or("maximum-am-resource-percent"),
-            );
-        }
-        let Some((request_id, request)) = app.open_requests().next() else {
-            return Obstacle::of_nodes(cluster, id);
-        };
-        let (partition, size) = (self.partition_of(app.queue, request), A::of(&request.size));
-        let (total, own_reserved) = (&self.totals[partition], self.reserved_in(cluster, id, partition));
-        let is_at_max = |&queue: &QueueId| {
-            let slice = &self.queues[queue].slices[partition];
-            !total.fits_in(&slice.ceiling)
-                && !slice.used.minus(&own_reserved).plus(&size).fits_in(&slice.ceiling)
-        };
-        if let Some(queue) = cluster.queues().path(app.queue).find(is_at_max) {
-            return Obstacle::of_queue(Refusal::QueueMaximum, queue, "maximum-capacity");
-        }
-        if self.user_excess(id, app.queue, partition).is_none() {
-            return Obstacle::of_queue(
-                Refusal::UserLimit,
-                app.queue,
-                "user-limit-factor, minimum-user-limit-percent",
-            );
-        }
-        let root = &self.queues[QueueId::ROOT].slices[partition];
-        Obstacle::search(cluster, id, request_id, |node| {
-            if self.node_partition(cluster, node) != partition {
-                Some(Obstacle::new(Refusal::NoRoom, ""))
-            } else if self.level(cluster, id, request_id, node).is_none() {
-                Some(Obstacle::new(
-                    Refusal::LocalityDelay,
-                    "node-locality-delay, rack-locality-additional-delay",
-                ))
-            } else {
-                // Reservations count as used, so they can fill the cluster while a node has room.
-                (!root.used.minus(&own_reserved).plus(&size).fits_in(total))
-                    .then(|| Obstacle::new(Refusal::Reservation, ""))
-            }
-        })
+/// The first refusal that an attempt meets, unless it is held.
+pub fn obstacle<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, app: AppId) -> Obstacle {
+    let (Env { cluster, queues }, totals) = (env, &leaves.index().queues);
+    let &Attempt { leaf, user, ref charge, phase, .. } = leaves.attempt(app);
+    if cluster.node_count() == 0 {
+        return Reason::NoRoom.obstacle(leaf);
+    } else if phase == Phase::Waiting {
+        let mut limits = leaves.master_limits(queues.view(leaf, charge.partition));
+        let refusal = limits.check(&leaves.users().charged(user, charge.partition), &charge.size).err();
+        // A limit that has grown lets nothing in until the next pass of activation.
+        return refusal.unwrap_or(Reason::QueueMasters).obstacle(leaf);
     }
-
-    fn share(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Resources> {
-        self.refresh_if_needed(cluster);
-        let guarantee = self.queues[queue]
-            .slices
-            .0
-            .iter()
-            .fold(A::default(), |sum, slice| sum.plus(&slice.guarantee))
-            .size();
-        Some(if A::MEMORY_ONLY { guarantee.with(VCORES, 0) } else { guarantee })
-    }
-
-    fn limits(&mut self, cluster: &Cluster, id: QueueId) -> QueueLimits {
-        self.refresh_if_needed(cluster);
-        let describe = |amount: &A| {
-            if A::MEMORY_ONLY {
-                format!("{} MB", amount.get(0))
-            } else {
-                cluster.catalog().describe(&amount.size())
-            }
-        };
-        let (queue, mut limits) = (&self.queues[id], Vec::new());
-        for partition in self.partitions().filter(|&partition| self.quota(id, partition).is_some()) {
-            let slice = &queue.slices[partition];
-            if partition != PartitionId::DEFAULT {
-                limits.push(("label", cluster.partition_name(partition).to_owned()));
-            }
-            for (name, part, amount) in
-                [("capacity", slice.part, &slice.guarantee), ("max", slice.max_part, &slice.ceiling)]
-            {
-                let size = if self.totals[partition].is_zero() {
-                    String::new()
-                } else {
-                    format!(" ({})", describe(amount))
-                };
-                limits.push((name, format!("{}%{size}", figures::number(f64::from(part * 100.0)))));
-            }
-        }
-        if queue.is_leaf {
-            let order = match queue.leaf.order {
-                AppOrder::Fifo => "fifo",
-                AppOrder::Fair => "fair",
-                AppOrder::FairBySize => "fair, weighted by size",
-            };
-            limits.push(("ordering", order.to_owned()));
-            limits.push(("masters", describe(&self.master_limits(id, PartitionId::DEFAULT).for_queue())));
-            let base = &queue.slices[PartitionId::DEFAULT].base;
-            limits.extend(
-                queue.config.user_factor.map(|factor| ("one user", describe(&base.times(factor.into())))),
-            );
-            limits.extend(
-                Some(self.max_apps(cluster, id).0)
-                    .filter(|&most| most < u32::MAX)
-                    .map(|most| ("apps", most.to_string())),
-            );
-        }
-        limits.extend(queue.config.max_parallel.map(|most| ("running apps", most.to_string())));
-        QueueLimits {
-            limits,
-            dead_end: self.dead_end(cluster, id).filter(|_| queue.is_leaf).map(String::from),
+    let Some(&id) = cluster.app(app).open().first() else { return Obstacle::of_nodes(cluster, app) };
+    let allocator = leaves.allocator(env, app, id);
+    let partition = queues.context().request_partition(allocator.leaf, allocator.request);
+    let reserved = leaves.index().apps.reserved_in(env, app, partition);
+    let (growth, view) = (A::of(&allocator.request.size).minus(&reserved), |id| queues.view(id, partition));
+    // A maximum that is the whole partition says only that the nodes are taken, and they say by what.
+    for queue in env.path(leaf).map(view).filter(|queue| !queue.total().fits_in(&queue.capacities.maximum)) {
+        if let Err(reason) = limits::check_maximum(queue, totals.used(queue.id, partition), &growth) {
+            return reason.obstacle(queue.id);
         }
     }
-
-    fn audit(&mut self, cluster: &Cluster) -> Result<()> {
-        for partition in self.partitions() {
-            let mut sums = Table::<QueueId, A>::default();
-            for (id, app) in cluster.apps() {
-                let here = cluster
-                    .containers_of(id)
-                    .map(|id| cluster.container(id))
-                    .filter(|container| self.node_partition(cluster, container.node) == partition);
-                let used = here.fold(self.reserved_in(cluster, id, partition), |sum, container| {
-                    sum.plus(&A::of(&container.size))
-                });
-                cluster.queues().path(app.queue).for_each(|queue| sums.entry(queue).add(&used));
-            }
-            for id in cluster.queues().ids() {
-                let (queue, used) = (&self.queues[id], sums.entry(id));
-                let users = self.record_links.iter(queue.leaf.records).map(|member| &self.members[member]);
-                let (all, counted) = users.fold((A::default(), A::default()), |(all, counted), member| {
-                    let used = &member.holdings[partition].used;
-                    (all.plus(used), if member.counted { counted.plus(used) } else { counted })
-                });
-                let slice = &queue.slices[partition];
-                if slice.used != *used || queue.is_leaf && all != *used || counted != slice.counted_users_used
-                {
-                    return Err(Error::new(format!(
-                        "the usage of {} or of its users differs from a recount",
-                        cluster.queues().name(id)
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
+    let limit = limits::queue_limit(view(leaf), &handed(env, leaves, view(leaf)));
+    let margins = match leaves.user_excess(view(leaf), app) {
+        Ok(excess) => Margins { headroom: limit.minus(totals.used(leaf, partition)), excess },
+        Err(reason) => return reason.obstacle(leaf),
+    };
+    Obstacle::search(cluster, app, id, |node| {
+        // A node that is reserved for the app takes no proposal, and fills that reservation once it fits.
+        let is_own = cluster.node(node).reservation.as_ref().is_some_and(|held| held.app == app);
+        let refusal = allocator.propose(node, &margins, |_| reserved.clone()).err();
+        refusal.filter(|_| !is_own).map(|reason| reason.obstacle(leaf))
+    })
 }
 
-impl<A: Amount> CapacityScheduler<A> {
-    fn dead_end(&self, cluster: &Cluster, leaf: QueueId) -> Option<&'static str> {
-        let queue = &self.queues[leaf];
-        let reasons = [
-            (queue.config.stopped, "it is stopped"),
-            (self.site.checks_acls && queue.config.acl.admits_nobody(), "no ACL admits anyone"),
-            (
-                self.max_apps(cluster, leaf).1 == 0,
-                "its capacity or its user limit is so small that maximum-applications comes to 0",
-            ),
-            (
-                cluster.queues().path(leaf).any(|queue| self.queues[queue].config.max_parallel == Some(0)),
-                "max-parallel-apps is 0",
-            ),
-            (
-                !queue.slices.0.iter().any(|slice| self.minimum.fits_in(&slice.ceiling)),
-                "its maximum-capacity is below the smallest container",
-            ),
-            (
-                !self.site.sizes.minimum.fits_in(&queue.config.max_allocation),
-                "its maximum-allocation is below the smallest container",
-            ),
-        ];
-        reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+/// The limit that a queue is handed if no other is blocked.
+fn handed<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, queue: QueueView<A>) -> A {
+    let Some(parent) = env.cluster.queues().parent(queue.id) else { return queue.total().clone() };
+    let parent = env.queues.view(parent, queue.partition);
+    let taken = leaves.index().queues.used_beside(parent, queue.id);
+    limits::child_limit(parent, &handed(env, leaves, parent), &taken)
+}
+
+pub fn queue_limits<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, id: QueueId) -> QueueLimits {
+    let (Env { cluster, queues }, config, mut limits) = (env, env.queues.config(id), Vec::new());
+    let describe = |amount: &A| match A::MEMORY_ONLY {
+        true => format!("{} MB", amount.get(0)),
+        false => cluster.catalog().describe(&amount.size()),
+    };
+    for partition in queues.partitions().filter(|&partition| config.quota(partition).is_some()) {
+        let (view, label) = (queues.view(id, partition), cluster.partition_name(partition));
+        let size = |amount| (!view.total().is_zero()).then(|| format!(" ({})", describe(amount)));
+        let percent = |part: f32| figures::number(f64::from(part * 100.0));
+        let show = |part, amount| format!("{}%{}", percent(part), size(amount).unwrap_or_default());
+        limits.extend((partition != PartitionId::DEFAULT).then(|| ("label", label.to_owned())));
+        limits.push(("capacity", show(view.capacities.absolute_capacity, &view.capacities.guarantee)));
+        limits.push(("max", show(view.capacities.absolute_maximum, &view.capacities.maximum)));
     }
+    if config.is_leaf {
+        let ordering = match config.ordering {
+            OrderingPolicy::Fifo => "fifo",
+            OrderingPolicy::Fair => "fair",
+            OrderingPolicy::FairBySize => "fair, weighted by size",
+        };
+        let (leaf, (apps, _)) = (queues.view(id, PartitionId::DEFAULT), queues.max_apps(cluster, id));
+        let (masters, one_user) = (leaves.master_limits(leaf).for_leaf, limits::highest_user_limit(leaf));
+        limits.extend([("ordering", ordering.to_owned()), ("masters", describe(&masters))]);
+        limits.extend(config.user_limit_factor.map(|_| ("one user", describe(&one_user))));
+        limits.extend((apps < u32::MAX).then(|| ("apps", apps.to_string())));
+    }
+    limits.extend(config.max_parallel.map(|most| ("running apps", most.to_string())));
+    QueueLimits { limits, dead_end: dead_end(env, id).filter(|_| config.is_leaf).map(String::from) }
+}
+
+/// Why a leaf would refuse even the smallest app on an empty cluster.
+fn dead_end<A: Amount>(env @ Env { cluster, queues }: Env<A>, leaf: QueueId) -> Option<&'static str> {
+    let (context, config) = (queues.context(), queues.config(leaf));
+    let closed = submission::check_queue(&context.config, config, None).err();
+    let fits =
+        |partition| limits::check_maximum(queues.view(leaf, partition), &A::default(), &context.minimum);
+    let has_no_room = queues.partitions().all(|partition| fits(partition).is_err());
+    let takes_none = queues.max_apps(cluster, leaf).1 == 0;
+    let is_too_large = !context.config.sizes.minimum.fits_in(&config.max_allocation);
+    let reasons = [
+        (closed == Some(Rejection::StoppedQueue), "it is stopped"),
+        (closed == Some(Rejection::Acl), "no ACL admits anyone"),
+        (takes_none, "its capacity or its user limit is so small that maximum-applications comes to 0"),
+        (env.path(leaf).any(|queue| queues.config(queue).max_parallel == Some(0)), "max-parallel-apps is 0"),
+        (has_no_room, "its maximum-capacity is below the smallest container"),
+        (is_too_large, "its maximum-allocation is below the smallest container"),
+    ];
+    reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
 }

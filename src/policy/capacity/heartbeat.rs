@@ -1,182 +1,166 @@
-//! The heartbeat: committing offers, and retrying reservations.
+//! A node's heartbeat (YARN's `CapacityScheduler.nodeUpdate`): committing proposals, or retrying the
+//! node's reservation.
 
-use super::amount::Amount;
-use super::offer::{Answer, Offer, OfferKind, Spot};
-use super::{CapacityScheduler, tally};
-use crate::engine::{AppId, Cluster, Locality, NodeId, PartitionId, QueueId, RequestId};
+use super::rules::allocator::{Proposal, Step};
+use super::rules::{Amount, Context, Reason, limits};
+use super::search::{Answer, Effects, Search};
+use super::{attempt::Attempt, leaves::LeafQueues, queue_manager::QueueManager};
+use crate::engine::{Actions, AppId, Cluster, Locality, NodeId, QueueId, RequestId, Wanted};
 use crate::model::Result;
 
-/// Refused offers in one heartbeat, where no setting bounds them and YARN would go on for ever.
+/// Refused proposals in one heartbeat, where no setting bounds them and YARN would go on for ever.
 const MOST_REFUSALS: u32 = 1000;
 
-impl<A: Amount> CapacityScheduler<A> {
-    #[inline]
-    pub(super) fn node_partition(&self, cluster: &Cluster, node: NodeId) -> PartitionId {
-        if self.site.labels_enabled { cluster.node(node).partition } else { PartitionId::DEFAULT }
-    }
+/// What heartbeats keep between them.
+#[derive(Debug, Default)]
+pub struct HeartbeatState {
+    /// The index's version at the last refusal. Until it changes, locality counters may go round in circles.
+    refused_at: Option<u64>,
+    new_masters: Vec<AppId>,
+}
 
+pub struct Heartbeat<'a, 'b, A> {
+    pub actions: &'a mut Actions<'b>,
+    pub queues: &'a QueueManager<A>,
+    pub leaves: &'a mut LeafQueues<A>,
+    pub state: &'a mut HeartbeatState,
+    pub node: NodeId,
+}
+
+impl<A: Amount> Heartbeat<'_, '_, A> {
     #[inline]
-    pub(super) fn assign(&mut self, cluster: &mut Cluster, node: NodeId) -> Result<()> {
-        let spot = Spot { node, partition: self.node_partition(cluster, node) };
-        if cluster.node(node).reservation.is_some() {
-            self.retry(cluster, spot)?;
-        } else {
-            self.take_offers(cluster, spot)?;
+    pub fn run(mut self) -> Result<()> {
+        match &self.actions.node(self.node).reservation {
+            Some(held) => self.retry(held.app, held.request, A::of(&held.size))?,
+            None => self.assign()?,
         }
-        while let Some(app) = self.new_masters.pop() {
-            self.report_headroom(cluster, app);
+        while let Some(app) = self.state.new_masters.pop() {
+            self.leaves.update_headroom(self.queues, app);
         }
         Ok(())
     }
 
+    /// `allocateContainersToNode`.
     #[inline]
-    fn take_offers(&mut self, cluster: &mut Cluster, spot: Spot) -> Result<()> {
-        let (mut offers, mut off_switch, mut refusals) = (0, 0, 0);
-        while !self.is_barren && self.minimum.fits_in(&A::of(&cluster.node(spot.node).free)) {
-            let (tried, counted) = (self.tried_requests, self.counter_moves);
-            let Answer::Offer(offer) =
-                self.ask(cluster, QueueId::ROOT, spot, &self.totals[spot.partition].clone())
-            else {
-                let is_only_partition = self.pending_partitions == 1
-                    && self.queues[QueueId::ROOT].slices[spot.partition].pending > 0;
-                self.is_barren =
-                    self.tried_requests == tried && is_only_partition && !self.bookkeeping.scans_all;
+    fn assign(&mut self) -> Result<()> {
+        let (node, Context { config, minimum, .. }) = (self.node, self.queues.context());
+        let (mut assignments, mut off_switch, mut refusals) = (0, 0, 0);
+        let has_room = |cluster: &Cluster| minimum.fits_in(&A::of(&cluster.node(node).free));
+        while !self.leaves.index().nothing_schedulable() && has_room(self.actions) {
+            let (env, effects) = (self.queues.on(self.actions), &mut Effects::default());
+            let root = self.queues.view(QueueId::ROOT, env.partition(node));
+            let answer = Search { env, leaves: self.leaves, node, effects }.ask_queue(root, root.total());
+            self.request_heartbeats(effects);
+            let Answer::Proposal(proposal) = answer else {
+                if !effects.tried_a_request {
+                    self.leaves.index().note_nothing_schedulable(root.partition);
+                }
                 break;
             };
-            if !self.commit(cluster, offer, spot)? {
-                refusals += 1;
-                self.offer_was_refused = true;
-                // With no counter moved, the next offer would be this one again.
-                if self.counter_moves == counted || refusals == MOST_REFUSALS {
+            if self.accept(proposal).is_ok() {
+                self.apply(proposal)?;
+            } else {
+                (refusals, self.state.refused_at) = (refusals + 1, Some(self.leaves.index().version));
+                // With no counter moved, the next proposal would be this one again.
+                if !effects.moved_missed || refusals == MOST_REFUSALS {
                     break;
                 }
             }
-            (offers, off_switch) = (offers + 1, off_switch + u32::from(offer.level == Locality::Any));
-            if offer.kind == OfferKind::Reserve
-                || offers >= self.site.max_offers
-                || off_switch >= self.site.max_off_switch
-            {
+            assignments += 1;
+            off_switch += u32::from(proposal.locality == Locality::Any);
+            let is_enough = assignments >= config.max_assignments || off_switch >= config.max_off_switch;
+            if is_enough || proposal.step == Step::Reserve {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Carries an offer out, unless it would pass a limit.
+    /// The first half of `tryCommit`: a proposal must still pass the user's limit and every queue's maximum.
     #[inline]
-    fn commit(&mut self, cluster: &mut Cluster, offer: Offer, spot: Spot) -> Result<bool> {
-        let Offer { app, request, kind, .. } = offer;
-        let (leaf, member, partition) = (cluster.app(app).queue, self.attempts[app].member, spot.partition);
-        let size = A::of(&cluster.app(app).requests[request].size);
-        let swapped = match kind {
-            OfferKind::Swap(other) => cluster.node(other).reservation.as_ref().map(|held| A::of(&held.size)),
-            _ => None,
-        };
-        let swapped = swapped.unwrap_or_default();
-        let fits = |queue: QueueId| {
-            let slice = &self.queues[queue].slices[partition];
-            slice.used.plus(&size).minus(&swapped).fits_in(&slice.ceiling)
-        };
-        let user_used = self.members[member].holdings[partition].used.minus(&swapped);
-        if self.user_limit(leaf, partition, member).is_below(&user_used, &self.total)
-            || !cluster.queues().path(leaf).all(fits)
-        {
-            return Ok(false);
-        }
-        if kind == OfferKind::Reserve {
-            cluster.reserve(app, request, spot.node)?;
-            cluster.watch(spot.node, true);
-            self.add_reserved(cluster, app, request, partition, &size);
-        } else {
-            self.allocate(cluster, app, request, spot.node)?;
-        }
-        if let OfferKind::Swap(other) = kind {
-            self.drop_reservation(cluster, other);
-        }
-        self.add_used(cluster, app, partition, &size);
-        self.flag(cluster, app);
-        Ok(true)
+    fn accept(&self, Proposal { app, request, step, .. }: Proposal) -> Result<(), Reason> {
+        let (env, leaves) = (self.queues.on(self.actions), &*self.leaves);
+        let (&Attempt { leaf, user, .. }, partition) = (leaves.attempt(app), env.partition(self.node));
+        let swapped = if let Step::Swap(other) = step { env.reserved_on(other) } else { None };
+        let (freed, view) = (swapped.unwrap_or_default(), |queue| self.queues.view(queue, partition));
+        let (limit, totals) = (leaves.users().limit(user, view(leaf)), &leaves.index().queues);
+        limits::check_user(view(leaf), &limit, &leaves.users().used(user, partition).minus(&freed))?;
+        let growth = A::of(&env.cluster.app(app).requests[request].size).minus(&freed);
+        env.path(leaf).try_for_each(|id| limits::check_maximum(view(id), totals.used(id, partition), &growth))
     }
 
+    /// The second half of `tryCommit`.
     #[inline]
-    fn allocate(
-        &mut self,
-        cluster: &mut Cluster,
-        app: AppId,
-        request: RequestId,
-        node: NodeId,
-    ) -> Result<()> {
-        let container = cluster.allocate(app, request, node)?;
-        if cluster.container(container).is_master() {
-            self.new_masters.push(app);
+    fn apply(&mut self, Proposal { app, request, step, .. }: Proposal) -> Result<()> {
+        let size = A::of(&self.actions.app(app).requests[request].size);
+        if step == Step::Reserve {
+            self.actions.reserve(app, request, self.node)?;
+            self.leaves.add_reserved(self.queues.on(self.actions), app, request, self.node, &size);
+        } else {
+            self.allocate(app, request)?;
         }
-        self.requests_changed(cluster, app);
-        self.changed();
+        if let Step::Swap(other) = step {
+            self.unreserve(other);
+        }
+        self.leaves.add_used(self.queues.on(self.actions), app, self.node, &size);
+        self.leaves.reorder(self.queues, app);
         Ok(())
     }
 
-    fn retry(&mut self, cluster: &mut Cluster, spot: Spot) -> Result<()> {
-        let node = cluster.node(spot.node);
-        let Some(reservation) = &node.reservation else { return Ok(()) };
-        let (app, id, reserved) = (reservation.app, reservation.request, A::of(&reservation.size));
-        let request = &cluster.app(app).requests[id];
-        if request.missing == 0 {
-            self.drop_reservation(cluster, spot.node);
-            return Ok(());
-        }
+    /// `allocateFromReservedContainer`: a reservation is filled as soon as it fits, whatever the limits.
+    fn retry(&mut self, app: AppId, id: RequestId, reserved: A) -> Result<()> {
+        let (request, mut effects) = (&self.actions.app(app).requests[id], Effects::default());
         // The request may have been rounded anew since the node was reserved.
         let size = A::of(&request.size);
-        let fits = size.fits_in(&A::of(&node.free));
-        if request.places.is_some() {
-            self.count_missed(cluster, app, id);
-        }
-        if !fits {
-            self.attempts[app].counters.entry(id).renewed += 1;
-            cluster.keep_beating();
-            // The retries will make it want more, unless its containers are as large as any.
-            if !self.wants_more(cluster, app, id) && self.starvation(cluster, app, id).1 {
-                cluster.stir();
-            }
+        if request.missing == 0 {
+            self.unreserve(self.node);
             return Ok(());
         }
-        self.allocate(cluster, app, id, spot.node)?;
-        cluster.unreserve(spot.node);
-        cluster.watch(spot.node, false);
-        self.add_reserved(cluster, app, id, spot.partition, &reserved.negated());
+        if request.places.is_some() {
+            self.leaves.counters(app, id).missed += 1;
+            effects.move_missed(self.actions, self.leaves.counters(app, id).missed);
+            self.request_heartbeats(&effects);
+        }
+        if !size.fits_in(&A::of(&self.actions.node(self.node).free)) {
+            self.leaves.counters(app, id).re_reservations += 1;
+            let allocator = self.leaves.allocator(self.queues.on(self.actions), app, id);
+            let will_want_more = !allocator.wants_more() && allocator.starvation_rate() > 0.0;
+            self.actions.request_heartbeats(if will_want_more { Wanted::Progress } else { Wanted::Counting });
+            return Ok(());
+        }
+        self.allocate(app, id)?;
+        self.actions.unreserve(self.node);
+        self.leaves.add_reserved(self.queues.on(self.actions), app, id, self.node, &reserved.signed(false));
         if size != reserved {
-            self.add_used(cluster, app, spot.partition, &size.minus(&reserved));
+            self.leaves.add_used(self.queues.on(self.actions), app, self.node, &size.minus(&reserved));
         }
         Ok(())
     }
 
-    pub(super) fn drop_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
-        let partition = self.node_partition(cluster, node);
-        if let Some(reservation) = cluster.unreserve(node) {
-            cluster.watch(node, false);
-            let change = A::of(&reservation.size).negated();
-            self.add_reserved(cluster, reservation.app, reservation.request, partition, &change);
-            self.add_used(cluster, reservation.app, partition, &change);
-            self.flag(cluster, reservation.app);
+    #[inline]
+    fn allocate(&mut self, app: AppId, request: RequestId) -> Result<()> {
+        let container = self.actions.allocate(app, request, self.node)?;
+        if self.actions.container(container).is_master() {
+            self.state.new_masters.push(app);
         }
+        if self.actions.app(app).requests[request].missing == 0 {
+            self.leaves.update_requests(self.queues.on(self.actions), app);
+        }
+        self.leaves.changed();
+        Ok(())
     }
 
-    /// Follows a reservation being made, filled or dropped; `change` is negative for the last two.
-    fn add_reserved(
-        &mut self,
-        cluster: &Cluster,
-        app: AppId,
-        request: RequestId,
-        partition: PartitionId,
-        change: &A,
-    ) {
-        let attempt = &mut self.attempts[app];
-        attempt.counters.entry(request).renewed = 0;
-        tally(&mut self.members[attempt.member].reservations, change.any_positive());
-        if partition == PartitionId::DEFAULT {
-            attempt.reserved.add(change);
-        }
-        for queue in cluster.queues().path(cluster.app(app).queue) {
-            self.queues[queue].slices[partition].reserved.add(change);
+    fn unreserve(&mut self, node: NodeId) {
+        let held = self.actions.unreserve(node);
+        held.inspect(|held| self.leaves.unreserve(self.queues.on(self.actions), node, held));
+    }
+
+    fn request_heartbeats(&mut self, effects: &Effects) {
+        if effects.ran_down_a_delay && self.state.refused_at != Some(self.leaves.index().version) {
+            self.actions.request_heartbeats(Wanted::Progress);
+        } else if effects.moved_missed || effects.moved_last_limit {
+            // Nodes of different partitions set a leaf's last limit by turns, so it hangs on which beat last.
+            self.actions.request_heartbeats(Wanted::Counting);
         }
     }
 }

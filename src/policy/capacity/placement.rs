@@ -1,141 +1,66 @@
-//! One request against one node: locality, and whether to allocate, swap or reserve.
+//! Finding an app's queue, and creating it if that is allowed (YARN's `CSMappingPlacementRule` and
+//! `CapacitySchedulerQueueManager.createQueue`).
 
-use super::CapacityScheduler;
-use super::amount::Amount;
-use super::offer::{Margins, Offer, OfferKind};
-use super::state::Counters;
-use crate::engine::{AppId, Cluster, Locality, NodeId, RequestId};
+use compact_str::format_compact;
 
-impl<A: Amount> CapacityScheduler<A> {
-    #[inline]
-    fn counters(&self, app: AppId, request: RequestId) -> Counters {
-        self.attempts[app].counters.get(request).copied().unwrap_or_default()
-    }
+use super::{leaves::LeafQueues, queue_manager::QueueManager, rules::Amount};
+use crate::engine::{AppId, Cluster, QueueId};
+use crate::model::{Name, Rejection, Result, limits};
 
-    #[inline]
-    pub(super) fn try_request(
-        &mut self,
-        cluster: &mut Cluster,
-        app: AppId,
-        request: RequestId,
-        node: NodeId,
-        margins: &Margins<A>,
-    ) -> Option<Offer> {
-        self.tried_requests += 1;
-        let offer = self.level(cluster, app, request, node).and_then(|level| {
-            let kind = self.offer_kind(cluster, app, request, node, margins)?;
-            Some(Offer { app, request, level, kind })
-        });
-        if let Some(Offer { kind: OfferKind::Swap(_), .. }) = offer {
-            self.report_headroom(cluster, app);
+pub struct Placement<'a, A> {
+    pub cluster: &'a mut Cluster,
+    pub queues: &'a mut QueueManager<A>,
+    pub leaves: &'a mut LeafQueues<A>,
+}
+
+impl<A: Amount> Placement<'_, A> {
+    pub fn find_queue(&mut self, app: AppId) -> Result<Result<QueueId, Rejection>> {
+        let (spec, config) = (&self.cluster.app(app).spec, &self.queues.context().config);
+        let asked = if spec.queue.is_empty() { "default" } else { spec.queue.as_str() };
+        let (tree, maps) = (self.cluster.queues(), asked == "default" || config.mappings_override);
+        if let Some(mapping) = config.mappings.iter().find(|mapping| maps && mapping.matches(spec)) {
+            let exists = |name: &str| self.full_path(name).is_some_and(|path| tree.find(&path).is_some());
+            let path = mapping.queue(spec, exists).and_then(|name| self.full_path(&name));
+            let queue = path.map_or(Ok(None), |path| self.find_or_create(&path, true, true))?;
+            let leaf = queue.filter(|&queue| self.queues.config(queue).is_leaf);
+            let fallback = || self.cluster.queues().find("root.default");
+            return Ok(leaf.or_else(fallback).ok_or(Rejection::NoPlacement));
         }
-        if let Some(places) = &cluster.app(app).requests[request].places {
-            match offer.map(|offer| offer.level) {
-                None if places.strict => {}
-                Some(Locality::Host) => self.reset_missed(cluster, app, request),
-                Some(Locality::Rack) if self.site.rack_resets => self.reset_missed(cluster, app, request),
-                _ => self.count_missed(cluster, app, request),
-            }
-        }
-        offer
-    }
-
-    fn reset_missed(&mut self, cluster: &mut Cluster, app: AppId, request: RequestId) {
-        if std::mem::take(&mut self.attempts[app].counters.entry(request).missed) != 0 {
-            self.counter_moves += 1;
-            cluster.keep_beating();
-        }
-    }
-
-    pub(super) fn count_missed(&mut self, cluster: &mut Cluster, app: AppId, request: RequestId) {
-        let missed = &mut self.attempts[app].counters.entry(request).missed;
-        *missed += 1;
-        self.counter_moves += 1;
-        // No delay is longer than the cluster is large.
-        if *missed <= cluster.node_count() as i64 && !self.offer_was_refused {
-            cluster.stir()
-        } else {
-            cluster.keep_beating()
-        }
-    }
-
-    /// The closest level at which a request would take a node now.
-    #[inline]
-    pub(super) fn level(
-        &self,
-        cluster: &Cluster,
-        app: AppId,
-        id: RequestId,
-        node: NodeId,
-    ) -> Option<Locality> {
-        let request = &cluster.app(app).requests[id];
-        let Some(places) = &request.places else { return Some(Locality::Any) };
-        let (offers, nodes) = (self.counters(app, id).missed + 1, cluster.node_count() as i64);
-        let waited_for_rack = || match self.site.rack_delay {
-            Some(rack_delay) => offers > nodes.min(self.site.node_delay + rack_delay),
-            None => {
-                let spread = ((places.hosts.len() + places.racks.len()) as f32 / nodes as f32).min(1.0);
-                offers as f32 > (request.missing as f32 * spread).min(nodes as f32)
-            }
+        let path = match self.queues.look_up(self.cluster, asked) {
+            None if asked.starts_with("root.") => asked.into(),
+            None if config.permissive => format_compact!("root.{asked}"),
+            known => return Ok(known.ok_or(Rejection::UnknownQueue)),
         };
-        match places.locality(node, cluster.node(node)) {
-            Locality::Host => Some(Locality::Host),
-            Locality::Rack if offers > nodes.min(self.site.node_delay) => Some(Locality::Rack),
-            _ => (!places.strict && waited_for_rack()).then_some(Locality::Any),
-        }
+        Ok(self.find_or_create(&path, true, false)?.ok_or(Rejection::UnknownQueue))
     }
 
-    #[inline]
-    fn offer_kind(
-        &self,
-        cluster: &Cluster,
-        app: AppId,
-        request: RequestId,
-        node: NodeId,
-        margins: &Margins<A>,
-    ) -> Option<OfferKind> {
-        let (size, node) = (A::of(&cluster.app(app).requests[request].size), cluster.node(node));
-        let short = size.minus(&margins.headroom).greater(&margins.excess, &self.total);
-        let (is_short, wants_more) = (short.any_positive(), self.wants_more(cluster, app, request));
-        if !size.fits_in(&A::of(&node.free)) {
-            let reserves =
-                size.fits_in(&A::of(&node.total)) && wants_more && !(self.site.looks_on && is_short);
-            return reserves.then_some(OfferKind::Reserve);
-        }
-        if !self.site.looks_on || !is_short && wants_more {
-            return Some(OfferKind::Allocate);
-        }
-        let needed = if is_short { &short } else { &size };
-        let frees_enough = |&other: &NodeId| {
-            cluster
-                .node(other)
-                .reservation
-                .as_ref()
-                .is_some_and(|held| held.request == request && needed.fits_in(&A::of(&held.size)))
-        };
-        cluster.reservations_of(app).find(frees_enough).map(OfferKind::Swap)
+    /// The full path for a name whose first part may be any queue's last.
+    fn full_path(&self, name: &str) -> Option<Name> {
+        let (first, rest) = name.split_at(name.find('.').unwrap_or(name.len()));
+        let queue = self.queues.look_up(self.cluster, first)?;
+        Some(format_compact!("{}{rest}", self.cluster.queues().name(queue)))
     }
 
-    /// Whether a request wants more containers than it has reserved.
-    #[inline]
-    pub(super) fn wants_more(&self, cluster: &Cluster, app: AppId, id: RequestId) -> bool {
-        let request = &cluster.app(app).requests[id];
-        request.missing > request.reservations
-            || request.missing.saturating_add(self.starvation(cluster, app, id).0) > request.reservations
-    }
-
-    /// How many reservations a request may have beyond its need, and whether that is still growing.
-    /// It grows with the retries of those it has, and slower for larger containers.
-    pub(super) fn starvation(&self, cluster: &Cluster, app: AppId, id: RequestId) -> (u32, bool) {
-        let state = cluster.app(app);
-        let (request, largest) =
-            (&state.requests[id], A::of(&self.queues[state.queue].config.max_allocation));
-        let bulk = A::of(&request.size)
-            .ratio(&largest, self.types)
-            .min(largest.minus(&self.minimum).ratio(&largest, self.types));
-        (
-            (self.counters(app, id).renewed as f32 / request.reservations as f32 * (1.0 - bulk)) as u32,
-            bulk < 1.0,
-        )
+    fn find_or_create(&mut self, path: &str, is_leaf: bool, mapped: bool) -> Result<Option<QueueId>> {
+        let known = self.cluster.queues().find(path);
+        let (above, part) = path.rsplit_once('.').unwrap_or_default();
+        if known.is_some() || part.is_empty() || above.matches('.').count() >= limits::NESTING {
+            return Ok(known);
+        }
+        let Some(parent) = self.find_or_create(above, false, mapped)? else { return Ok(None) };
+        let (above, children) = (self.queues.config(parent), self.cluster.queues().children(parent).len());
+        let Some(creation) = &above.creation else { return Ok(None) };
+        // The permissive defaults nest to any depth, each level like the one above.
+        let inner = creation.parent.as_ref().or(self.queues.context().config.permissive.then_some(above));
+        let template = if is_leaf { Some(&creation.leaf) } else { inner };
+        let may_create = (mapped || !creation.managed) && children < creation.max_children;
+        let Some(config) = template.filter(|_| may_create).cloned() else { return Ok(None) };
+        let queue = self.cluster.add_queue(parent, part)?;
+        self.queues.add(self.cluster, config);
+        match self.queues.copy_twin(self.cluster, parent) {
+            Some(twin) => self.leaves.add_twin(self.queues.on(self.cluster), queue, twin),
+            None => self.leaves.refresh(self.cluster, self.queues),
+        }
+        Ok(Some(queue))
     }
 }

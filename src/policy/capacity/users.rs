@@ -1,259 +1,258 @@
-//! Usage, who is asking, and the limit on each user of a leaf.
+//! The users of every leaf (YARN's `UsersManager`): what they use, who is asking, and their limit.
 
-use super::amount::{Amount, ceil};
-use super::state::{ByPartition, Member, MemberId, Stage};
-use super::{CapacityScheduler, tally};
-use crate::engine::{AppId, Cluster, Id, PartitionId, QueueId};
-use crate::model::Counter;
-use crate::policy::shared::Merge;
+use rustc_hash::FxHashMap;
 
-impl<A: Amount> CapacityScheduler<A> {
-    /// The app's user in a leaf, with a record.
-    pub(super) fn enrol(&mut self, cluster: &Cluster, app: AppId, leaf: QueueId) -> MemberId {
-        let app = cluster.app(app);
-        let id = *self.member_ids.entry((leaf, app.user)).or_insert_with(|| {
-            let weight = self.queues[leaf]
-                .config
-                .user_weights
-                .iter()
-                .find(|user| user.0 == app.spec.user)
-                .map_or(1.0, |user| user.1);
-            let holdings = ByPartition(self.totals.0.iter().map(|_| Default::default()).collect());
-            self.members.push(Member { holdings, weight, ..Member::default() })
+use super::grid::{Grid, tally};
+use super::rules::masters::Charged;
+use super::rules::{Amount, Context, QueueView, limits};
+use crate::engine::{Id, IdList, Links, PartitionId, QueueId, Table, UserId};
+
+/// A user in one leaf.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LeafUserId(u32);
+
+impl Id for LeafUserId {
+    fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// YARN deletes a user's record when its last attempt ends, but goes on knowing that it asks.
+#[derive(Debug, Default)]
+struct User {
+    leaf: QueueId,
+    weight: f32,
+    has_record: bool,
+    /// Whether its usage and weight enter the limit: it has asked since its record was made.
+    counted: bool,
+    asking_apps: u32,
+    waiting: u32,
+    active: u32,
+}
+
+#[derive(Debug, Default)]
+struct UserUsage<A> {
+    /// Reservations included.
+    used: A,
+    /// That as a part of the partition.
+    ratio: f32,
+    masters: A,
+}
+
+#[derive(Debug, Default)]
+struct Leaf {
+    /// The users with a record, oldest first.
+    records: IdList,
+    has_weights: bool,
+    counted_weight: f32,
+    asking_users: u32,
+    /// Users with a waiting attempt and no active one: now, and when a limit was last worked out.
+    waiting_users: u32,
+    noted_waiting_users: u32,
+    active: u32,
+}
+
+/// The sums over a leaf's users in one partition.
+#[derive(Debug, Default)]
+struct LeafUsage<A> {
+    /// The limit for a user of weight 1, which YARN keeps until something makes it void.
+    limit: Option<A>,
+    /// A running 32-bit sum, whose drift shows in YARN's decisions.
+    ratio: f32,
+    counted_used: A,
+    masters: A,
+}
+
+#[derive(Debug, Default)]
+pub struct UsersManager<A> {
+    ids: FxHashMap<(QueueId, UserId), LeafUserId>,
+    users: Table<LeafUserId, User>,
+    usage: Grid<LeafUserId, UserUsage<A>>,
+    links: Links<LeafUserId>,
+    leaves: Table<QueueId, Leaf>,
+    leaf_usage: Grid<QueueId, LeafUsage<A>>,
+}
+
+impl<A: Amount> UsersManager<A> {
+    pub fn used(&self, user: LeafUserId, partition: PartitionId) -> &A {
+        &self.usage[(user, partition)].used
+    }
+
+    /// A user's waiting and active attempts.
+    pub fn attempts(&self, user: LeafUserId) -> u32 {
+        self.users[user].waiting + self.users[user].active
+    }
+
+    pub fn has_active_attempts(&self, leaf: QueueId) -> bool {
+        self.leaves[leaf].active > 0
+    }
+
+    /// A user's limit. A void one is worked out without being kept.
+    #[inline]
+    pub fn limit(&self, user: LeafUserId, leaf: QueueView<A>) -> A {
+        let kept = self.leaf_usage[(leaf.id, leaf.partition)].limit.clone();
+        limits::weighted(leaf, kept.unwrap_or_else(|| self.compute_limit(leaf)), self.users[user].weight)
+    }
+
+    fn compute_limit(&self, leaf: QueueView<A>) -> A {
+        let usage = &self.leaf_usage[(leaf.id, leaf.partition)];
+        limits::user_limit(leaf, usage.ratio, &usage.counted_used, self.leaves[leaf.id].counted_weight)
+    }
+
+    pub fn charged(&self, id: LeafUserId, partition: PartitionId) -> Charged<'_, A> {
+        let (user, leaf) = (&self.users[id], &self.leaves[self.users[id].leaf]);
+        Charged {
+            leaf: &self.leaf_usage[(user.leaf, partition)].masters,
+            user: &self.usage[(id, partition)].masters,
+            leaf_is_empty: leaf.active == 0,
+            users: leaf.asking_users + leaf.noted_waiting_users,
+            weight: user.weight,
+        }
+    }
+
+    /// What is charged for masters to each user that has a waiting attempt.
+    pub fn charged_to_waiting(&self, leaf: QueueId, partition: PartitionId) -> impl Iterator<Item = &A> {
+        let waiting = self.records(leaf).filter(|&id| self.users[id].waiting > 0);
+        waiting.map(move |id| &self.usage[(id, partition)].masters)
+    }
+
+    fn records(&self, leaf: QueueId) -> impl Iterator<Item = LeafUserId> + '_ {
+        self.links.iter(self.leaves[leaf].records)
+    }
+
+    /// Whether a leaf's users add up to what it has `used`, and the counted ones to their running total.
+    pub fn add_up(&self, leaf: QueueId, partition: PartitionId, used: &A) -> bool {
+        let sum = |all: bool| {
+            let users = self.records(leaf).filter(|&id| all || self.users[id].counted);
+            users.fold(A::default(), |sum, id| sum.plus(self.used(id, partition)))
+        };
+        sum(true) == *used && sum(false) == self.leaf_usage[(leaf, partition)].counted_used
+    }
+
+    /// Makes room for this many queues and partitions.
+    pub fn grow(&mut self, (queues, partitions): (usize, usize)) {
+        self.leaves.entry(QueueId::at(queues - 1));
+        self.leaf_usage.grow((queues, partitions), LeafUsage::default);
+        self.usage.grow((self.users.len(), partitions), UserUsage::default);
+    }
+
+    /// `getUserAndAddIfAbsent`.
+    pub fn enrol(&mut self, leaf: QueueId, user: UserId, weight: impl FnOnce() -> f32) -> LeafUserId {
+        let id = *self.ids.entry((leaf, user)).or_insert_with(|| {
+            self.usage.grow((self.users.len() + 1, self.leaf_usage.row(leaf).len()), UserUsage::default);
+            self.users.push(User { leaf, weight: weight(), ..User::default() })
         });
-        self.make_record(id, leaf);
+        self.leaves[leaf].has_weights |= self.users[id].weight != 1.0;
+        self.make_record(id);
         id
     }
 
-    pub(super) fn make_record(&mut self, id: MemberId, leaf: QueueId) {
-        if !std::mem::replace(&mut self.members[id].has_record, true) {
-            self.record_links.push(&mut self.queues[leaf].leaf.records, id);
+    fn make_record(&mut self, id: LeafUserId) {
+        if !std::mem::replace(&mut self.users[id].has_record, true) {
+            self.links.push(&mut self.leaves[self.users[id].leaf].records, id);
         }
     }
 
     /// Changes a user's waiting and active attempts. Its record goes with the last of them.
-    pub(super) fn count_attempts(&mut self, id: MemberId, queue: QueueId, waiting: i32, active: i32) {
-        let (member, leaf) = (&mut self.members[id], &mut self.queues[queue].leaf);
-        let only_waits = |member: &Member<A>| u32::from(member.waiting > 0 && member.active == 0);
-        leaf.waiters -= only_waits(member);
-        (member.waiting, member.active) =
-            (member.waiting.wrapping_add_signed(waiting), member.active.wrapping_add_signed(active));
-        leaf.waiters += only_waits(member);
+    pub fn count_attempts(&mut self, id: LeafUserId, waiting: i32, active: i32) {
+        self.make_record(id);
+        let user = &mut self.users[id];
+        let leaf = &mut self.leaves[user.leaf];
+        let only_waits = |user: &User| user.waiting > 0 && user.active == 0;
+        leaf.waiting_users -= u32::from(only_waits(user));
+        user.waiting = user.waiting.wrapping_add_signed(waiting);
+        user.active = user.active.wrapping_add_signed(active);
+        leaf.waiting_users += u32::from(only_waits(user));
         leaf.active = leaf.active.wrapping_add_signed(active);
-        if member.waiting + member.active == 0 {
-            member.has_record = false;
-            self.record_links.remove(&mut leaf.records, id);
-            self.set_counted(id, queue, false);
+        if user.waiting + user.active == 0 {
+            user.has_record = false;
+            self.links.remove(&mut leaf.records, id);
+            self.set_counted(id, false);
         }
     }
 
-    fn set_counted(&mut self, id: MemberId, leaf: QueueId, counted: bool) {
-        let (member, queue) = (&mut self.members[id], &mut self.queues[leaf]);
-        if std::mem::replace(&mut member.counted, counted) == counted {
-            return;
-        }
-        for (slice, holding) in queue.slices.0.iter_mut().zip(&member.holdings.0) {
-            slice.counted_users_used.add(&if counted {
-                holding.used.clone()
-            } else {
-                holding.used.negated()
-            });
-        }
-        if queue.config.user_weights.is_empty() {
-            queue.leaf.counted_weight += if counted { 1.0 } else { -1.0 };
-        } else {
-            // A running sum of fractions would drift.
-            let counted = self
-                .record_links
-                .iter(queue.leaf.records)
-                .map(|id| &self.members[id])
-                .filter(|member| member.counted);
-            queue.leaf.counted_weight = counted.fold(0.0, |sum, member| sum + member.weight);
-        }
+    /// Adds to what a user and its leaf are charged for masters; `change` may be negative.
+    pub fn charge(&mut self, user: LeafUserId, partition: PartitionId, change: &A) {
+        self.leaf_usage[(self.users[user].leaf, partition)].masters.add(change);
+        self.usage[(user, partition)].masters.add(change);
     }
 
-    pub(super) fn set_asking(&mut self, cluster: &Cluster, app: AppId, asking: bool) {
-        let (attempt, leaf) = (&mut self.attempts[app], cluster.app(app).queue);
-        let (id, member) = (attempt.member, &mut self.members[attempt.member]);
-        // YARN overlooks the request of a user with no active app, and does not make up for it later.
-        if attempt.asking == asking || asking && member.has_record && member.active == 0 {
-            return;
+    /// `activateApplication` and `deactivateApplication`: an app starts or stops asking. Gives whether
+    /// that counts, as YARN overlooks the request of a user who has no active app.
+    pub fn count_asking(&mut self, id: LeafUserId, asking: bool) -> bool {
+        let User { leaf, has_record, active, ref mut asking_apps, .. } = self.users[id];
+        if asking && has_record && active == 0 {
+            return false;
         }
-        attempt.asking = asking;
-        if tally(&mut member.asking_apps, asking) {
-            tally(&mut self.queues[leaf].leaf.asking_users, asking);
+        if tally(asking_apps, asking) {
+            tally(&mut self.leaves[leaf].asking_users, asking);
             if asking {
-                self.make_record(id, leaf);
+                self.make_record(id);
             }
-            self.set_counted(id, leaf, asking);
-            self.void_user_limits(leaf);
+            self.set_counted(id, asking);
+            self.void_limits(leaf);
         }
+        true
     }
 
-    /// Follows a change in an attempt's requests.
-    pub(super) fn requests_changed(&mut self, cluster: &Cluster, app: AppId) {
-        let open = cluster.app(app).open().len() as u32;
-        let before = std::mem::replace(&mut self.attempts[app].open_requests, open);
-        if open != before {
-            if open > before || open == 0 {
-                self.set_asking(cluster, app, open > 0);
-            }
-            self.count_pending(cluster, app);
+    fn set_counted(&mut self, id: LeafUserId, counted: bool) {
+        let leaf = self.users[id].leaf;
+        if std::mem::replace(&mut self.users[id].counted, counted) == counted {
+            return;
         }
-    }
-
-    /// Tells the queues in which partitions an attempt has something pending.
-    pub(super) fn count_pending(&mut self, cluster: &Cluster, id: AppId) {
-        let app = cluster.app(id);
-        for partition in self.partitions() {
-            let pending =
-                app.open_requests().any(|(_, request)| self.partition_of(app.queue, request) == partition);
-            let attempt = &mut self.attempts[id];
-            if pending == attempt.pending_in.contains(&partition) {
-                continue;
-            }
-            attempt.pending_in.retain(|other| *other != partition);
-            if pending {
-                attempt.pending_in.push(partition);
-                if !attempt.ever_asked_in.contains(&partition) {
-                    attempt.ever_asked_in.push(partition);
-                }
-            }
-            for queue in cluster.queues().path(app.queue) {
-                if !tally(&mut self.queues[queue].slices[partition].pending, pending) {
-                    break;
-                }
-                match cluster.queues().parent(queue) {
-                    Some(parent) => self.rank_queue(cluster, queue, parent, partition),
-                    None => drop(tally(&mut self.pending_partitions, pending)),
-                }
-            }
+        for (sum, usage) in self.leaf_usage.row_mut(leaf).iter_mut().zip(self.usage.row(id)) {
+            sum.counted_used.add(&usage.used.signed(counted));
         }
-        self.rank_attempt(cluster, id, None);
-    }
-
-    /// Adds to what an app's user and queues use; `change` may be negative.
-    #[inline]
-    pub(super) fn add_used(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId, change: &A) {
-        let (leaf, member) = (cluster.app(app).queue, &mut self.members[self.attempts[app].member]);
-        let (slice, holding) = (&mut self.queues[leaf].slices[partition], &mut member.holdings[partition]);
-        holding.used.add(change);
-        let ratio = holding.used.ratio(&self.totals[partition], self.types);
-        slice.users_ratio += ratio - std::mem::replace(&mut holding.ratio, ratio);
-        if member.counted {
-            slice.counted_users_used.add(change);
-        }
-        self.void_user_limits(leaf);
-        for queue in cluster.queues().path(leaf) {
-            cluster.work().count(Counter::USAGE_UPDATES);
-            self.queues[queue].slices[partition].used.add(change);
-            if let Some(parent) = cluster.queues().parent(queue) {
-                self.rank_queue(cluster, queue, parent, partition);
-            }
-        }
-        self.changed();
-    }
-
-    #[inline]
-    fn void_user_limits(&mut self, leaf: QueueId) {
-        self.queues[leaf].slices.0.iter_mut().for_each(|slice| slice.user_limit = None);
-    }
-
-    /// Works out a void user limit. Only then does YARN count the users who only wait, so when it is
-    /// first needed matters.
-    #[inline]
-    pub(super) fn need_user_limit(&mut self, leaf: QueueId, partition: PartitionId) {
-        if self.queues[leaf].slices[partition].user_limit.is_none() {
-            let limit = self.fresh_user_limit(leaf, partition);
-            let queue = &mut self.queues[leaf];
-            (queue.slices[partition].user_limit, queue.leaf.noted_waiters) =
-                (Some(limit), queue.leaf.waiters);
-        }
-    }
-
-    /// YARN reports an attempt's headroom at these times, which needs the user limits.
-    #[inline]
-    pub(super) fn report_headroom(&mut self, cluster: &Cluster, app: AppId) {
-        if self.attempts[app].touched {
-            for index in 0..self.attempts[app].ever_asked_in.len().max(1) {
-                let partition = self.attempts[app].ever_asked_in.get(index).copied().unwrap_or_default();
-                self.need_user_limit(cluster.app(app).queue, partition);
-            }
-        }
-    }
-
-    fn fresh_user_limit(&self, leaf: QueueId, partition: PartitionId) -> A {
-        let (queue, total, minimum) = (&self.queues[leaf], &self.totals[partition], &self.minimum);
-        let (slice, weight) = (&queue.slices[partition], queue.leaf.counted_weight);
-        let taken = total.times_up(slice.users_ratio.into()).up(minimum);
-        let current =
-            if taken.is_below(&slice.base, total) { slice.base.clone() } else { taken.plus(minimum) };
-        let even = minimum
-            .plus(&slice.counted_users_used)
-            .map(|amount| if weight > 0.0 { ceil(amount as f32 / weight) } else { 0 });
-        let floor =
-            current.times(queue.config.user_percent.into()).map(|amount| amount.saturating_add(99) / 100);
-        let top = match queue.config.user_factor {
-            Some(factor) if !slice.guarantee.is_zero() => slice.base.times(factor.into()),
-            _ => slice.ceiling.down(minimum),
+        // A running sum of fractions would drift.
+        self.leaves[leaf].counted_weight = if self.leaves[leaf].has_weights {
+            let users = self.records(leaf).map(|id| &self.users[id]).filter(|user| user.counted);
+            users.fold(0.0, |sum, user| sum + user.weight)
+        } else {
+            self.leaves[leaf].counted_weight + if counted { 1.0 } else { -1.0 }
         };
-        even.greater(&floor, total).lesser(&top, total).up(minimum)
     }
 
-    /// One user's limit. A void one is worked out without being kept.
+    /// Adds to what a user has; `change` may be negative.
     #[inline]
-    pub(super) fn user_limit(&self, leaf: QueueId, partition: PartitionId, member: MemberId) -> A {
-        let limit = self.queues[leaf].slices[partition]
-            .user_limit
-            .clone()
-            .unwrap_or_else(|| self.fresh_user_limit(leaf, partition));
-        match self.members[member].weight {
-            1.0 => limit,
-            weight => limit.times(weight.into()).down(&self.minimum),
+    pub fn add_used(&mut self, context: &Context<A>, id: LeafUserId, partition: PartitionId, change: &A) {
+        let User { leaf, counted, .. } = self.users[id];
+        let (usage, sum) = (&mut self.usage[(id, partition)], &mut self.leaf_usage[(leaf, partition)]);
+        usage.used.add(change);
+        let ratio = usage.used.ratio(&context.totals[partition], context.types);
+        sum.ratio += ratio - std::mem::replace(&mut usage.ratio, ratio);
+        if counted {
+            sum.counted_used.add(change);
+        }
+        self.void_limits(leaf);
+    }
+
+    /// Sums a leaf's ratios anew, as the partitions may have changed in size.
+    pub fn recount_ratios(&mut self, context: &Context<A>, leaf: QueueId) {
+        for partition in context.totals.ids() {
+            let ratios = self.links.iter(self.leaves[leaf].records).map(|id| {
+                let usage = &mut self.usage[(id, partition)];
+                usage.ratio = usage.used.ratio(&context.totals[partition], context.types);
+                usage.ratio
+            });
+            self.leaf_usage[(leaf, partition)].ratio = ratios.fold(0.0, |sum, ratio| sum + ratio);
         }
     }
 
-    /// Marks an attempt as touched. It keeps its place until [`rank_attempt`](Self::rank_attempt).
+    pub fn void_limits(&mut self, leaf: QueueId) {
+        self.leaf_usage.row_mut(leaf).iter_mut().for_each(|usage| usage.limit = None);
+    }
+
+    /// Works out and keeps a void limit. Only then does YARN count the users who only wait, which moves
+    /// the limit on masters. So the moments at which this is called are part of the rules.
     #[inline]
-    pub(super) fn touch(&mut self, app: AppId, leaf: QueueId) {
-        if !std::mem::replace(&mut self.attempts[app].touched, true) {
-            self.queues[leaf].leaf.untouched -= 1;
-            if self.attempts[app].pending_in.is_empty() {
-                self.newly_idle.push(app);
-            }
+    pub fn update_limit(&mut self, leaf: QueueView<A>) {
+        if self.leaf_usage[(leaf.id, leaf.partition)].limit.is_none() {
+            self.leaf_usage[(leaf.id, leaf.partition)].limit = Some(self.compute_limit(leaf));
+            self.leaves[leaf.id].noted_waiting_users = self.leaves[leaf.id].waiting_users;
         }
-    }
-
-    #[inline]
-    pub(super) fn retire_idle(&mut self, cluster: &Cluster) {
-        while let Some(app) = self.newly_idle.pop() {
-            self.rank_attempt(cluster, app, None);
-        }
-    }
-
-    /// A leaf's part of a refresh.
-    pub(super) fn refresh_users(&mut self, cluster: &Cluster, leaf: QueueId) {
-        for partition in self.partitions() {
-            let mut sum = 0.0;
-            for id in self.record_links.iter(self.queues[leaf].leaf.records) {
-                let holding = &mut self.members[id].holdings[partition];
-                holding.ratio = holding.used.ratio(&self.totals[partition], self.types);
-                sum += holding.ratio;
-            }
-            self.queues[leaf].slices[partition].users_ratio = sum;
-        }
-        self.activate(cluster, leaf);
-        self.void_user_limits(leaf);
-        if self.queues[leaf].leaf.active > 0 {
-            self.need_user_limit(leaf, PartitionId::DEFAULT);
-        }
-        let mut walk = Merge::default();
-        while self.queues[leaf].leaf.untouched > 0
-            && let Some(app) = walk.next(&self.queues[leaf].leaf.visited, None).map(AppId::at)
-        {
-            debug_assert_eq!(self.attempts[app].stage, Stage::Active);
-            self.touch(app, leaf);
-        }
-        self.retire_idle(cluster);
     }
 }

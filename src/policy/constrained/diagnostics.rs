@@ -58,7 +58,7 @@ impl Diagnostics for Constrained {
                 if !task.running {
                     dying += 1;
                 } else {
-                    revocable_vcores += self.revocable_vcores(cluster.app(task.app), task.stage);
+                    revocable_vcores += self.revocable_vcores(cluster.app(task.app), task.request);
                 }
             }
             revocable_vcores += host.dying.iter().map(|&(_, vcores)| vcores).sum::<i64>();

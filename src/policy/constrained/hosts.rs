@@ -12,7 +12,7 @@ use super::jobs::JobId;
 use super::matching::Room;
 use super::options::{Options, OrderKey};
 use super::tree::{Summary, Tree};
-use crate::engine::{Chain, Id, Links, Node, NodeId, Table};
+use crate::engine::{Id, IdList, Links, Node, NodeId, Table};
 use crate::model::{HostMode, Millis};
 
 /// Counts changes to hosts, so that a search can tell which it has seen as they are.
@@ -84,7 +84,7 @@ pub(super) struct Hosts {
     pub all: Table<NodeId, Host>,
     pub stamp: Stamp,
     /// Every host, in the order of their last changes.
-    by_change: (Chain, Links<NodeId>),
+    by_change: (IdList, Links<NodeId>),
     offers: Tree<Rank, Offers>,
     /// Hosts between offers, in order of time. An entry stands only if its host agrees.
     withheld: VecDeque<(Millis, NodeId)>,

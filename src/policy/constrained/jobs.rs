@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::attributes::{Attribute, Attributes, Pair};
 use super::hosts::Host;
-use crate::engine::{App, AppId, Chain, Cluster, Links, NodeId, Table, UserId};
+use crate::engine::{App, AppId, Cluster, IdList, Links, NodeId, Table, UserId};
 use crate::model::{Bookkeeping, ConstraintRule, Counter, Name};
 
 pub(super) type JobId = usize;
@@ -16,7 +16,7 @@ type Counts = FxHashMap<Pair, u32>;
 #[derive(Default)]
 pub(super) struct Job {
     name: Option<(UserId, Name)>,
-    apps: Chain,
+    apps: IdList,
     /// The hosts of its tasks that were taken away but are not gone yet, with how many on each.
     dying: FxHashMap<NodeId, u32>,
     /// The attributes on which any of its stages has a limit.

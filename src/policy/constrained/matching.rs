@@ -9,7 +9,7 @@ use super::hosts::Host;
 use super::jobs::JobId;
 use super::tree::Summary;
 use crate::engine::{App, Id, Obstacle, RequestId, UserId};
-use crate::model::{AppSpec, Constraint, ConstraintRule, Millis, Refusal, Resources, StageLabel, Tier};
+use crate::model::{AppSpec, Constraint, ConstraintRule, Millis, Refusal, Resources, Tier};
 
 /// Why a host refuses a task, in the order in which the checks run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,10 +138,7 @@ impl Hash for Shape {
 impl Shape {
     pub fn of(app: &App, id: RequestId, job: JobId, need: Room, attributes: &mut Attributes) -> Self {
         let request = &app.requests[id];
-        let constraints = match request.stage {
-            StageLabel::Stage(index) => app.spec.stages[index as usize].constraints(),
-            StageLabel::Master => &[],
-        };
+        let constraints = &request.constraints;
         let (mut values, mut limits) = (Vec::new(), SmallVec::new());
         for Constraint { attribute, rule } in constraints {
             match rule {

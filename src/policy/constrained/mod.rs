@@ -29,10 +29,10 @@ use self::preemption::Rivalry;
 use self::prospects::ProspectCache;
 use super::Setup;
 use crate::engine::{
-    App, AppId, Change, Cluster, ContainerId, Diagnostics, Interest, NodeId, PartitionId, Policy, QueueId,
-    RequestId, Table, Traits,
+    Actions, App, AppId, Change, Cluster, ContainerId, Diagnostics, Interest, NodeId, PartitionId, Policy,
+    QueueId, RequestId, Table, Traits,
 };
-use crate::model::{HostMode, Millis, Rejection, Resources, Result, StageLabel, Tier, VCORES};
+use crate::model::{HostMode, Millis, Rejection, Resources, Result, Tier, VCORES};
 
 struct Constrained {
     options: Options,
@@ -84,11 +84,11 @@ pub fn build(setup: Setup<'_>) -> Result<Box<dyn Policy>> {
 }
 
 impl Policy for Constrained {
-    fn heartbeat(&mut self, _: &mut Cluster, _: NodeId) -> Result<()> {
+    fn heartbeat(&mut self, _: &mut Actions<'_>, _: NodeId) -> Result<()> {
         Ok(())
     }
 
-    fn notify(&mut self, cluster: &mut Cluster, change: Change) {
+    fn notify(&mut self, cluster: &Cluster, change: Change) {
         match change {
             Change::Requested(app) if self.options.limits_masters && cluster.app(app).awaits_master => {
                 self.masters.hold(app);
@@ -100,7 +100,6 @@ impl Policy for Constrained {
                 self.seat_masters(cluster);
             }
             Change::NodeRemoved(node) => self.remove_host(cluster, node),
-            Change::NodeMaintenance(node) => self.change_maintenance(cluster, node),
             Change::Released(container) => self.release(cluster, container),
             Change::RoomReturned(node) => {
                 self.bury_dying(cluster, node);
@@ -119,6 +118,20 @@ impl Policy for Constrained {
         self.catch_up(cluster);
     }
 
+    fn update_node(&mut self, actions: &mut Actions<'_>, id: NodeId) -> Result<()> {
+        self.hosts.read_maintenance(id, actions.node(id), &self.options);
+        if self.hosts.is_offered(id) {
+            self.show_offer(actions, id);
+        }
+        if actions.node(id).mode == HostMode::Draining {
+            self.victims.clear();
+            self.victims.extend(actions.containers_on(id).filter(|&task| actions.container(task).running));
+            self.evict_victims(actions)?;
+        }
+        self.catch_up(actions);
+        Ok(())
+    }
+
     fn admit(&mut self, cluster: &mut Cluster, id: AppId) -> Result<Result<QueueId, Rejection>> {
         let app = cluster.app(id);
         if !matching::may_be_submitted(&app.spec) {
@@ -134,9 +147,9 @@ impl Policy for Constrained {
         cluster: &Cluster,
         app: AppId,
         _: RequestId,
-        written: &Resources,
+        asked: &Resources,
     ) -> Result<Resources, Rejection> {
-        let size = written + &self.options.executor_overhead;
+        let size = asked + &self.options.executor_overhead;
         // Revocable CPU is not the node's own, so the policy keeps its books.
         Ok(if cluster.app(app).spec.tier == Tier::Revocable { size.with(VCORES, 0) } else { size })
     }
@@ -149,8 +162,8 @@ impl Policy for Constrained {
         self.next_round_ms()
     }
 
-    fn timer(&mut self, cluster: &mut Cluster) -> Result<()> {
-        self.round(cluster)
+    fn timer(&mut self, actions: &mut Actions<'_>) -> Result<()> {
+        self.round(actions)
     }
 
     fn traits(&self) -> Traits {
@@ -164,8 +177,8 @@ impl Policy for Constrained {
 }
 
 impl Constrained {
-    fn revocable_vcores(&self, app: &App, stage: StageLabel) -> i64 {
-        let vcores = app.written_size(stage).vcores() + self.options.executor_overhead.vcores();
+    fn revocable_vcores(&self, app: &App, request: RequestId) -> i64 {
+        let vcores = app.requests[request].asked.vcores() + self.options.executor_overhead.vcores();
         if app.spec.tier == Tier::Revocable { vcores } else { 0 }
     }
 
@@ -177,11 +190,14 @@ impl Constrained {
 
     fn seat_requests(&mut self, cluster: &Cluster, id: AppId) {
         let (app, job) = (cluster.app(id), self.job_of[id]);
+        for cancelled in app.requests.ids().filter(|&request| app.requests[request].missing == 0) {
+            self.unseat(cluster, id, cancelled);
+        }
         let mut missing = 0;
         for (request_id, request) in app.open_requests() {
             missing += request.missing as usize;
             if self.groups.of(id, request_id).is_none() {
-                let revocable_vcores = self.revocable_vcores(app, request.stage);
+                let revocable_vcores = self.revocable_vcores(app, request_id);
                 let need = Room { resources: request.size.clone(), revocable_vcores };
                 let shape = Shape::of(app, request_id, job, need, &mut self.attributes);
                 self.groups.seat(id, request_id, shape, cluster.now_ms(), self.options.first_delay_ms);
@@ -219,22 +235,10 @@ impl Constrained {
         self.end_reservation(cluster, id);
     }
 
-    fn change_maintenance(&mut self, cluster: &mut Cluster, id: NodeId) {
-        self.hosts.read_maintenance(id, cluster.node(id), &self.options);
-        if self.hosts.is_offered(id) {
-            self.show_offer(cluster, id);
-        }
-        if cluster.node(id).mode == HostMode::Draining {
-            self.victims.clear();
-            self.victims.extend(cluster.containers_on(id).filter(|&task| cluster.container(task).running));
-            self.evict_victims(cluster);
-        }
-    }
-
     fn release(&mut self, cluster: &Cluster, id: ContainerId) {
         let container = cluster.container(id);
         let (node, job) = (container.node, self.job_of[container.app]);
-        let revocable_vcores = self.revocable_vcores(cluster.app(container.app), container.stage);
+        let revocable_vcores = self.revocable_vcores(cluster.app(container.app), container.request);
         let host = &mut self.hosts.all[node];
         // The first test spares nearly every release the second.
         if host.room.resources == cluster.node(node).free

@@ -6,8 +6,8 @@ use super::Constrained;
 use super::groups::{Group, GroupId};
 use super::jobs::Aggregate;
 use super::matching::{Room, Shape, Standing, Veto};
-use crate::engine::{AppId, Cluster, ContainerId, Id, NodeId, Table, UserId};
-use crate::model::{Counter, Millis};
+use crate::engine::{Actions, AppId, Cluster, ContainerId, Id, NodeId, Table, UserId};
+use crate::model::{Counter, Millis, Result};
 
 /// The standings met so far. In most workloads nobody may evict anybody, and no search is made.
 #[derive(Default)]
@@ -73,23 +73,29 @@ impl Constrained {
     }
 
     /// After an attempt that placed nothing: clears a host for the group, if its time has come.
-    pub(super) fn make_way(&mut self, cluster: &mut Cluster, id: GroupId, aggregate: &mut Aggregate) {
-        let now_ms = cluster.now_ms();
+    pub(super) fn make_way(
+        &mut self,
+        actions: &mut Actions<'_>,
+        id: GroupId,
+        aggregate: &mut Aggregate,
+    ) -> Result<()> {
+        let now_ms = actions.now_ms();
         if self.search_ms(id).is_none_or(|at_ms| at_ms > now_ms) {
-            return;
+            return Ok(());
         }
-        let found = self.find_victims(cluster, id, aggregate);
+        let found = self.find_victims(actions, id, aggregate);
         let group = &mut self.groups.all[id];
         let Some(node) = found else {
             group.searched = self.hosts.stamp;
-            return self.put_off_search(id, now_ms);
+            self.put_off_search(id, now_ms);
+            return Ok(());
         };
         let until_ms = now_ms + self.options.reservation_ms;
         (group.reserved, group.search_from) = (Some(node), node.index() + 1);
         self.hosts.all[node].reserved = Some((id, until_ms));
         self.hosts.note_change(node);
         self.reservations.push_back((until_ms, node));
-        self.evict_victims(cluster);
+        self.evict_victims(actions)
     }
 
     /// The first host that evictions would make acceptable. Its victims are left in `self.victims`.
@@ -170,9 +176,8 @@ impl Constrained {
         last.inspect(|&last| victims.truncate(last + 1)).is_some()
     }
 
-    pub(super) fn evict_victims(&mut self, cluster: &mut Cluster) {
-        // The engine keeps a refusal itself, and ends the run with it.
-        self.victims.drain(..).for_each(|victim| drop(cluster.preempt(victim)));
+    pub(super) fn evict_victims(&mut self, actions: &mut Actions<'_>) -> Result<()> {
+        self.victims.drain(..).try_for_each(|victim| actions.preempt(victim))
     }
 
     /// Opens a host to every group again, if it is reserved.

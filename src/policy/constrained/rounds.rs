@@ -6,7 +6,7 @@ use super::Constrained;
 use super::groups::{Group, GroupId};
 use super::jobs::Aggregate;
 use super::matching::{Room, Veto};
-use crate::engine::{Cluster, NodeId};
+use crate::engine::{Actions, Cluster, NodeId, Wanted};
 use crate::model::{Counter, Millis, Result};
 
 const US_PER_MS: u64 = 1000;
@@ -30,39 +30,39 @@ impl Constrained {
         [attempt_ms, self.hosts.next_offer_ms(), reservation_ms].into_iter().flatten().min()
     }
 
-    pub(super) fn round(&mut self, cluster: &mut Cluster) -> Result<()> {
-        cluster.stir();
-        self.catch_up(cluster);
-        let now_ms = cluster.now_ms();
+    pub(super) fn round(&mut self, actions: &mut Actions<'_>) -> Result<()> {
+        actions.request_heartbeats(Wanted::Progress);
+        self.catch_up(actions);
+        let now_ms = actions.now_ms();
         if let Some((id, _)) = self.next_attempt().filter(|&(_, at_ms)| at_ms <= now_ms) {
             self.next_attempt_us = self.next_attempt_us.max(now_ms * US_PER_MS) + self.options.attempt_gap_us;
-            self.attempt(cluster, id)?;
-            self.catch_up(cluster);
+            self.attempt(actions, id)?;
+            self.catch_up(actions);
         }
         Ok(())
     }
 
-    fn attempt(&mut self, cluster: &mut Cluster, id: GroupId) -> Result<()> {
+    fn attempt(&mut self, actions: &mut Actions<'_>, id: GroupId) -> Result<()> {
         self.groups.withdraw(id);
         self.woken.take_if(|woken| *woken == id);
         let mut aggregate = Aggregate::of(self.groups.all[id].shape.job);
         let mut placed = 0;
         // The tasks are alike, so once one finds no offer, none will.
         while placed < self.options.batch_size
-            && let Some(host) = self.first_offer(cluster, id, &mut aggregate)
+            && let Some(host) = self.first_offer(actions, id, &mut aggregate)
         {
             placed += 1;
-            self.place(cluster, id, host, &mut aggregate)?;
+            self.place(actions, id, host, &mut aggregate)?;
             if !self.groups.all.contains(id) {
                 return Ok(());
             }
         }
-        let now_ms = cluster.now_ms();
+        let now_ms = actions.now_ms();
         let wait_ms = if placed > 0 { self.options.first_delay_ms } else { self.back_off_ms(id) };
         let group = &mut self.groups.all[id];
         (group.tried_ms, group.wait_ms) = (now_ms, wait_ms);
         if placed == 0 {
-            self.make_way(cluster, id, &mut aggregate);
+            self.make_way(actions, id, &mut aggregate)?;
         }
         let parks = if self.backs_off() {
             placed == 0 && wait_ms == self.options.max_back_off_ms && self.hosts.next_offer_ms().is_none()
@@ -140,25 +140,25 @@ impl Constrained {
 
     fn place(
         &mut self,
-        cluster: &mut Cluster,
+        actions: &mut Actions<'_>,
         id: GroupId,
         node: NodeId,
         aggregate: &mut Aggregate,
     ) -> Result<()> {
         let group = &self.groups.all[id];
         let member = group.front();
-        self.jobs.place(cluster, &self.hosts.all, aggregate, node);
-        cluster.allocate(member.app, member.request, node)?;
+        self.jobs.place(actions, &self.hosts.all, aggregate, node);
+        actions.allocate(member.app, member.request, node)?;
         let host = &mut self.hosts.all[node];
         host.room.revocable_vcores -= group.shape.need.revocable_vcores;
         *host.users.get_mut() |= group.shape.standing.user_bit();
         self.hosts.take(node);
-        self.withdraw_offer(cluster, node);
+        self.withdraw_offer(actions, node);
         if !self.options.keeps_used_reservations {
-            self.end_reservation(cluster, node);
+            self.end_reservation(actions, node);
         }
-        if cluster.app(member.app).requests[member.request].missing == 0 {
-            self.unseat(cluster, member.app, member.request);
+        if actions.app(member.app).requests[member.request].missing == 0 {
+            self.unseat(actions, member.app, member.request);
         }
         Ok(())
     }

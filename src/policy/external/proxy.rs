@@ -8,7 +8,9 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::child::Child;
 use super::protocol::{Answer, Greeting, News, OpenRequest, Question, Size, VERSION, Versioned};
-use crate::engine::{AppId, Change, Cluster, ContainerId, Id, Interest, NodeId, Policy, RequestId, Traits};
+use crate::engine::{
+    Actions, AppId, Change, Cluster, ContainerId, Id, Interest, NodeId, Policy, RequestId, Traits,
+};
 use crate::model::units::parse_duration_ms;
 use crate::model::{Counter, Error, Name, Result, StageLabel};
 use crate::policy::Setup;
@@ -108,13 +110,13 @@ fn greeting(line: &[u8]) -> Result<Greeting> {
 }
 
 impl Policy for Proxy {
-    fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) -> Result<()> {
+    fn heartbeat(&mut self, actions: &mut Actions<'_>, node: NodeId) -> Result<()> {
         self.heartbeats += 1;
         let heartbeat = Question::Heartbeat {
             id: self.heartbeats,
-            now_ms: cluster.now_ms(),
-            node: cluster.node_name(node),
-            free: Size(&cluster.node(node).free, &self.books.resource_names),
+            now_ms: actions.now_ms(),
+            node: actions.node_name(node),
+            free: Size(&actions.node(node).free, &self.books.resource_names),
             changes: &self.books.news,
         };
         let answer =
@@ -131,14 +133,14 @@ impl Policy for Proxy {
         self.books.news.clear();
         let done = answer
             .map_err(|error| {
-                error.about(format!("the policy `{}`, at {} ms", self.command, cluster.now_ms()))
+                error.about(format!("the policy `{}`, at {} ms", self.command, actions.now_ms()))
             })
-            .and_then(|answer| self.books.carry_out(cluster, node, &answer));
+            .and_then(|answer| self.books.carry_out(actions, node, &answer));
         self.child.well_behaved = done.is_ok();
         done
     }
 
-    fn notify(&mut self, cluster: &mut Cluster, change: Change) {
+    fn notify(&mut self, cluster: &Cluster, change: Change) {
         self.books.note(cluster, change);
     }
 
@@ -156,25 +158,25 @@ impl Policy for Proxy {
 }
 
 impl Books {
-    fn carry_out(&mut self, cluster: &mut Cluster, node: NodeId, answer: &Answer<'_>) -> Result<()> {
+    fn carry_out(&mut self, actions: &mut Actions<'_>, node: NodeId, answer: &Answer<'_>) -> Result<()> {
         for (index, &amount) in answer.work.iter().enumerate() {
-            cluster.work().add(Counter::own(index), amount.into());
+            actions.work().add(Counter::own(index), amount.into());
         }
         for placement in &answer.place {
             let Some(&app) = self.apps.get(&*placement.app) else {
                 return Err(
-                    cluster.violation(format!("it placed app {:?}, which is not live", placement.app))
+                    actions.violation(format!("it placed app {:?}, which is not live", placement.app))
                 );
             };
-            let container = cluster.allocate(app, RequestId::at(placement.request as usize), node)?;
-            self.running.insert(cluster.container(container).serial, container);
-            if cluster.app(app).open().is_empty() {
+            let container = actions.allocate(app, RequestId::at(placement.request as usize), node)?;
+            self.running.insert(actions.container(container).serial, container);
+            if actions.app(app).open().is_empty() {
                 self.waiting.remove(&app);
             }
         }
         answer.preempt.iter().try_for_each(|serial| match self.running.get(serial) {
-            Some(&container) => cluster.preempt(container),
-            None => Err(cluster.violation(format!("it preempted container {serial}, which is not running"))),
+            Some(&container) => actions.preempt(container),
+            None => Err(actions.violation(format!("it preempted container {serial}, which is not running"))),
         })
     }
 
@@ -205,7 +207,11 @@ impl Books {
                 News::AppAdded { app: &app.spec.name, queue, user: &app.spec.user, priority }
             }
             Change::Requested(id) => {
-                self.waiting.insert(id);
+                if cluster.app(id).open().is_empty() {
+                    self.waiting.remove(&id);
+                } else {
+                    self.waiting.insert(id);
+                }
                 open_requests(cluster, id, names)
             }
             Change::AttemptEnded { app: id, last } => {

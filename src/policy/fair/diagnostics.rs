@@ -1,136 +1,103 @@
-//! Explaining waits and limits, and checking the running totals.
+//! Putting the rules' questions without acting on the answers, and checking the running totals.
 
-use super::state::MasterLimit;
-use super::{FairScheduler, master_size};
-use crate::engine::{AppId, Cluster, Diagnostics, Obstacle, QueueId, QueueLimits};
+use super::config::MasterLimit;
+use super::index::Index;
+use super::rules::{limits, locality};
+use super::state::View;
+use crate::engine::{AppId, Obstacle, QueueId, QueueLimits};
 use crate::model::{Error, Refusal, Resources, Result};
-use crate::policy::shared::{Gate, MasterBudget};
 
-impl Diagnostics for FairScheduler {
-    fn obstacle(&mut self, cluster: &Cluster, id: AppId) -> Obstacle {
-        self.follow_cluster(cluster);
-        self.available = cluster.total() - cluster.usage();
-        let app = cluster.app(id);
-        match self.run_limits.holder(id) {
-            Some(Gate::Queue(queue)) => {
-                return Obstacle::of_queue(Refusal::RunningAppLimit, queue, "maxRunningApps");
+/// The first rule that refuses an app, in the order in which a heartbeat applies them.
+pub fn obstacle(view: View<'_>, index: &Index, id: AppId) -> Obstacle {
+    // Before its first update an attempt's queue may have no share yet to judge its master by.
+    let check_master = || {
+        if view.attempt(id).has_share {
+            limits::check_master(view, id, &view.cluster.available())
+        } else {
+            Ok(())
+        }
+    };
+    if let Err(obstacle) = limits::check_runnable(view.state, id).and_then(|()| check_master()) {
+        return obstacle;
+    }
+    let (app, mut first) = (view.cluster.app(id), None);
+    for (request_id, request) in app.open_requests() {
+        match limits::check_maximums(view, app.queue, &request.size, |queue| index.usage(view, queue)) {
+            Err(obstacle) => first = first.or(Some(obstacle)),
+            Ok(()) => {
+                let objection = |node| locality::check(view, id, request_id, node).err();
+                return Obstacle::search(view.cluster, id, request_id, objection);
             }
-            Some(Gate::User(_)) => {
-                return Obstacle::new(
-                    Refusal::RunningAppLimit,
-                    "the user's maxRunningApps, or userMaxAppsDefault",
-                );
-            }
-            None => {}
-        }
-        // Before its first update an attempt's queue may have no share yet to judge its master by.
-        if self.attempts[id].has_share && self.is_master_blocked(cluster, id) {
-            return match self.queues[app.queue].settings.master_limit {
-                MasterLimit::HalfTheCluster => Obstacle::new(Refusal::MasterLimit, MasterBudget::RULE),
-                _ => Obstacle::of_queue(Refusal::MasterLimit, app.queue, "maxAMShare"),
-            };
-        }
-        let mut full = None;
-        for (request_id, request) in app.open_requests() {
-            let Some(queue) = self.full_queue(cluster, app.queue, &request.size) else {
-                let delay = Obstacle::new(
-                    Refusal::LocalityDelay,
-                    "yarn.scheduler.fair.locality.threshold.node and .rack",
-                );
-                return Obstacle::search(cluster, id, request_id, |node| {
-                    self.match_at_level(cluster, id, request_id, node).is_none().then_some(delay)
-                });
-            };
-            full = full.or(Some(queue));
-        }
-        Obstacle::of_queue(Refusal::QueueMaximum, full.unwrap_or(app.queue), "maxResources")
-    }
-
-    fn share(&mut self, _: &Cluster, queue: QueueId) -> Option<Resources> {
-        Some(self.queues[queue].share.clone())
-    }
-
-    fn limits(&mut self, cluster: &Cluster, id: QueueId) -> QueueLimits {
-        self.follow_cluster(cluster);
-        let (queue, describe) = (&self.queues[id], |size| cluster.catalog().describe(size));
-        let seconds = |timeout_ms: Option<u64>| {
-            timeout_ms.filter(|_| self.preemption.is_some()).map(|ms| format!("{} s", ms / 1000))
-        };
-        let master_limit = match queue.settings.master_limit {
-            MasterLimit::Share(part) => (part as f32).to_string(),
-            MasterLimit::Off => "off".to_owned(),
-            MasterLimit::HalfTheCluster => "half the cluster, for all queues together".to_owned(),
-        };
-        let max_container = &queue.settings.max_container;
-        let limits = [
-            ("policy", Some(format!("{:?}", queue.order).to_lowercase())),
-            ("weight", (id != QueueId::ROOT).then(|| (queue.weight as f32).to_string())),
-            ("min", (!queue.min.is_zero()).then(|| describe(&queue.min))),
-            ("max", queue.has_max.then(|| describe(&queue.max))),
-            ("largest container", (*max_container != Resources::UNLIMITED).then(|| describe(max_container))),
-            ("running apps", queue.settings.max_apps.map(|most| most.to_string())),
-            ("master share", queue.is_leaf.then_some(master_limit)),
-            ("min-share timeout", seconds(queue.settings.min_timeout_ms)),
-            ("fair-share timeout", seconds(queue.settings.fair_timeout_ms)),
-        ];
-        QueueLimits {
-            limits: limits.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
-            dead_end: self.dead_end(cluster, id).filter(|_| queue.is_leaf),
         }
     }
+    first.unwrap_or(Obstacle::new(Refusal::OwnDelay, ""))
+}
 
-    fn audit(&mut self, cluster: &Cluster) -> Result<()> {
-        for id in cluster.queues().ids() {
-            let (queue, attempts) = (&self.queues[id], || self.attempt_links.iter(self.queues[id].attempts));
-            let sum = |amounts: &mut dyn Iterator<Item = &Resources>| {
-                amounts.fold(Resources::ZERO, |sum, amount| &sum + amount)
-            };
-            let children = cluster.queues().children(id).iter().map(|&child| &self.queues[child].demand);
-            let miscounted = if *self.queue_usage(cluster, id) != self.recount(cluster, id) {
-                "usage"
-            } else if queue.members_demand
-                != sum(&mut attempts().map(|app| &self.attempts[app].demand).chain(children))
-            {
-                "demand"
-            } else if queue.master_usage
-                != sum(&mut attempts()
-                    .filter(|&app| self.attempts[app].had_master)
-                    .filter_map(|app| master_size(cluster, app)))
-            {
-                "master usage"
-            } else {
-                continue;
-            };
-            return Err(Error::new(format!(
-                "the {miscounted} of {} differs from a recount",
-                cluster.queues().name(id)
-            )));
-        }
-        Ok(())
+pub fn limits_of(view: View<'_>, index: &Index, id: QueueId) -> QueueLimits {
+    let (config, describe) = (&view.queue(id).config, |size| view.cluster.catalog().describe(size));
+    let seconds = |timeout_ms: Option<u64>| {
+        timeout_ms.filter(|_| view.config().preemption.is_some()).map(|ms| format!("{} s", ms / 1000))
+    };
+    let master_limit = match config.master_limit {
+        MasterLimit::Share(part) => (part as f32).to_string(),
+        MasterLimit::Off => "off".to_owned(),
+        MasterLimit::HalfTheCluster => "half the cluster, for all queues together".to_owned(),
+    };
+    let max_container = &config.max_container;
+    let limits = [
+        ("policy", Some(format!("{:?}", config.policy).to_lowercase())),
+        ("weight", (id != QueueId::ROOT).then(|| (config.weight as f32).to_string())),
+        ("min", (!config.min.is_zero()).then(|| describe(&config.min))),
+        ("max", config.has_max.then(|| describe(&view.queue(id).max))),
+        ("largest container", (*max_container != Resources::UNLIMITED).then(|| describe(max_container))),
+        ("running apps", config.max_apps.map(|most| most.to_string())),
+        ("master share", config.is_leaf.then_some(master_limit)),
+        ("min-share timeout", seconds(config.min_timeout_ms)),
+        ("fair-share timeout", seconds(config.fair_timeout_ms)),
+    ];
+    QueueLimits {
+        limits: limits.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        dead_end: dead_end(view, index, id).filter(|_| config.is_leaf),
     }
 }
 
-impl FairScheduler {
-    fn dead_end(&self, cluster: &Cluster, leaf: QueueId) -> Option<String> {
-        let (settings, name) = (&self.queues[leaf].settings, |queue| cluster.queues().name(queue));
-        let smallest = self.site.sizes.minimum.max_each(&Resources::new(1, 1));
-        if settings.acl.admits_nobody() {
-            return Some("no ACL admits anyone".to_owned());
-        }
-        if let Some(queue) =
-            cluster.queues().path(leaf).find(|&queue| self.queues[queue].settings.max_apps == Some(0))
-        {
-            return Some(format!("maxRunningApps of {} is 0", name(queue)));
-        }
-        if let Some(queue) = self.full_queue(cluster, leaf, &smallest) {
-            return Some(format!("maxResources of {} is below the smallest container", name(queue)));
-        }
-        if !smallest.fits_in(&settings.max_container) {
-            return Some(
-                "maxContainerAllocation is below the smallest container; it must name vcores too".to_owned(),
-            );
-        }
-        let blocked = !self.admits_master(cluster, leaf, &smallest, cluster.total());
-        blocked.then(|| "maxAMShare leaves no room for a master, so only unmanaged apps can run".to_owned())
+/// Why the smallest app could not start in an empty leaf.
+fn dead_end(view: View<'_>, index: &Index, leaf: QueueId) -> Option<String> {
+    let (config, queues) = (&view.queue(leaf).config, view.cluster.queues());
+    let smallest = view.config().sizes.minimum.max_each(&Resources::new(1, 1));
+    let full = limits::check_maximums(view, leaf, &smallest, |queue| index.usage(view, queue)).err();
+    if config.acl.admits_nobody() {
+        Some("no ACL admits anyone".to_owned())
+    } else if let Some(queue) = queues.path(leaf).find(|&queue| view.queue(queue).config.max_apps == Some(0))
+    {
+        Some(format!("maxRunningApps of {} is 0", queues.name(queue)))
+    } else if let Some(queue) = full.and_then(|obstacle| obstacle.queue) {
+        Some(format!("maxResources of {} is below the smallest container", queues.name(queue)))
+    } else if !smallest.fits_in(&config.max_container) {
+        Some("maxContainerAllocation is below the smallest container; it must name vcores too".to_owned())
+    } else {
+        let refused = limits::check_master_share(view, leaf, &smallest, view.cluster.total()).is_err();
+        refused.then(|| "maxAMShare leaves no room for a master, so only unmanaged apps can run".to_owned())
     }
+}
+
+pub fn audit(view: View<'_>, index: &Index) -> Result<()> {
+    let sum = |amounts: &mut dyn Iterator<Item = &Resources>| {
+        amounts.fold(Resources::ZERO, |sum, more| &sum + more)
+    };
+    for id in view.cluster.queues().ids() {
+        let children = view.cluster.queues().children(id).iter().map(|&child| &view.queue(child).demand);
+        let demand = sum(&mut view.attempts_in(id).map(|app| &view.attempt(app).demand).chain(children));
+        let masters = sum(&mut view.attempts_in(id).filter_map(|app| view.master_of(app)));
+        let totals = [
+            ("usage", index.is_usage_right(view, id)),
+            ("demand", view.queue(id).members_demand == demand),
+            ("master usage", view.queue(id).master_usage == masters),
+        ];
+        if let Some((total, _)) = totals.iter().find(|(_, is_right)| !is_right) {
+            let name = view.cluster.queues().name(id);
+            return Err(Error::new(format!("the {total} of {name} differs from a recount")));
+        }
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ mod sizes;
 
 pub use acl::Acl;
 pub use master_budget::MasterBudget;
-pub use ordered_set::Cursor;
+pub use ordered_set::{Cursor, OrderedSet};
 pub use ranking::{Merge, Ranked, Ranking};
-pub use run_limits::{Gate, RunLimits};
+pub use run_limits::RunLimits;
 pub use sizes::{SizeLimits, allocation_setting, named_amounts, round_up};

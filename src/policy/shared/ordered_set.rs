@@ -10,7 +10,7 @@ const SLIDING_KEYS: usize = 16;
 ///
 /// Adding or removing a key takes O(log n) comparisons and moves at most one chunk. Most sets are
 /// a single chunk. Unlike a `BTreeSet` it allocates only when it outgrows its largest size so far,
-/// and a [`Cursor`] walks it without borrowing it.
+/// a [`Cursor`] walks it without borrowing it, and it counts its comparisons as [`Work`].
 #[derive(Debug)]
 pub struct OrderedSet<K> {
     /// Only a sole chunk can be empty.
@@ -32,6 +32,7 @@ impl<K> Default for OrderedSet<K> {
 }
 
 impl<K: Ord> OrderedSet<K> {
+    /// Whether it has no key.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.chunks[0].is_empty()
@@ -53,8 +54,13 @@ impl<K: Ord> OrderedSet<K> {
         }
     }
 
+    /// The keys, in rising order.
+    pub fn iter(&self) -> impl Iterator<Item = &K> {
+        self.chunks.iter().flatten()
+    }
+
     /// The first chunk, for a caller that keeps all its keys there and sorts them itself.
-    pub fn unsorted(&mut self) -> &mut Vec<K> {
+    pub(super) fn unsorted(&mut self) -> &mut Vec<K> {
         &mut self.chunks[0]
     }
 
@@ -73,6 +79,7 @@ impl<K: Ord> OrderedSet<K> {
         Cursor { chunk, index }
     }
 
+    /// Adds a key that is not in the set.
     #[inline]
     pub fn insert(&mut self, key: K, work: &Work) {
         // A newcomer often belongs last.
@@ -116,14 +123,17 @@ impl<K: Ord> OrderedSet<K> {
         work.add(Counter::COMPARISONS, at.abs_diff(from) as u64 + 1);
     }
 
-    /// Removes a key that is in the set.
+    /// Removes a key.
+    ///
+    /// # Panics
+    /// If the key is not in the set.
     #[inline]
     pub fn remove(&mut self, key: &K, work: &Work) {
         // It is usually the member that was just served.
         let is_first = self.chunks[0].first() == Some(key);
         let Cursor { chunk, index } = if is_first { Cursor::default() } else { self.find(key, work) };
         let removed = self.chunks[chunk].remove(index);
-        debug_assert!(removed == *key);
+        assert!(removed == *key, "the key is not in the set");
         if self.chunks[chunk].is_empty() && self.chunks.len() > 1 {
             self.spare.push(self.chunks.remove(chunk));
         }
@@ -139,30 +149,30 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::seeded(16))]
-            #[test]
-            fn agrees_with_a_plain_set(toggled in prop::collection::vec(0..400u32, 0..1500)) {
-                let (mut set, mut plain, work) = (OrderedSet::default(), BTreeSet::new(), Work::default());
-                for key in toggled {
-    let old = plain.iter().nth(key as usize % 20).copied().filter(|_| key % 3 == 0 && !plain.contains(&key));
-    if let Some(old) = old {
-    plain.remove(&old);
-    plain.insert(key);
-    set.replace(&old, key, &work);
-    } else if plain.insert(key) {
-                        set.insert(key, &work);
-                    } else {
-                        plain.remove(&key);
-                        set.remove(&key, &work);
-                    }
-                }
-                for key in plain.clone() {
-                    let cursors = std::iter::successors(Some(Cursor::default()), |&at| set.get(at).map(|_| set.after(at)));
-                    prop_assert!(cursors.filter_map(|at| set.get(at)).eq(&plain));
+        #![proptest_config(crate::seeded(16))]
+        #[test]
+        fn agrees_with_a_plain_set(toggled in prop::collection::vec(0..400u32, 0..1500)) {
+            let (mut set, mut plain, work) = (OrderedSet::default(), BTreeSet::new(), Work::default());
+            for key in toggled {
+                let replaces = key % 3 == 0 && !plain.contains(&key);
+                if let Some(old) = plain.iter().nth(key as usize % 20).copied().filter(|_| replaces) {
+                    plain.remove(&old);
+                    plain.insert(key);
+                    set.replace(&old, key, &work);
+                } else if plain.insert(key) {
+                    set.insert(key, &work);
+                } else {
                     plain.remove(&key);
                     set.remove(&key, &work);
                 }
-                prop_assert!(set.is_empty());
             }
+            for key in plain.clone() {
+                let cursors = std::iter::successors(Some(Cursor::default()), |&at| set.get(at).map(|_| set.after(at)));
+                prop_assert!(cursors.filter_map(|at| set.get(at)).eq(&plain) && set.iter().eq(&plain));
+                plain.remove(&key);
+                set.remove(&key, &work);
+            }
+            prop_assert!(set.is_empty());
         }
+    }
 }

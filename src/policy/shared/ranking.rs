@@ -58,23 +58,13 @@ impl<K: Ranked> Ranking<K> {
         *held = key;
     }
 
-    /// Takes the list out to be sorted by [`sort`](Self::sort), so that keys can be worked out from
-    /// whatever owns this ranking.
-    pub fn take_list(&mut self) -> Vec<K> {
-        std::mem::take(self.keys.unsorted())
-    }
-
-    /// Sorts a list in place, as YARN does, working out both members' keys for each comparison.
-    pub fn sort(list: &mut [K], work: &Work, key_of: impl Fn(usize) -> K) {
+    /// Sorts the members in place, as YARN does, working out both members' keys for each comparison.
+    pub fn sort_in_place(&mut self, work: &Work, key_of: impl Fn(usize) -> K) {
         // Java sorts with TimSort, which makes about one comparison a member in a list that is nearly in order.
-        timsort::sort_by(list, |a, b| {
+        timsort::sort_by(self.keys.unsorted(), |a, b| {
             work.count(Counter::COMPARISONS);
             key_of(a.member()).cmp(&key_of(b.member()))
         });
-    }
-
-    pub fn restore_list(&mut self, list: Vec<K>) {
-        *self.keys.unsorted() = list;
     }
 }
 

@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::{AppId, Cluster, QueueId, Table, UserId};
-use crate::model::{Millis, Name};
+use crate::engine::{AppId, Cluster, Obstacle, QueueId, Table, UserId};
+use crate::model::{Millis, Name, Refusal};
 
 /// Something that limits how many attempts run at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gate {
+enum Gate {
     User(UserId),
     Queue(QueueId),
 }
@@ -22,7 +22,7 @@ struct Count {
     held: BTreeSet<Ticket>,
 }
 
-/// The limits on running attempts, for users and for queues at every level.
+/// The limits on running attempts, for users and for queues at every level: YARN's `MaxRunningAppsEnforcer`.
 ///
 /// A held attempt waits at one gate that is full, so when an attempt ends only the gates that it
 /// passed through need a look, however long the backlog.
@@ -52,10 +52,16 @@ impl RunLimits {
         self.queues[queue].running
     }
 
-    /// The gate at which an attempt is held, if it is.
+    /// Refuses an attempt that is held, naming the scheduler's setting for a queue's or for a user's limit.
     #[inline]
-    pub fn holder(&self, app: AppId) -> Option<Gate> {
-        self.held.get(&app).map(|held| held.0)
+    pub fn check(&self, app: AppId, of_queue: &'static str, of_user: &'static str) -> Result<(), Obstacle> {
+        match self.held.get(&app) {
+            None => Ok(()),
+            Some(&(Gate::Queue(queue), _)) => {
+                Err(Obstacle::of_queue(Refusal::RunningAppLimit, queue, of_queue))
+            }
+            Some((Gate::User(_), _)) => Err(Obstacle::new(Refusal::RunningAppLimit, of_user)),
+        }
     }
 
     #[inline]

@@ -1,6 +1,8 @@
 //! Writing a small scenario, and reading what came of it.
 
 use serde_json::{Value, json};
+use yarnsim::harness::Workload;
+use yarnsim::model::{AppSpec, Durations, EventKind, NodeSpec, Resources, StageSpec};
 
 use crate::support::Folder;
 
@@ -31,6 +33,20 @@ pub fn scenario(policy: &str, events: &[Value]) -> Value {
         "policy": policy, "defaults": "yarn", "queues": {"a": {"master_share": "100%"}},
         "workload": {"events": events},
     })
+}
+
+/// An unmanaged app whose tasks take 1 GiB for ten seconds, for the library.
+pub fn app_of(name: &str, tasks: u32) -> Box<AppSpec> {
+    let mut app = AppSpec::new(name);
+    app.stages.push(StageSpec::new(tasks, Resources::new(1024, 1), Durations::Same(10_000)));
+    Box::new(app)
+}
+
+/// Nodes `n0`, `n1` and so on with this much memory, and then these events.
+pub fn workload_of(nodes_mb: &[i64], events: impl IntoIterator<Item = (u64, EventKind)>) -> Workload {
+    let node = |(index, &memory_mb)| NodeSpec::new(format!("n{index}"), Resources::new(memory_mb, 16));
+    let nodes = nodes_mb.iter().enumerate().map(|each| (0, EventKind::NodeAdd(Box::new(node(each)))));
+    Workload::of(nodes.chain(events))
 }
 
 /// The results of `yarnsim run`.

@@ -1,8 +1,10 @@
 //! The engine's rules of time, its endings and its instruments, on cases small enough to work out on paper.
 
+mod actions;
 mod case;
 mod causes;
 mod livelock;
 mod master_heartbeat;
+mod masters;
 mod observe_only;
 mod sampling;

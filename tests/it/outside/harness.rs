@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use yarnsim::engine::{AppId, Cluster, Diagnostics, Interest, NodeId, Obstacle, Policy};
+use yarnsim::engine::{Actions, AppId, Cluster, Diagnostics, Interest, NodeId, Obstacle, Policy};
 use yarnsim::harness::Harness;
 use yarnsim::model::{Error, Implementation, Result};
 use yarnsim::policy::Registry;
@@ -34,15 +34,15 @@ struct Faulty {
 }
 
 impl Policy for Faulty {
-    fn heartbeat(&mut self, cluster: &mut Cluster, id: NodeId) -> Result<()> {
-        let node = cluster.node(id);
-        let usable = cluster.apps().filter_map(|(app_id, app)| {
+    fn heartbeat(&mut self, actions: &mut Actions<'_>, id: NodeId) -> Result<()> {
+        let node = actions.node(id);
+        let usable = actions.apps().filter_map(|(app_id, app)| {
             let (request_id, request) = app.open_requests().next()?;
             let fits = self.fault == Fault::Overfills || request.size.fits_in(&node.free);
             (fits && request.allows(id, node)).then_some((app.order, app_id, request_id))
         });
         let chosen = if self.reversed { usable.max() } else { usable.min() };
-        chosen.map_or(Ok(()), |(_, app, request)| cluster.allocate(app, request, id).map(drop))
+        chosen.map_or(Ok(()), |(_, app, request)| actions.allocate(app, request, id).map(drop))
     }
 
     fn interest(&mut self, _: &Cluster) -> Interest<'_> {
@@ -70,7 +70,7 @@ fn a_failure_names_the_seed_the_run_and_what_differs() {
     for (fault, expected) in [
         (Fault::DependsOnEarlierRuns, ["a second time: decision", "expected: "]),
         (Fault::FormsDiffer, ["naive: decision", ",allocate,"]),
-        (Fault::SkipsTooMuch, ["with every heartbeat: decision", "found: "]),
+        (Fault::SkipsTooMuch, ["with every heartbeat: policy `faulty` broke a rule", "had said to skip"]),
         (Fault::ExplainingMeddles, ["explained: decision", "differs"]),
         (Fault::Miscounts, ["audit at 0 ms", "a total is off"]),
         (Fault::Overfills, ["broke a rule", "overfills node"]),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use yarnsim::engine::{Cluster, NodeId, Policy, Traits};
+use yarnsim::engine::{Actions, NodeId, Policy, Traits};
 use yarnsim::policy::Registry;
 use yarnsim::study::{RunOptions, simulate};
 
@@ -17,8 +17,8 @@ struct Onlooker {
 }
 
 impl Policy for Onlooker {
-    fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) -> Result<()> {
-        let names = cluster.node(node).attributes.iter().map(|(name, _)| name.to_string());
+    fn heartbeat(&mut self, actions: &mut Actions<'_>, node: NodeId) -> Result<()> {
+        let names = actions.node(node).attributes.iter().map(|(name, _)| name.to_string());
         self.attributes.lock().unwrap().extend(names);
         Ok(())
     }

@@ -1,66 +1,51 @@
-//! Holding the room of marked containers for the attempts that they were marked for.
+use crate::engine::{AppId, NodeId, Table};
+use crate::model::Resources;
 
-use smallvec::SmallVec;
+/// The room of marked containers, held for the attempts that they were marked for:
+/// `FSSchedulerNode.resourcesPreemptedForApp`.
+#[derive(Debug, Default)]
+pub struct Claims(Table<NodeId, Vec<Claim>>);
 
-use super::{Claim, Preemption, less};
-use crate::engine::{Cluster, NodeId};
-use crate::model::{Resources, Result};
-use crate::policy::fair::FairScheduler;
-use crate::policy::fair::assign::Answer;
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub app: AppId,
+    /// The serial of its attempt.
+    pub attempt: u64,
+    pub amount: Resources,
+}
 
-impl Preemption {
-    pub(super) fn claims_on(&self, node: NodeId) -> &[Claim] {
-        self.claims.get(node).map_or(&[], Vec::as_slice)
+impl Claims {
+    /// Oldest first.
+    pub fn on(&self, node: NodeId) -> &[Claim] {
+        self.0.get(node).map_or(&[], Vec::as_slice)
     }
 
-    pub fn has_claim(&self, node: NodeId, attempt: u64) -> bool {
-        self.claims_on(node).iter().any(|claim| claim.attempt == attempt)
+    pub fn has(&self, node: NodeId, attempt: u64) -> bool {
+        self.on(node).iter().any(|claim| claim.attempt == attempt)
     }
 
-    pub fn lower_claim(&mut self, node: NodeId, attempt: u64, size: &Resources) {
-        self.claims.entry(node).retain_mut(|claim| {
+    pub fn raise(&mut self, node: NodeId, claim: Claim) {
+        let claims = self.0.entry(node);
+        match claims.iter_mut().find(|held| held.attempt == claim.attempt) {
+            Some(held) => held.amount += &claim.amount,
+            None => claims.push(claim),
+        }
+    }
+
+    pub fn lower(&mut self, node: NodeId, attempt: u64, size: &Resources) {
+        self.retain(node, |claim| {
             if claim.attempt == attempt {
                 claim.amount -= &claim.amount.min_each(size);
             }
             !claim.amount.is_zero()
         });
     }
-}
 
-impl FairScheduler {
-    /// Offers a node first to the attempts for which containers on it were marked.
-    pub(in crate::policy::fair) fn serve_claims(
-        &mut self,
-        cluster: &mut Cluster,
-        node: NodeId,
-    ) -> Result<()> {
-        let Some(mut preemption) =
-            self.preemption.take_if(|preemption| !preemption.claims_on(node).is_empty())
-        else {
-            cluster.watch(node, cluster.node(node).reservation.is_some());
-            return Ok(());
-        };
-        let before = preemption.claims[node].len();
-        preemption.claims[node].retain(|claim| {
-            let attempt = &self.attempts[claim.app];
-            attempt.serial == claim.attempt
-                && self.is_hungry(cluster, claim.app)
-                && (attempt.has_min_lack || !preemption.attempts[claim.app].fair_lack.is_zero())
-        });
-        let claims: SmallVec<[Claim; 4]> = preemption.claims[node].iter().cloned().collect();
-        if claims.len() < before {
-            cluster.stir();
-        }
-        self.preemption = Some(preemption);
-        for Claim { app, mut amount, .. } in claims {
-            while !amount.is_zero() {
-                let usage = cluster.app(app).usage.clone();
-                if self.offer_to_attempt(cluster, app, node)? != Answer::Allocated {
-                    break;
-                }
-                amount = less(&amount, &(&cluster.app(app).usage - &usage));
-            }
-        }
-        Ok(())
+    /// Gives whether any was dropped.
+    pub fn retain(&mut self, node: NodeId, keep: impl FnMut(&mut Claim) -> bool) -> bool {
+        let claims = self.0.entry(node);
+        let before = claims.len();
+        claims.retain_mut(keep);
+        claims.len() < before
     }
 }

@@ -1,165 +1,123 @@
-//! Finding starved attempts, marking victims for them, and holding the freed room.
+//! `FSPreemptionThread`: finding starved attempts, marking victims for them, and holding the freed room.
 
 mod claims;
+mod marks;
 mod starvation;
 mod victims;
 
-use std::collections::VecDeque;
-
+pub use self::claims::Claim;
+use self::claims::Claims;
+use self::marks::Marks;
+use self::starvation::{Lacks, Survey};
 use self::victims::Search;
-use super::FairScheduler;
-use super::site::PreemptionSettings;
-use crate::engine::{AppId, Cluster, ContainerId, NodeId, QueueId, Table};
-use crate::model::{MEMORY, Millis, Resources, Result, VCORES};
+use super::config::PreemptionConfig;
+use super::index::Index;
+use super::rules::starvation::{is_busy_enough, is_starved, less};
+use super::state::{State, View};
+use crate::engine::{Actions, AppId, Cluster, NodeId, Table, Wanted};
+use crate::model::{Millis, Resources};
 
 #[derive(Debug)]
 pub struct Preemption {
-    pub settings: PreemptionSettings,
+    config: PreemptionConfig,
     /// The present nodes, in the order added.
-    pub nodes: Vec<NodeId>,
-    attempts: Table<AppId, Starvation>,
-    leaves: Table<QueueId, Leaf>,
-    /// For each container slot, the serial of the last one there that was marked.
-    marks: Table<ContainerId, u64>,
-    kills: VecDeque<(Millis, ContainerId, u64)>,
-    claims: Table<NodeId, Vec<Claim>>,
-}
-
-#[derive(Debug, Default)]
-struct Starvation {
-    fair_lack: Resources,
-    min_lack: Resources,
-    satisfied_ms: Millis,
-    rests_until_ms: Millis,
-    /// Its running containers that are marked.
-    marked: Resources,
-}
-
-#[derive(Debug, Default)]
-struct Leaf {
-    satisfied_ms: Millis,
-    /// Whether any of its attempts may have a min lack.
-    has_min_lacks: bool,
-}
-
-#[derive(Clone, Debug)]
-struct Claim {
-    app: AppId,
-    attempt: u64,
-    amount: Resources,
-}
-
-/// `a - b`, with memory and vcores raised to 0. YARN lets further types go negative.
-fn less(a: &Resources, b: &Resources) -> Resources {
-    let difference = a - b;
-    let (memory_mb, vcores) = (difference.memory_mb().max(0), difference.vcores().max(0));
-    difference.with(MEMORY, memory_mb).with(VCORES, vcores)
+    nodes: Vec<NodeId>,
+    lacks: Table<AppId, Lacks>,
+    pub marks: Marks,
+    pub claims: Claims,
 }
 
 impl Preemption {
-    pub fn new(settings: PreemptionSettings) -> Self {
-        let (nodes, attempts, leaves, marks, kills, claims) = Default::default();
-        Self { settings, nodes, attempts, leaves, marks, kills, claims }
-    }
-
-    pub fn add_queue(&mut self, queue: QueueId, now_ms: Millis) {
-        self.leaves.entry(queue).satisfied_ms = now_ms;
+    pub fn new(config: PreemptionConfig) -> Self {
+        let (nodes, lacks, marks, claims) = Default::default();
+        Self { config, nodes, lacks, marks, claims }
     }
 
     pub fn add_attempt(&mut self, app: AppId, now_ms: Millis) {
-        *self.attempts.entry(app) = Starvation { satisfied_ms: now_ms, ..Starvation::default() };
+        *self.lacks.entry(app) = Lacks { satisfied_ms: now_ms, ..Lacks::default() };
+        *self.marks.of_attempt.entry(app) = Resources::ZERO;
     }
 
-    pub fn remove_node(&mut self, node: NodeId) {
-        self.nodes.retain(|&other| other != node);
-        self.claims.entry(node).clear();
-    }
-
-    pub fn released(&mut self, cluster: &Cluster, id: ContainerId) {
-        if self.is_marked(cluster, id) {
-            let container = cluster.container(id);
-            self.attempts[container.app].marked -= &container.size;
+    /// Follows a node that has come or gone.
+    pub fn follow_node(&mut self, cluster: &Cluster, node: NodeId) {
+        if cluster.node(node).present {
+            self.nodes.push(node);
+        } else {
+            self.nodes.retain(|&other| other != node);
+            self.claims.retain(node, |_| false);
         }
     }
 
-    fn is_marked(&self, cluster: &Cluster, id: ContainerId) -> bool {
-        self.marks.get(id) == Some(&cluster.container(id).serial)
+    pub fn is_on(&self, cluster: &Cluster) -> bool {
+        is_busy_enough(&self.config, cluster)
     }
 
-    pub fn has_min_lacks(&self, leaf: QueueId) -> bool {
-        self.leaves[leaf].has_min_lacks
+    /// Drops a node's claims whose attempts have ended or are no longer starved. Gives whether there were any.
+    pub fn drop_stale_claims(&mut self, view: View<'_>, node: NodeId) -> bool {
+        self.claims.retain(node, |claim| {
+            let attempt = view.attempt(claim.app);
+            attempt.serial == claim.attempt
+                && is_starved(view, claim.app)
+                && (attempt.has_min_lack || !self.lacks[claim.app].fair.is_zero())
+        })
     }
 
-    pub fn next_kill_ms(&self) -> Option<Millis> {
-        self.kills.front().map(|kill| kill.0)
-    }
-
-    pub fn kill_due(&mut self, cluster: &mut Cluster) -> Result<()> {
-        while let Some((_, container, serial)) = self.kills.pop_front_if(|kill| kill.0 <= cluster.now_ms()) {
-            if cluster.is_running(container, serial) {
-                cluster.preempt(container)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn is_busy_enough(&self, cluster: &Cluster) -> bool {
-        let part = |kind| cluster.usage().get(kind) as f32 / cluster.total().get(kind) as f32;
-        part(MEMORY).max(part(VCORES)) > self.settings.utilisation_threshold
-    }
-}
-
-impl FairScheduler {
     /// The round that follows an update.
-    pub(super) fn preempt(&mut self, cluster: &mut Cluster) {
-        let Some(mut preemption) = self.preemption.take_if(|preemption| preemption.is_busy_enough(cluster))
-        else {
-            return;
-        };
-        let mut starved = Vec::new();
-        for leaf in cluster.queues().ids() {
-            if self.queues[leaf].is_leaf {
-                self.find_starved(&mut preemption, cluster, leaf, &mut starved);
-            }
-        }
-        let lack = |preemption: &Preemption, app: AppId| {
-            &preemption.attempts[app].fair_lack + &preemption.attempts[app].min_lack
-        };
+    pub fn run(&mut self, state: &mut State, index: &mut Index, actions: &mut Actions<'_>) {
+        let mut starved = Survey { lacks: &mut self.lacks, state, index, actions, starved: Vec::new() }.run();
         starved.sort_by_cached_key(|&app| {
-            let lack = lack(&preemption, app);
-            (lack.memory_mb(), lack.vcores(), cluster.app(app).order)
+            let lack = self.lack(app);
+            (lack.memory_mb(), lack.vcores(), actions.app(app).order)
         });
         starved.dedup();
-        let mut searches: Vec<Search> = Vec::new();
+        let mut searches = Vec::new();
         for app in starved {
-            let mut lack = lack(&preemption, app);
-            for index in 0..cluster.app(app).open().len() {
-                let request = &cluster.app(app).requests[cluster.app(app).open()[index]];
+            let mut lack = self.lack(app);
+            for index in 0..actions.app(app).open().len() {
+                let request = &actions.app(app).requests[actions.app(app).open()[index]];
                 let size = request.size.clone();
                 let count = request.missing.min((lack.memory_mb() as f32 / size.memory_mb() as f32) as u32);
-                let index = searches.iter().position(|search| search.size == size).unwrap_or_else(|| {
-                    searches.push(Search::new(&size));
-                    searches.len() - 1
-                });
-                for _ in 0..count {
-                    if searches[index].is_fruitless {
-                        break;
-                    }
-                    match self
-                        .search(&preemption, cluster, &mut searches[index])
-                        .filter(|(_, victims)| !victims.is_empty())
-                    {
-                        Some((node, victims)) => {
-                            self.mark(&mut preemption, cluster, app, node, &victims);
-                            searches.iter_mut().for_each(|search| search.is_fruitless = false);
-                        }
-                        None => searches[index].is_fruitless = true,
-                    }
-                }
+                self.mark_victims(state, actions, &mut searches, app, (&size, count));
                 lack = less(&lack, &size.times(count));
             }
-            preemption.attempts[app].rests_until_ms = cluster.now_ms() + preemption.settings.rest_ms;
+            self.lacks[app].rests_until_ms = actions.now_ms() + self.config.rest_ms;
         }
-        self.preemption = Some(preemption);
+    }
+
+    fn lack(&self, app: AppId) -> Resources {
+        &self.lacks[app].fair + &self.lacks[app].min
+    }
+
+    /// Makes room for so many containers of a size, as far as it can.
+    fn mark_victims(
+        &mut self,
+        state: &State,
+        actions: &mut Actions<'_>,
+        searches: &mut Vec<Search>,
+        app: AppId,
+        (size, count): (&Resources, u32),
+    ) {
+        let index = searches.iter().position(|search| search.size == *size).unwrap_or_else(|| {
+            searches.push(Search::new(size));
+            searches.len() - 1
+        });
+        if searches[index].is_fruitless {
+            return;
+        }
+        for _ in 0..count {
+            let found = searches[index].next(state.view(actions), &self.nodes, &self.marks, &self.claims);
+            let Some((node, victims)) = found.filter(|(_, victims)| !victims.is_empty()) else {
+                searches[index].is_fruitless = true;
+                return;
+            };
+            for victim in victims {
+                let amount = actions.container(victim).size.clone();
+                self.claims.raise(node, Claim { app, attempt: state.attempts[app].serial, amount });
+                self.marks.add(actions, victim, actions.now_ms() + self.config.kill_wait_ms);
+            }
+            actions.request_heartbeats(Wanted::Node(node));
+            actions.request_heartbeats(Wanted::Progress);
+            searches.iter_mut().for_each(|search| search.is_fruitless = false);
+        }
     }
 }

@@ -1,111 +1,105 @@
-//! Which attempts lack their fair share or their queue's minimum, and by how much.
+//! `FSLeafQueue.updateStarvedApps`: which attempts have lacked their fair share or their leaf's minimum for
+//! too long, and by how much.
 
-use super::{Preemption, less};
-use crate::engine::{AppId, Cluster, Id, QueueId};
-use crate::model::{Counter, Resources};
-use crate::policy::fair::FairScheduler;
-use crate::policy::fair::lanes::Walk;
+use crate::engine::{Actions, AppId, QueueId, Table, Wanted};
+use crate::model::{Millis, Resources};
+use crate::policy::fair::index::{Index, Walk};
+use crate::policy::fair::rules::starvation::{self, less};
+use crate::policy::fair::state::{State, View};
 
-impl FairScheduler {
-    /// The next attempt of a leaf that is runnable, unsettled and not resting.
-    fn next_listed(
-        &self,
-        preemption: &Preemption,
-        cluster: &Cluster,
-        leaf: QueueId,
-        walk: &mut Walk,
-    ) -> Option<AppId> {
-        let members = std::iter::from_fn(|| walk.next(&self.queues[leaf].lanes));
-        members.map(|visit| AppId::at(visit.member)).find(|&app| {
-            cluster.work().count(Counter::APPS_SCANNED);
-            self.attempts[app].demand != cluster.app(app).usage
-                && preemption.attempts[app].rests_until_ms <= cluster.now_ms()
-        })
+#[derive(Debug, Default)]
+pub struct Lacks {
+    pub fair: Resources,
+    pub min: Resources,
+    /// When it last had the part of its fair share that is promised.
+    pub satisfied_ms: Millis,
+    /// After a search for victims it is left alone until then.
+    pub rests_until_ms: Millis,
+}
+
+/// One look at every leaf.
+pub struct Survey<'a, 'b> {
+    pub lacks: &'a mut Table<AppId, Lacks>,
+    pub state: &'a mut State,
+    pub index: &'a mut Index,
+    pub actions: &'a mut Actions<'b>,
+    /// What it has found. An attempt may be there twice.
+    pub starved: Vec<AppId>,
+}
+
+impl Survey<'_, '_> {
+    pub fn run(mut self) -> Vec<AppId> {
+        for leaf in self.actions.queues().ids() {
+            if self.state.queues[leaf].config.is_leaf {
+                let walk = self.index.walk_attempts(self.state.view(self.actions), leaf);
+                let fair_lacks = self.find_fair_lacks(leaf, walk.clone());
+                self.find_min_lacks(leaf, walk, &fair_lacks);
+            }
+        }
+        self.starved
     }
 
-    pub(super) fn find_starved(
-        &mut self,
-        preemption: &mut Preemption,
-        cluster: &mut Cluster,
-        id: QueueId,
-        starved: &mut Vec<AppId>,
-    ) {
-        self.sort_members(cluster, id);
-        let fair_lacks = self.find_fair_lacks(preemption, cluster, id, starved);
-        let (leaf, state, now_ms) = (&self.queues[id], &mut preemption.leaves[id], cluster.now_ms());
-        let mut left = less(&leaf.min.min_each(&leaf.demand), &self.queue_usage(cluster, id));
-        if left.is_zero() {
-            state.satisfied_ms = now_ms;
-        }
-        if leaf.settings.min_timeout_ms.is_none_or(|timeout_ms| now_ms - state.satisfied_ms < timeout_ms) {
-            left = Resources::ZERO;
-        }
-        left = less(&left, &fair_lacks);
-        if left.is_zero() && !state.has_min_lacks {
-            return;
-        }
-        let (order, mut walk) = (leaf.order, Walk::through(&leaf.lanes, |_| true));
-        while let Some(app) = self.next_listed(preemption, cluster, id, &mut walk) {
-            let attempt = &mut preemption.attempts[app];
-            let mut min_lack = Resources::ZERO;
-            if !left.is_zero() {
-                starved.push(app);
-                let wanted =
-                    less(&(&self.attempts[app].demand - &cluster.app(app).usage), &attempt.fair_lack);
-                // YARN gives the attempt the excess, where one would expect what is left.
-                (min_lack, left) = if order.is_smaller(&left, &wanted, cluster.total()) {
-                    (less(&wanted, &left), Resources::ZERO)
-                } else {
-                    (wanted.clone(), less(&left, &wanted))
-                };
-            }
-            if min_lack.is_zero() == self.attempts[app].has_min_lack {
-                self.attempts[app].has_min_lack = !min_lack.is_zero();
-                self.whet(cluster, app);
-                cluster.stir();
-            }
-            attempt.min_lack = min_lack;
-        }
-        preemption.leaves[id].has_min_lacks =
-            self.attempt_links.iter(self.queues[id].attempts).any(|app| self.attempts[app].has_min_lack);
+    fn view(&self) -> View<'_> {
+        self.state.view(self.actions)
     }
 
-    /// Gives the sum of the fair lacks that it found.
-    fn find_fair_lacks(
-        &self,
-        preemption: &mut Preemption,
-        cluster: &mut Cluster,
-        id: QueueId,
-        starved: &mut Vec<AppId>,
-    ) -> Resources {
-        let (leaf, now_ms) = (&self.queues[id], cluster.now_ms());
-        let (mut sum, mut walk) = (Resources::ZERO, Walk::through(&leaf.lanes, |_| true));
-        while let Some(app) = self.next_listed(preemption, cluster, id, &mut walk) {
-            let due = self
-                .share_of(cluster, app)
-                .map(|share| (share as f64 * leaf.settings.fair_threshold) as i64)
-                .min_each(&self.attempts[app].demand);
-            let (attempt, usage) = (&mut preemption.attempts[app], &cluster.app(app).usage);
-            let mut lack = Resources::ZERO;
-            if !leaf.order.is_below(usage, &due, cluster.total()) {
-                attempt.satisfied_ms = now_ms;
-            } else if leaf
-                .settings
-                .fair_timeout_ms
-                .is_some_and(|timeout_ms| now_ms - attempt.satisfied_ms >= timeout_ms)
-            {
-                lack = less(&due, usage);
+    fn next_awake(&self, leaf: QueueId, walk: &mut Walk) -> Option<AppId> {
+        let mut attempts = std::iter::from_fn(|| self.index.next_with_demand(self.view(), leaf, walk));
+        attempts.find(|&app| self.lacks[app].rests_until_ms <= self.actions.now_ms())
+    }
+
+    /// Goes on until an attempt lacks nothing, and gives the sum of the lacks.
+    fn find_fair_lacks(&mut self, leaf: QueueId, mut walk: Walk) -> Resources {
+        let (timeout_ms, now_ms) = (self.state.queues[leaf].config.fair_timeout_ms, self.actions.now_ms());
+        let mut sum = Resources::ZERO;
+        while let Some(app) = self.next_awake(leaf, &mut walk) {
+            let (lack, lacks) = (starvation::fair_lack(self.view(), app), &mut self.lacks[app]);
+            if lack.is_none() {
+                lacks.satisfied_ms = now_ms;
             }
-            if lack.is_zero() != attempt.fair_lack.is_zero() {
-                cluster.stir();
+            let is_overdue = timeout_ms.is_some_and(|timeout_ms| now_ms - lacks.satisfied_ms >= timeout_ms);
+            let lack = lack.filter(|_| is_overdue).unwrap_or_default();
+            if lack.is_zero() != lacks.fair.is_zero() {
+                self.actions.request_heartbeats(Wanted::Progress);
             }
-            attempt.fair_lack = lack;
-            if attempt.fair_lack.is_zero() {
+            lacks.fair = lack;
+            if lacks.fair.is_zero() {
                 break;
             }
-            sum += &attempt.fair_lack;
-            starved.push(app);
+            sum += &lacks.fair;
+            self.starved.push(app);
         }
         sum
+    }
+
+    /// Deals out what a leaf lacks of its minimum beyond its attempts' fair lacks.
+    fn find_min_lacks(&mut self, id: QueueId, mut walk: Walk, fair_lacks: &Resources) {
+        let lack = starvation::min_lack(&self.state.queues[id], &self.index.usage(self.view(), id));
+        let (leaf, now_ms) = (&mut self.state.queues[id], self.actions.now_ms());
+        if lack.is_zero() {
+            leaf.satisfied_ms = now_ms;
+        }
+        let is_overdue =
+            leaf.config.min_timeout_ms.is_some_and(|timeout_ms| now_ms - leaf.satisfied_ms >= timeout_ms);
+        let mut left = less(if is_overdue { &lack } else { const { &Resources::ZERO } }, fair_lacks);
+        if left.is_zero() && !leaf.has_min_lacks {
+            return;
+        }
+        while let Some(app) = self.next_awake(id, &mut walk) {
+            let mut lack = Resources::ZERO;
+            if !left.is_zero() {
+                self.starved.push(app);
+                lack = starvation::take_min_lack(self.view(), app, &self.lacks[app].fair, &mut left);
+            }
+            if std::mem::replace(&mut self.state.attempts[app].has_min_lack, !lack.is_zero())
+                == lack.is_zero()
+            {
+                self.index.widen(self.state.view(self.actions), app);
+                self.actions.request_heartbeats(Wanted::Progress);
+            }
+            self.lacks[app].min = lack;
+        }
+        let has_min_lacks = self.view().attempts_in(id).any(|app| self.state.attempts[app].has_min_lack);
+        self.state.queues[id].has_min_lacks = has_min_lacks;
     }
 }

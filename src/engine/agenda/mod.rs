@@ -1,0 +1,306 @@
+//! What is due when. The agenda reads the cluster and the step log, and changes neither.
+
+mod backlog;
+mod completions;
+mod ring;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+pub use self::backlog::WorkCosts;
+pub(super) use self::backlog::{Backlog, Job};
+use self::completions::{Completion, Completions};
+use self::ring::{Filter, Rings};
+use super::cluster::Cluster;
+use super::ids::{ContainerId, NodeId};
+use super::masters::Masters;
+use super::moment::Moment;
+use super::policy::{Interest, Policy};
+use super::resource_manager::ResourceManager;
+use super::step::{AppTimer, Appointment, Effect, StepLog, Timer};
+use crate::model::{Millis, prefetch};
+
+/// What more releases than this need would not stay in the cache.
+const PREFETCHED: usize = 200;
+
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    /// The workload's next event.
+    Event,
+    AppTimer(AppTimer),
+    /// The policy's timer, or a heartbeat that has something to report.
+    Job(Job),
+    /// A heartbeat that reports nothing, and when the next step of another kind is due.
+    Heartbeat(NodeId, Moment),
+    /// The scheduler's thread is free for the next job that waits.
+    Backlog,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Agenda {
+    /// Timers that became void stay until they reach the top.
+    app_timers: BinaryHeap<Reverse<AppTimer>>,
+    completions: Completions,
+    rings: Rings,
+    pub backlog: Option<Backlog>,
+    skips_idle: bool,
+    /// The interval of the policy's ticks, if even idle ones are delivered, and when it last had one.
+    tick_ms: Option<Millis>,
+    ticked_ms: Millis,
+    /// When something last changed that may lead to a decision.
+    progressed_ms: Millis,
+    /// When anything last changed.
+    changed_ms: Millis,
+}
+
+impl Agenda {
+    pub fn new(skips_idle: bool, tick_ms: Option<Millis>, backlog: Option<Backlog>) -> Self {
+        let tick_ms = tick_ms.filter(|&tick_ms| tick_ms > 0 && !skips_idle);
+        Self { skips_idle, tick_ms, backlog, ..Self::default() }
+    }
+
+    /// Takes a step's effect and its appointments out of the log.
+    #[inline(always)]
+    pub fn follow(&mut self, cluster: &Cluster, step: &mut StepLog) {
+        match std::mem::take(&mut step.effect) {
+            Effect::None => {}
+            Effect::Counting => self.changed_ms = cluster.now_ms(),
+            Effect::Progress => (self.progressed_ms, self.changed_ms) = (cluster.now_ms(), cluster.now_ms()),
+        }
+        if !step.appointments.is_empty() {
+            self.enter(cluster, &step.appointments);
+            step.appointments.clear();
+        }
+    }
+
+    fn enter(&mut self, cluster: &Cluster, appointments: &[Appointment]) {
+        let report = |node: NodeId, from_ms, (container, serial)| {
+            Completion::new(
+                cluster.nodes[node].heartbeat_after(cluster.now, from_ms),
+                node,
+                container,
+                serial,
+            )
+        };
+        for &appointment in appointments {
+            match appointment {
+                Appointment::TaskEnd(id, time_ms) => {
+                    let container = &cluster.containers[id];
+                    if container.running {
+                        self.completions.push(report(container.node, time_ms, (id, container.serial)));
+                    }
+                }
+                Appointment::RoomReturns(node) => self.completions.push(report(node, 0, Default::default())),
+                Appointment::Timer(timer) => self.app_timers.push(Reverse(timer)),
+                Appointment::Watch(node) => self.rings.follow_watch(node, &cluster.nodes[node]),
+                Appointment::NodeRemoved(node) => self.rings.follow_presence(node, &cluster.nodes[node]),
+                Appointment::NodeAdded(id) => {
+                    let node = &cluster.nodes[id];
+                    self.rings.follow_presence(id, node);
+                    // The rings are searched only one interval ahead.
+                    if node.first_heartbeat_ms > cluster.now_ms() + node.heartbeat_ms {
+                        self.completions.push(report(id, 0, Default::default()));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The next step, given the time of the workload's next event. It stays on the agenda until it is taken.
+    #[inline(always)]
+    pub fn next_step(
+        &mut self,
+        manager: &mut ResourceManager,
+        masters: &Masters,
+        event_ms: Option<Millis>,
+    ) -> Option<(Moment, Step)> {
+        let mut next =
+            (event_ms.map_or(Moment::NEVER, |time_ms| Moment { time_ms, turn: Moment::TRACE }), Step::Event);
+        let mut consider = |time_ms, turn, step| {
+            if (Moment { time_ms, turn }) < next.0 {
+                next = (Moment { time_ms, turn }, step);
+            }
+        };
+        let now = manager.cluster.now;
+        if let Some(timer) = self.first_app_timer(&manager.cluster) {
+            consider(timer.time_ms, Moment::APP_TIMER, Step::AppTimer(timer));
+        }
+        if !self.backlog.as_ref().is_some_and(|backlog| backlog.timer_waits) {
+            consider(self.next_timer_ms(manager), Moment::POLICY_TIMER, Step::Job(Job::Timer));
+        }
+        if let Some(time_ms) = self.backlog.as_ref().and_then(Backlog::next_ms) {
+            consider(time_ms.max(now.time_ms), Moment::BACKLOG, Step::Backlog);
+        }
+        let completion = self.first_completion(manager, masters, next.0.time_ms);
+        if let Some(completion) = completion.filter(|completion| completion.moment() < next.0) {
+            next = (completion.moment(), Step::Job(Job::Heartbeat(completion.node)));
+        }
+        // No heartbeat can come between two steps that both precede this millisecond's heartbeats.
+        if next.0 > (Moment { turn: Moment::POLICY_TIMER, ..now })
+            && let Some((moment, node)) = self.next_heartbeat(manager, next.0)
+        {
+            next = (moment, Step::Heartbeat(node, next.0));
+        }
+        (next.0 != Moment::NEVER).then_some(next)
+    }
+
+    /// The next step, if it is a heartbeat before `before`, where only the policy's timer can have moved.
+    #[inline(always)]
+    pub fn next_in_streak(
+        &mut self,
+        manager: &mut ResourceManager,
+        before: Moment,
+    ) -> Option<(Moment, NodeId)> {
+        // The timer's turn comes before a millisecond's heartbeats.
+        self.next_heartbeat(manager, before).filter(|(moment, _)| {
+            moment.time_ms == manager.cluster.now_ms() || moment.time_ms < self.next_timer_ms(manager)
+        })
+    }
+
+    #[inline(always)]
+    fn next_heartbeat(&mut self, manager: &mut ResourceManager, before: Moment) -> Option<(Moment, NodeId)> {
+        let cluster = &manager.cluster;
+        let (filter, until) = if self.skips_idle {
+            self.wanted(cluster, manager.policy.as_mut())
+        } else {
+            (Filter::All, before)
+        };
+        self.rings.next(&cluster.nodes, cluster.now, until.min(before), filter)
+    }
+
+    /// Which heartbeats the policy has a use for, and until when.
+    #[inline(always)]
+    fn wanted<'a>(&self, cluster: &Cluster, policy: &'a mut dyn Policy) -> (Filter<'a>, Moment) {
+        // Once every node has had a heartbeat that changed nothing, no later one will.
+        let quiet = Moment { time_ms: self.changed_ms + self.rings.longest_interval_ms + 1, turn: 0 };
+        match policy.interest(cluster) {
+            Interest::Always => (Filter::All, Moment::NEVER),
+            Interest::AnyNode => (Filter::All, quiet),
+            Interest::Room(size) if cluster.counts_memory_only => (Filter::Memory(size.memory_mb()), quiet),
+            Interest::Room(size) => (Filter::Room(size), quiet),
+            Interest::Nothing => (Filter::Nobody, quiet),
+        }
+    }
+
+    /// Whether a run that skips idle heartbeats would skip the present one.
+    pub fn would_skip(&self, manager: &mut ResourceManager, node: NodeId) -> bool {
+        manager.unmetered(|cluster, policy| {
+            let ((filter, until), node) = (self.wanted(cluster, policy), &cluster.nodes[node]);
+            cluster.now >= until || !(filter.admits(node) || node.is_watched())
+        })
+    }
+
+    /// When the policy's timer is next due; never is the end of time.
+    #[inline(always)]
+    fn next_timer_ms(&self, manager: &ResourceManager) -> Millis {
+        let earliest_ms = manager.cluster.now.first_for(Moment::POLICY_TIMER);
+        let asked_ms = manager.policy.next_timer(&manager.cluster, earliest_ms).unwrap_or(Millis::MAX);
+        let tick_ms =
+            self.tick_ms.map(|tick_ms| earliest_ms.max(self.ticked_ms + 1).next_multiple_of(tick_ms));
+        asked_ms.max(earliest_ms).min(tick_ms.unwrap_or(Millis::MAX))
+    }
+
+    pub fn note_tick(&mut self, now_ms: Millis) {
+        self.ticked_ms = now_ms;
+    }
+
+    #[inline]
+    fn first_app_timer(&mut self, cluster: &Cluster) -> Option<AppTimer> {
+        loop {
+            let Reverse(timer) = *self.app_timers.peek()?;
+            let app = &cluster.apps[timer.app];
+            let is_of_earlier_attempt =
+                matches!(timer.timer, Some(Timer::Own(_))) && timer.attempt != app.attempt;
+            if app.order == timer.app_order && !is_of_earlier_attempt {
+                return Some(timer);
+            }
+            self.app_timers.pop();
+        }
+    }
+
+    pub fn pop_app_timer(&mut self) {
+        self.app_timers.pop();
+    }
+
+    /// The first completion whose container still runs, or whose node is still there. One after `until_ms`
+    /// may be missed.
+    #[inline(always)]
+    fn first_completion(
+        &mut self,
+        manager: &ResourceManager,
+        masters: &Masters,
+        until_ms: Millis,
+    ) -> Option<Completion> {
+        let cluster = &manager.cluster;
+        loop {
+            if self.completions.reach(until_ms) {
+                self.prefetch_releases(manager, masters);
+            }
+            let first = self.completions.peek()?;
+            let stands = match first.serial {
+                0 => cluster.nodes.get(first.node).is_some_and(|node| node.turn() == first.moment().turn),
+                serial => cluster.is_running(first.container, serial),
+            };
+            if stands {
+                return Some(first);
+            }
+            self.completions.pop();
+        }
+    }
+
+    /// Moves the containers that a heartbeat reports, with their serials, to `finished`.
+    #[inline]
+    pub fn take_completions(&mut self, now: Moment, finished: &mut Vec<(ContainerId, u64)>) {
+        while let Some(first) = self.completions.peek().filter(|first| first.moment() == now) {
+            self.completions.pop();
+            finished.push((first.container, first.serial));
+        }
+    }
+
+    /// Whether nothing more can happen without an event, given the time of the next step.
+    pub fn is_settled(
+        &mut self,
+        manager: &ResourceManager,
+        masters: &Masters,
+        next_ms: Option<Millis>,
+    ) -> bool {
+        let backlog_ms = self.backlog.as_ref().map_or(0, |backlog| backlog.longest_wait_ms);
+        let lap_ms = backlog_ms.max(self.rings.longest_interval_ms);
+        let patience_ms = manager.traits.patience_ms.saturating_add(2 * lap_ms);
+        self.app_timers.is_empty()
+            && next_ms.is_none_or(|next_ms| next_ms - self.progressed_ms > patience_ms)
+            && self.first_completion(manager, masters, Millis::MAX).is_none()
+            && !self.backlog.as_ref().is_some_and(Backlog::has_reports)
+    }
+
+    /// The containers of a bucket have lain untouched for their whole lives. Fetched together, a
+    /// pointer at a time, their cache misses overlap.
+    fn prefetch_releases(&self, manager: &ResourceManager, masters: &Masters) {
+        let Cluster { nodes, apps, containers, .. } = &manager.cluster;
+        let due = self.completions.reached().take(PREFETCHED).filter(|completion| completion.serial != 0);
+        for &Completion { container, node, .. } in due.clone() {
+            prefetch(&containers[container]);
+            prefetch(&nodes[node].free);
+            prefetch(&nodes[node].total);
+            containers.on_node.prefetch(container);
+            containers.of_app.prefetch(container);
+        }
+        for &Completion { container, .. } in due.clone() {
+            let app = containers[container].app;
+            prefetch(&apps[app]);
+            containers.on_node.prefetch_neighbours(container);
+            containers.of_app.prefetch_neighbours(container);
+            manager.policy.prefetch(app);
+            masters.prefetch(app, false);
+        }
+        for container in due.map(|completion| &containers[completion.container]) {
+            let app = &apps[container.app];
+            masters.prefetch(container.app, true);
+            app.requests.get(container.request).inspect(|request| prefetch(&request.size));
+            // After its last container an app will be reported, by name.
+            if app.usage.memory_mb() == container.size.memory_mb() {
+                prefetch(&*app.spec);
+            }
+        }
+    }
+}

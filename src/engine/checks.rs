@@ -1,0 +1,102 @@
+//! Checking the nodes and apps of a workload, at the door.
+
+use crate::model::{AppSpec, Durations, Error, Millis, NodeSpec, Resources, Result, StageSpec, limits};
+
+/// Gives the time of the node's first heartbeat.
+pub(super) fn check_node(spec: &NodeSpec, now_ms: Millis) -> Result<Millis> {
+    check_size(&spec.resources, 1)?;
+    let first_ms = spec.first_heartbeat_ms.unwrap_or(now_ms.saturating_add(spec.heartbeat_ms));
+    check_time(spec.heartbeat_ms.max(first_ms))?;
+    if spec.heartbeat_ms == 0 {
+        return Err(Error::new("`heartbeat_ms` must be at least 1"));
+    }
+    if first_ms < now_ms {
+        return Err(Error::new(format!("node `{}` has its first heartbeat before it is added", spec.name))
+            .help("`first_heartbeat_ms` is an absolute time"));
+    }
+    Ok(first_ms)
+}
+
+/// Gives the duration of the app's longest task.
+pub(super) fn check_app(spec: &AppSpec) -> Result<Millis> {
+    if spec.stages.len() > limits::STAGES {
+        return Err(Error::limit(format!("app `{}` has more than {} stages", spec.name, limits::STAGES)));
+    }
+    spec.master.iter().try_for_each(|size| check_size(size, 1))?;
+    check_time(spec.lifetime_ms.unwrap_or(0))?;
+    let mut longest_ms = 0;
+    for (index, stage) in spec.stages.iter().enumerate() {
+        let about = |error: Error| error.about(format!("app `{}`, stage {index}", spec.name));
+        longest_ms = longest_ms.max(check_stage(spec, stage).map_err(about)?);
+    }
+    check_acyclic(spec).map(|()| longest_ms)
+}
+
+/// Gives the stage's longest duration.
+fn check_stage(app: &AppSpec, stage: &StageSpec) -> Result<Millis> {
+    if stage.count > limits::STAGE_CONTAINERS {
+        return Err(Error::limit(format!("more than {} containers", limits::STAGE_CONTAINERS)));
+    }
+    check_size(&stage.resources, stage.count)?;
+    let longest_ms = match &stage.durations {
+        Durations::Each(each) if each.len() != stage.count as usize => {
+            return Err(Error::new(format!("{} durations for {} containers", each.len(), stage.count)));
+        }
+        Durations::Each(each) => each.iter().copied().max(),
+        durations => durations.of(0),
+    };
+    let longest_ms = longest_ms.unwrap_or(0);
+    check_time(longest_ms.max(stage.delay_ms).max(stage.not_before_ms))?;
+    if let Some(missing) = stage.after.iter().find(|&&before| before as usize >= app.stages.len()) {
+        return Err(Error::new(format!("`after` names stage {missing}, which does not exist"))
+            .help("stages count from 0"));
+    }
+    if stage.repeat && app.lifetime_ms.is_none() {
+        return Err(Error::new("it repeats, so it would never end").help("give the app a `lifetime_ms`"));
+    }
+    Ok(longest_ms)
+}
+
+#[inline]
+pub(super) fn check_size(size: &Resources, count: u32) -> Result<()> {
+    let most =
+        |amount: i64| amount <= limits::AMOUNT && amount.saturating_mul(count.into()) <= limits::STAGE_AMOUNT;
+    if size.all(size, |amount, _| amount >= 0 && most(amount)) {
+        return Ok(());
+    }
+    let amount = size.amounts().find(|&amount| amount < 0 || !most(amount)).unwrap_or(0);
+    Err(Error::new(format!("the resource amount {amount} is negative or too large")))
+}
+
+fn check_time(time_ms: Millis) -> Result<()> {
+    if time_ms > limits::TIME_MS {
+        return Err(Error::limit(format!("the time {time_ms} ms is over a thousand years")));
+    }
+    Ok(())
+}
+
+fn check_acyclic(app: &AppSpec) -> Result<()> {
+    let stages = &app.stages;
+    if stages
+        .iter()
+        .enumerate()
+        .all(|(index, stage)| stage.after.iter().all(|&before| (before as usize) < index))
+    {
+        return Ok(());
+    }
+    let mut followers = vec![0; stages.len()];
+    stages.iter().flat_map(|stage| &stage.after).for_each(|&before| followers[before as usize] += 1);
+    let mut last: Vec<_> = (0..stages.len()).filter(|&index| followers[index] == 0).collect();
+    while let Some(index) = last.pop() {
+        for &before in &stages[index].after {
+            followers[before as usize] -= 1;
+            if followers[before as usize] == 0 {
+                last.push(before as usize);
+            }
+        }
+    }
+    if followers.iter().any(|&count| count > 0) {
+        return Err(Error::new(format!("the stages of app `{}` wait for each other in a circle", app.name)));
+    }
+    Ok(())
+}

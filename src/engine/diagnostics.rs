@@ -1,0 +1,104 @@
+//! Questions to a policy that no decision hangs on.
+
+use super::cluster::Cluster;
+use super::ids::{AppId, NodeId, QueueId, RequestId};
+use crate::model::{Refusal, Resources, Result};
+
+/// What a policy can say about its own state. No call here may change a later decision.
+#[allow(unused_variables, reason = "the names document the defaults")]
+pub trait Diagnostics {
+    /// What is in the way of an app that misses containers.
+    fn obstacle(&mut self, cluster: &Cluster, app: AppId) -> Obstacle {
+        Obstacle::of_nodes(cluster, app)
+    }
+
+    /// What a queue is owed now.
+    fn share(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Resources> {
+        None
+    }
+
+    /// A queue's effective limits on the present cluster.
+    fn limits(&mut self, cluster: &Cluster, queue: QueueId) -> QueueLimits {
+        QueueLimits::default()
+    }
+
+    /// Checks the policy's running totals against a recount.
+    fn audit(&mut self, cluster: &Cluster) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A rule's refusal: what is in an app's way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    /// The kind.
+    pub refusal: Refusal,
+    /// The queue whose limit it is.
+    pub queue: Option<QueueId>,
+    /// The setting that governs it, or empty.
+    pub setting: &'static str,
+}
+
+impl Obstacle {
+    /// The node is outside the only places that a request allows.
+    pub const ELSEWHERE: Self = Self::new(Refusal::Constraint, "relax_locality");
+
+    /// One that no queue's setting causes.
+    pub const fn new(refusal: Refusal, setting: &'static str) -> Self {
+        Self { refusal, queue: None, setting }
+    }
+
+    /// A queue's limit.
+    pub const fn of_queue(refusal: Refusal, queue: QueueId, setting: &'static str) -> Self {
+        Self { refusal, queue: Some(queue), setting }
+    }
+
+    /// What the nodes alone have against an app's first request.
+    pub fn of_nodes(cluster: &Cluster, app: AppId) -> Self {
+        let request = cluster.app(app).open().first();
+        request.map_or(Self::new(Refusal::OwnDelay, ""), |&request| {
+            Self::search(cluster, app, request, |_| None)
+        })
+    }
+
+    /// The mildest obstacle over the nodes that have room for a request. `objection` gives the
+    /// policy's own reason against a node that is allowed and not reserved for another app.
+    pub fn search(
+        cluster: &Cluster,
+        app: AppId,
+        request: RequestId,
+        mut objection: impl FnMut(NodeId) -> Option<Self>,
+    ) -> Self {
+        const MILDEST_FIRST: [Refusal; 4] =
+            [Refusal::LocalityDelay, Refusal::Reservation, Refusal::UserLimit, Refusal::Constraint];
+        let severity = |obstacle: &Self| {
+            MILDEST_FIRST.iter().position(|&known| known == obstacle.refusal).unwrap_or(usize::MAX)
+        };
+        let request = &cluster.app(app).requests[request];
+        let mut mildest = Self::new(Refusal::NoRoom, "");
+        for (id, node) in cluster.nodes_with_room(&request.size) {
+            let obstacle = if !request.allows(id, node) {
+                Self::ELSEWHERE
+            } else if node.reservation.as_ref().is_some_and(|held| {
+                held.app != app && cluster.app(held.app).requests[held.request].missing > 0
+            }) {
+                Self::new(Refusal::Reservation, "")
+            } else if let Some(obstacle) = objection(id) {
+                obstacle
+            } else {
+                return Self::new(Refusal::Turn, "");
+            };
+            mildest = std::cmp::min_by_key(mildest, obstacle, severity);
+        }
+        mildest
+    }
+}
+
+/// A queue's effective limits, for people to read.
+#[derive(Clone, Debug, Default)]
+pub struct QueueLimits {
+    /// Each limit's name and value.
+    pub limits: Vec<(&'static str, String)>,
+    /// Why no app, or no managed app, could ever start here.
+    pub dead_end: Option<String>,
+}

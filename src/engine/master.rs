@@ -1,0 +1,177 @@
+//! The trait of application masters, and what they may do.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use super::app::App;
+use super::checks::check_size;
+use super::cluster::Cluster;
+use super::ids::{AppId, ContainerId, RequestId};
+use super::moment::Moment;
+use super::request::{Request, RequestSpec};
+use super::resource_manager::{Loss, ResourceManager};
+use super::step::{Appointment, News, Timer};
+use crate::model::{Action, Error, Millis, Resources, Result, StageLabel, limits};
+
+/// No run gets this far, and sums of such times do not overflow.
+const HORIZON_MS: Millis = 4 * limits::TIME_MS;
+
+/// An application master: how one app behaves. It lives as long as the app, through all its attempts.
+///
+/// After each step it is told its news, in order. If it wants to, it then calls the scheduler; the apps of a
+/// step do that in order of submission.
+pub trait Master {
+    /// Hears what has happened to its app. Gives whether it wants to [`call`](Master::call) in this step.
+    fn notify(&mut self, context: &mut AppContext<'_>, news: News) -> Result<bool>;
+
+    /// Calls the scheduler, as YARN's `allocate` does: to ask, cancel, release or finish.
+    fn call(&mut self, call: &mut Call<'_>) -> Result<()>;
+}
+
+/// Makes the master of an app that has just been submitted.
+pub(crate) type Launcher = Arc<dyn Fn(&mut AppContext<'_>) -> Result<Box<dyn Master>> + Send + Sync>;
+
+/// What a master may do without the scheduler hearing of it.
+pub struct AppContext<'a> {
+    pub(super) manager: &'a mut ResourceManager,
+    pub(super) app: AppId,
+    pub(super) heartbeat_ms: Option<Millis>,
+}
+
+impl AppContext<'_> {
+    /// The cluster, for its time and its containers.
+    #[inline]
+    pub fn cluster(&self) -> &Cluster {
+        &self.manager.cluster
+    }
+
+    /// The master's app.
+    #[inline]
+    pub fn app(&self) -> &App {
+        self.cluster().app(self.app)
+    }
+
+    /// The scenario's `master_heartbeat`, if it has one.
+    #[inline]
+    pub fn heartbeat_ms(&self) -> Option<Millis> {
+        self.heartbeat_ms
+    }
+
+    /// Adds a request that misses no container until the master [asks](Call::ask).
+    pub fn declare(&mut self, spec: RequestSpec) -> Result<RequestId> {
+        let ResourceManager { cluster, traits, policy_name, .. } = &mut *self.manager;
+        let app = &mut cluster.apps[self.app];
+        let mut request =
+            Request::new(StageLabel::Stage(spec.stage), spec.size, spec.priority, app.partition);
+        spec.placement.map(|placement| request.place(*placement, &mut cluster.nodes)).transpose()?;
+        if !request.constraints.is_empty() && !traits.takes_constraints {
+            let name = &app.spec.name;
+            let cause = format!("app `{name}` has constraints, which policy `{policy_name}` cannot honour");
+            return Err(Error::new(cause).help("use --policy constrained, or take the constraints out"));
+        }
+        Ok(app.requests.push(request))
+    }
+
+    /// Makes a container end with a task: its node reports it as [completed](News::Completed) at the first
+    /// heartbeat from `until_ms` on. A container that is given no such task, like a Spark executor, runs
+    /// until it is [released](Call::release), and the master times what runs in it.
+    #[inline]
+    pub fn run(&mut self, container: ContainerId, task: u32, until_ms: Option<Millis>) -> Result<()> {
+        self.check_own(container)?;
+        self.manager.cluster.containers[container].task = task;
+        if let Some(until_ms) = until_ms {
+            self.manager.step.appointments.push(Appointment::TaskEnd(container, until_ms.min(HORIZON_MS)));
+        }
+        Ok(())
+    }
+
+    /// Sets a timer. A run does not end while one is set, so set none that could change nothing.
+    pub fn set_timer(&mut self, time_ms: Millis, timer: Timer) {
+        let time_ms = time_ms.min(HORIZON_MS).max(self.cluster().now.first_for(Moment::APP_TIMER));
+        self.manager.step.set_timer(&self.manager.cluster, self.app, time_ms, Some(timer));
+    }
+
+    #[inline]
+    fn check_own(&mut self, id: ContainerId) -> Result<()> {
+        match self.cluster().containers.get(id) {
+            Some(container) if container.app_order == self.app().order && !container.is_master() => Ok(()),
+            _ => Err(self.violation("it used a container that was not allocated for its tasks")),
+        }
+    }
+
+    #[cold]
+    fn violation(&mut self, rule: &str) -> Error {
+        let ResourceManager { cluster, step, .. } = &mut *self.manager;
+        let name = &cluster.apps[self.app].spec.name;
+        step.violation(format_args!("the master of app `{name}`"), cluster.now_ms(), rule)
+    }
+}
+
+/// A master's call to the scheduler. It can do all that an [`AppContext`] can.
+pub struct Call<'a> {
+    pub(super) context: AppContext<'a>,
+    /// They are stated together once the call returns.
+    pub(super) asks: &'a mut Vec<(RequestId, u32)>,
+    pub(super) is_finished: bool,
+}
+
+impl Call<'_> {
+    /// Says how many containers a request is to miss from now on; 0 cancels it. A managed app can ask only
+    /// once its master has a container. If the policy does not allow the size, the app is rejected.
+    #[inline]
+    pub fn ask(&mut self, id: RequestId, missing: u32) -> Result<()> {
+        let app = self.app();
+        let request = app.requests.get(id).filter(|request| request.increase.is_none());
+        let Some(request) =
+            request.filter(|request| request.stage != StageLabel::Master && !app.awaits_master)
+        else {
+            return Err(
+                self.violation("it asked before it was running, or for a request that it never declared")
+            );
+        };
+        check_size(&request.asked, missing)?;
+        if missing > 0 {
+            self.asks.push((id, missing));
+        } else {
+            self.asks.retain(|ask| ask.0 != id);
+            self.context.manager.cancel(self.context.app, id);
+        }
+        Ok(())
+    }
+
+    /// Hands a container back. Nothing happens if it has ended already.
+    pub fn release(&mut self, container: ContainerId) -> Result<()> {
+        self.check_own(container)?;
+        let manager = &mut *self.context.manager;
+        if manager.cluster.containers[container].running {
+            manager.step.log_container(Action::Release, &manager.cluster, container);
+            manager.step.has_moved_on = true;
+            manager.take_away(container, Loss::Unneeded);
+        }
+        Ok(())
+    }
+
+    /// How much more the scheduler says that the app could get.
+    pub fn headroom(&mut self) -> Resources {
+        let manager = &mut *self.context.manager;
+        manager.policy.headroom(&manager.cluster, self.context.app)
+    }
+
+    /// Ends the app once the call returns. Whatever it still holds goes with it.
+    pub fn finish(&mut self) {
+        self.is_finished = true;
+    }
+}
+
+impl<'a> Deref for Call<'a> {
+    type Target = AppContext<'a>;
+    fn deref(&self) -> &AppContext<'a> {
+        &self.context
+    }
+}
+
+impl DerefMut for Call<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.context
+    }
+}

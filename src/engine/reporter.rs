@@ -1,0 +1,191 @@
+//! Telling the observer what a run does. None of this is timed.
+
+use std::collections::BTreeMap;
+
+use super::cluster::Cluster;
+use super::digest::{decision_hash, name_hash};
+use super::ids::AppId;
+use super::resource_manager::ResourceManager;
+use super::sampler::{Meter, Sampler};
+use super::step::Effect;
+use super::waits::{WaitLedger, Watch, cause, obstacle};
+use crate::model::{
+    Action, AppOutcome, AppState, Cause, Decision, Ending, Error, Millis, Observer, Result, RunEnd, Totals,
+    Unserved, limits,
+};
+
+pub(super) struct Reporter<'a> {
+    pub observer: &'a mut dyn Observer,
+    needs_decisions: bool,
+    digest: u64,
+    reservations: u64,
+    /// The time of the last event, decision or ask.
+    end_ms: Millis,
+    usage_meter: Meter,
+    total_meter: Meter,
+    sampler: Sampler,
+    ledger: Option<WaitLedger>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(
+        observer: &'a mut dyn Observer,
+        sample_interval_ms: Option<Millis>,
+        watch: Option<Watch>,
+    ) -> Self {
+        Self {
+            needs_decisions: observer.needs().decisions,
+            observer,
+            digest: 0,
+            reservations: 0,
+            end_ms: 0,
+            usage_meter: Meter::default(),
+            total_meter: Meter::default(),
+            sampler: Sampler::new(sample_interval_ms),
+            ledger: watch.map(WaitLedger::new),
+        }
+    }
+
+    /// The clock may move up to this time without a call to [`advance`](Self::advance).
+    #[inline]
+    pub fn idle_until_ms(&self) -> Option<Millis> {
+        self.ledger.is_none().then_some(self.sampler.due_ms)
+    }
+
+    /// Takes the samples and reviews the causes that fall before a time. Gives whether to go on.
+    #[inline]
+    pub fn advance(&mut self, manager: &mut ResourceManager, to_ms: Millis) -> Result<bool> {
+        if let Some(ledger) = &mut self.ledger {
+            manager.unmetered(|cluster, policy| ledger.review(cluster, policy, to_ms));
+        }
+        if to_ms <= self.sampler.due_ms {
+            return Ok(true);
+        }
+        if to_ms > 2 * limits::TIME_MS {
+            return Err(Error::limit("the run would go on for over a thousand years"));
+        }
+        manager.unmetered(|cluster, policy| self.sampler.sample(cluster, policy, self.observer))?;
+        self.sampler.skip_to(to_ms);
+        Ok(self.observer.proceed(to_ms))
+    }
+
+    /// Follows an event of the workload.
+    pub fn event(&mut self, cluster: &Cluster) {
+        self.end_ms = cluster.now_ms();
+        self.total_meter.set(self.end_ms, cluster.total());
+    }
+
+    /// Hands over the decisions of a step.
+    #[inline(always)]
+    pub fn decisions(&mut self, manager: &ResourceManager) -> Result<()> {
+        let (cluster, time_ms) = (&manager.cluster, manager.cluster.now_ms());
+        for logged in &manager.step.decisions {
+            let (app, action) = (&cluster.apps[logged.app], logged.action);
+            let (place, place_hash) = match logged.container {
+                Some((node, ..)) => {
+                    (self.needs_decisions.then(|| cluster.node_name(node)), cluster.nodes[node].name_hash)
+                }
+                None if action == Action::Accept => {
+                    (Some(cluster.queues.name(app.queue)), name_hash(cluster.queues.name(app.queue)))
+                }
+                None => (None, 0),
+            };
+            let container = logged.container.map(|(_, stage, memory_mb, vcores)| (stage, memory_mb, vcores));
+            let hash = decision_hash(time_ms, action, [app.name_hash, place_hash], container);
+            (self.digest, self.end_ms) = (self.digest.wrapping_add(hash), time_ms);
+            self.reservations += u64::from(action == Action::Reserve);
+            if self.needs_decisions {
+                let (app, place) = (app.spec.name.as_str(), place.unwrap_or(""));
+                self.observer.decision(&Decision { time_ms, action, app, place, container })?;
+            }
+        }
+        if manager.step.effect == Effect::Progress {
+            self.sampler.changed = true;
+            self.ledger.iter_mut().for_each(|ledger| ledger.changed = true);
+        }
+        Ok(())
+    }
+
+    /// Follows the apps that a step touched, and hands over those that ended in it.
+    #[inline]
+    pub fn apps(&mut self, manager: &mut ResourceManager) -> Result<()> {
+        let now_ms = manager.cluster.now_ms();
+        self.usage_meter.set(now_ms, manager.cluster.usage());
+        if manager.step.has_asked {
+            self.end_ms = now_ms;
+        }
+        if let Some(ledger) = &mut self.ledger {
+            for index in 0..manager.step.touched.len() {
+                let app = manager.step.touched[index];
+                manager.unmetered(|cluster, policy| ledger.follow(cluster, policy, app));
+            }
+        }
+        manager.step.ended.iter().try_for_each(|&app| self.app(&manager.cluster, app, now_ms))
+    }
+
+    fn app(&mut self, cluster: &Cluster, id: AppId, now_ms: Millis) -> Result<()> {
+        let app = &cluster.apps[id];
+        let mut consumption = app.consumption;
+        for container in cluster.containers_of(id).map(|container| &cluster.containers[container]) {
+            consumption.charge(&container.size, now_ms - container.allocated_ms);
+        }
+        let (wait_ms, pending_ms) =
+            (app.started_ms.unwrap_or(now_ms) - app.submitted_ms, app.pending_until(now_ms));
+        let causes = self.ledger.as_mut().map(|ledger| ledger.close(cluster, id, [wait_ms, pending_ms]));
+        let live_state = if app.started_ms.is_some() { AppState::Running } else { AppState::Waiting };
+        self.observer.app(&AppOutcome {
+            name: &app.spec.name,
+            queue: if app.accepted { cluster.queues.name(app.queue) } else { &app.spec.queue },
+            user: &app.spec.user,
+            state: app.fate.unwrap_or(live_state),
+            submitted_ms: app.submitted_ms,
+            started_ms: app.started_ms,
+            ended_ms: app.fate.map(|_| now_ms),
+            recorded_end_ms: app.spec.recorded_end_ms,
+            wait_ms,
+            pending_ms,
+            consumption,
+            causes: causes.as_deref().unwrap_or_default(),
+        })
+    }
+
+    /// Reports the apps that are still live, and sums up.
+    pub fn end(&mut self, manager: &mut ResourceManager, ending: Ending, totals: Totals) -> Result<RunEnd> {
+        let (cluster, policy) = (&manager.cluster, manager.policy.as_mut());
+        if ending != Ending::Stopped {
+            self.sampler.sample(cluster, policy, self.observer)?;
+        }
+        let mut live: Vec<_> = cluster.apps().map(|(id, app)| (app.order, id)).collect();
+        live.sort_unstable();
+        let mut groups = BTreeMap::<Cause, Unserved>::new();
+        // Work that is only cut off by the end of the workload is not stuck.
+        let stuck = matches!(ending, Ending::Settled | Ending::Livelock);
+        for (_, id) in live {
+            let app = &cluster.apps[id];
+            if let Some((_, request)) = app.open_requests().next().filter(|_| stuck) {
+                let cause = cause(cluster, obstacle(cluster, policy, id));
+                let group = groups.entry(cause.clone()).or_insert_with(|| Unserved {
+                    cause,
+                    apps: 0,
+                    first_app: app.spec.name.to_string(),
+                    first_request: cluster.catalog().describe(&request.size),
+                });
+                group.apps += 1;
+            }
+            self.app(cluster, id, self.end_ms)?;
+        }
+        let mut unserved: Vec<_> = groups.into_values().collect();
+        unserved.sort_by_key(|group| std::cmp::Reverse(group.apps));
+        self.usage_meter.advance(self.end_ms);
+        self.total_meter.advance(self.end_ms);
+        Ok(RunEnd {
+            totals: Totals { digest: self.digest, reservations: self.reservations, ..totals },
+            ending,
+            end_ms: self.end_ms,
+            peak_nodes: cluster.nodes.census.peak,
+            utilisation: self.usage_meter.part_of(&self.total_meter),
+            unserved,
+            scheduler_busy: None,
+        })
+    }
+}

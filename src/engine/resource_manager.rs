@@ -1,0 +1,345 @@
+//! The life of nodes, attempts and containers, and the calls into the policy that go with it.
+
+use super::actions::Actions;
+use super::cluster::Cluster;
+use super::ids::{AppId, ContainerId, NodeId, RequestId};
+use super::policy::{Change, Policy, Traits};
+use super::step::{Appointment, Effect, News, StepLog};
+use crate::model::{Action, AppState, Millis, NodeSpec, Rejection, Result};
+
+/// Why a container is taken from its app.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Loss {
+    Preemption,
+    Node,
+    Master,
+    /// Its app has ended or handed it back, or it is an increase that came too late.
+    Unneeded,
+}
+
+/// The cluster and its policy. It is the only thing that changes the one, or calls the other to decide.
+pub(super) struct ResourceManager {
+    pub cluster: Cluster,
+    pub step: StepLog,
+    pub policy: Box<dyn Policy>,
+    pub policy_name: String,
+    pub traits: Traits,
+    /// Whether heartbeats that can change nothing are skipped.
+    skips_idle: bool,
+    /// The apps that have just lost their masters.
+    masterless: Vec<AppId>,
+}
+
+impl ResourceManager {
+    pub fn new(mut cluster: Cluster, policy: Box<dyn Policy>, policy_name: &str, skips_idle: bool) -> Self {
+        let (traits, policy_name) = (policy.traits(), policy_name.to_owned());
+        cluster.counts_memory_only = traits.counts_memory_only;
+        Self {
+            cluster,
+            step: StepLog::new(),
+            policy,
+            policy_name,
+            traits,
+            skips_idle,
+            masterless: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn notify(&mut self, change: Change<'_>) {
+        self.policy.notify(&self.cluster, change);
+    }
+
+    #[inline(always)]
+    fn with_actions<T>(&mut self, call: impl FnOnce(&mut dyn Policy, &mut Actions<'_>) -> T) -> T {
+        let Self { cluster, step, policy, policy_name, .. } = self;
+        call(policy.as_mut(), &mut Actions { cluster, step, policy_name })
+    }
+
+    /// Lets the policy act, and then carries out its preemptions.
+    #[inline(always)]
+    pub fn decide(
+        &mut self,
+        call: impl FnOnce(&mut dyn Policy, &mut Actions<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.with_actions(call)?;
+        if !self.step.victims.is_empty() {
+            self.preempt_victims();
+        }
+        Ok(())
+    }
+
+    fn preempt_victims(&mut self) {
+        for index in 0..self.step.victims.len() {
+            let victim = self.step.victims[index];
+            if self.cluster.containers[victim].running {
+                self.take_away(victim, Loss::Preemption);
+            }
+        }
+        self.step.victims.clear();
+        self.restart_masterless();
+    }
+
+    /// Asks something of the policy without counting its work.
+    pub fn unmetered<T>(&mut self, ask: impl FnOnce(&Cluster, &mut dyn Policy) -> T) -> T {
+        let work = self.cluster.work.clone();
+        let answer = ask(&self.cluster, self.policy.as_mut());
+        self.cluster.work = work;
+        answer
+    }
+
+    /// A node reports the containers, with their serials, whose tasks have ended, and the policy places on it.
+    #[inline(always)]
+    pub fn heartbeat(&mut self, id: NodeId, finished: &[(ContainerId, u64)]) -> Result<()> {
+        for &(container, serial) in finished {
+            if self.cluster.is_running(container, serial) {
+                self.step.news.push((self.cluster.containers[container].app, News::Completed(container)));
+                self.step.has_moved_on = true;
+                self.release(container, true);
+            }
+        }
+        if self.cluster.nodes[id].lingering > 0 {
+            self.return_room(id);
+        }
+        let node = &mut self.cluster.nodes[id];
+        if node.is_watched() {
+            node.is_requested = false;
+            node.reservation.iter_mut().for_each(|reservation| reservation.is_due = !reservation.until_room);
+            if !node.is_watched() {
+                self.step.appointments.push(Appointment::Watch(id));
+            }
+        }
+        // A heartbeat that waited in the backlog may have outlived its node.
+        if node.present { self.decide(|policy, actions| policy.heartbeat(actions, id)) } else { Ok(()) }
+    }
+
+    fn return_room(&mut self, node: NodeId) {
+        let mut next = self.cluster.nodes[node].containers.first();
+        while let Some(container) = next.filter(|_| self.cluster.nodes[node].lingering > 0) {
+            next = self.cluster.containers.on_node.next(container);
+            if !self.cluster.containers[container].running {
+                self.cluster.nodes[node].lingering -= 1;
+                self.cluster.vacate(container);
+            }
+        }
+        self.step.effect = Effect::Progress;
+        self.notify(Change::RoomReturned(node));
+    }
+
+    pub fn add_node(&mut self, spec: NodeSpec, first_heartbeat_ms: Millis) -> Result<()> {
+        let id = self.cluster.nodes.add(spec, first_heartbeat_ms)?;
+        self.cluster.reservation_links.reserve(id);
+        self.step.appointments.push(Appointment::NodeAdded(id));
+        self.notify(Change::NodeAdded(id));
+        Ok(())
+    }
+
+    pub fn remove_node(&mut self, id: NodeId) {
+        while let Some(container) = self.cluster.nodes[id].containers.first() {
+            if self.cluster.containers[container].running {
+                self.take_away(container, Loss::Node);
+            } else {
+                self.cluster.nodes[id].lingering -= 1;
+                self.cluster.vacate(container);
+            }
+        }
+        self.cluster.nodes.remove(id);
+        self.step.appointments.push(Appointment::NodeRemoved(id));
+        self.unreserve(id);
+        self.notify(Change::NodeRemoved(id));
+        self.restart_masterless();
+    }
+
+    pub fn take_away(&mut self, id: ContainerId, loss: Loss) {
+        let Self { cluster, step, .. } = self;
+        let container = &cluster.containers[id];
+        // Until its next heartbeat a node does not know of a container, and so need not stop it.
+        let node = &cluster.nodes[container.node];
+        let unreported =
+            node.heartbeat_from(container.allocated_ms + 1) >= node.heartbeat_after(cluster.now, 0).time_ms;
+        if loss != Loss::Unneeded && !container.is_increase {
+            if container.is_master() {
+                self.masterless.push(container.app);
+            } else {
+                step.news.push((container.app, News::Lost(id)));
+            }
+            let held_ms = i128::from(cluster.now.time_ms - container.allocated_ms);
+            let consumption = &mut cluster.apps[container.app].consumption;
+            consumption.wasted_memory_mb_ms += i128::from(container.size.memory_mb()) * held_ms;
+            if loss == Loss::Preemption {
+                consumption.preempted += 1;
+                step.preempted += 1;
+                step.log_container(Action::Preempt, cluster, id);
+            } else {
+                consumption.lost += 1;
+                step.log_container(Action::Lose, cluster, id);
+            }
+        }
+        let node = cluster.containers[id].node;
+        step.make_reservation_due(cluster, node);
+        self.release(id, unreported || loss == Loss::Node);
+    }
+
+    /// Stops counting a container for its app and queue. Its node gets the room back now or at its
+    /// next heartbeat.
+    #[inline]
+    fn release(&mut self, id: ContainerId, room_now: bool) {
+        let Self { cluster, step, .. } = self;
+        let container = &cluster.containers[id];
+        let (app, node, serial) = (container.app, container.node, container.serial);
+        cluster.stop_container(id);
+        (step.released, step.effect) = (step.released + 1, Effect::Progress);
+        step.touch(cluster, app);
+        if room_now {
+            cluster.vacate(id);
+        } else {
+            cluster.nodes[node].lingering += 1;
+            if cluster.nodes[node].lingering == 1 {
+                step.appointments.push(Appointment::RoomReturns(node));
+            }
+        }
+        self.notify(Change::Released(id));
+        let reserved = self.cluster.nodes[node].reservation.as_ref().filter(|held| held.app == app);
+        if reserved.is_some_and(|held| self.cluster.apps[app].requests[held.request].grows() == Some(serial))
+        {
+            self.unreserve(node);
+        }
+    }
+
+    fn unreserve(&mut self, node: NodeId) {
+        if let Some(reservation) = self.with_actions(|_, actions| actions.unreserve(node)) {
+            self.notify(Change::Unreserved { node, reservation: &reservation });
+        }
+    }
+
+    /// Has the policy admit an app whose master has been launched.
+    pub fn submit(&mut self, id: AppId) -> Result<()> {
+        let queue = match self.policy.admit(&mut self.cluster, id)? {
+            Ok(queue) if self.cluster.queues.loads.get(queue).is_some() => queue,
+            Ok(_) => {
+                let rule = "it gave an app a queue that does not exist";
+                return Err(self.with_actions(|_, actions| actions.violation(rule)));
+            }
+            Err(rejection) => {
+                self.retire(id, AppState::Rejected(rejection));
+                return Ok(());
+            }
+        };
+        self.cluster.queues.loads[queue].apps += 1;
+        self.step.log_app(Action::Accept, id);
+        let app = &mut self.cluster.apps[id];
+        (app.queue, app.accepted) = (queue, true);
+        if let Some(lifetime_ms) = app.spec.lifetime_ms {
+            self.step.set_timer(&self.cluster, id, self.cluster.now_ms() + lifetime_ms, None);
+        }
+        self.start_attempt(id);
+        Ok(())
+    }
+
+    /// Apps that lost their masters in this step all end their attempts, then all start new ones.
+    fn restart_masterless(&mut self) {
+        let mut apps = std::mem::take(&mut self.masterless);
+        apps.sort_unstable_by_key(|&app| self.cluster.apps[app].order);
+        apps.iter().for_each(|&app| self.end_attempt(app, Loss::Master));
+        apps.iter().for_each(|&app| self.start_attempt(app));
+    }
+
+    fn start_attempt(&mut self, id: AppId) {
+        let app = &mut self.cluster.apps[id];
+        app.attempt += 1;
+        app.attempt_started_ms = self.cluster.now.time_ms;
+        app.awaits_master = app.master_request.is_some();
+        self.step.news.push((id, News::AttemptStarted));
+        self.step.touch(&mut self.cluster, id);
+        self.notify(Change::AttemptStarted(id));
+    }
+
+    fn end_attempt(&mut self, id: AppId, loss: Loss) {
+        while let Some(container) = self.cluster.apps[id].containers.first() {
+            self.take_away(container, loss);
+        }
+        while let Some(&request) = self.cluster.apps[id].open().first() {
+            self.cluster.state_request(id, request, 0, None);
+        }
+        while let Some(node) = self.cluster.apps[id].reserved_nodes.first() {
+            self.unreserve(node);
+        }
+        self.notify(Change::AttemptEnded { app: id, last: loss == Loss::Unneeded });
+    }
+
+    pub fn end_app(&mut self, id: AppId, fate: AppState) {
+        self.end_attempt(id, Loss::Unneeded);
+        self.cluster.queues.loads[self.cluster.apps[id].queue].apps -= 1;
+        self.retire(id, fate);
+    }
+
+    /// Logs an app's end. Its slot is given up once the step has been reported.
+    fn retire(&mut self, id: AppId, fate: AppState) {
+        let action = if matches!(fate, AppState::Rejected(_)) { Action::Reject } else { Action::Finish };
+        self.step.log_app(action, id);
+        let app = &mut self.cluster.apps[id];
+        (app.fate, app.order) = (Some(fate), 0);
+        self.step.ended.push(id);
+        self.step.effect = Effect::Progress;
+    }
+
+    /// Has each of these requests miss so many containers. As in YARN, the app's other open requests are
+    /// checked and rounded again too.
+    pub fn ask(&mut self, id: AppId, asks: &[(RequestId, u32)]) -> Result<(), Rejection> {
+        let version = self.cluster.nodes.census.version;
+        // That can change them only if nodes came or went.
+        if std::mem::replace(&mut self.cluster.apps[id].sized_for, version) != version {
+            for index in 0..self.cluster.apps[id].open().len() {
+                let app = &self.cluster.apps[id];
+                let request = app.open()[index];
+                if app.requests[request].increase.is_none() {
+                    self.state(id, request, app.requests[request].missing)?;
+                }
+            }
+        }
+        asks.iter().try_for_each(|&(request, missing)| self.state(id, request, missing))?;
+        self.requests_changed(id);
+        Ok(())
+    }
+
+    #[inline]
+    fn state(&mut self, app: AppId, request: RequestId, missing: u32) -> Result<(), Rejection> {
+        let asked = &self.cluster.apps[app].requests[request].asked;
+        let size = self.policy.size(&self.cluster, app, request, asked)?;
+        self.cluster.state_request(app, request, missing, Some(size));
+        Ok(())
+    }
+
+    pub fn cancel(&mut self, app: AppId, request: RequestId) {
+        if self.cluster.apps[app].requests[request].missing > 0 {
+            self.cluster.state_request(app, request, 0, None);
+            self.requests_changed(app);
+        }
+    }
+
+    fn requests_changed(&mut self, app: AppId) {
+        (self.step.effect, self.step.has_asked) = (Effect::Progress, true);
+        self.lapse_reservations(app);
+        self.step.make_reservations_due(&mut self.cluster, app);
+        self.notify(Change::Requested(app));
+    }
+
+    /// One starved app may reserve hundreds of nodes. Once it has all that it asked for, the next heartbeat
+    /// of each would only drop the reservation, so those heartbeats are skipped. If the app then asks again,
+    /// the reservations of the nodes that have had a heartbeat since must be gone first.
+    fn lapse_reservations(&mut self, app: AppId) {
+        let Some(filled_at) = self.cluster.apps[app].filled_at.take().filter(|_| self.skips_idle) else {
+            return;
+        };
+        let mut next = self.cluster.apps[app].reserved_nodes.first();
+        while let Some(id) = next {
+            next = self.cluster.reservation_links.next(id);
+            let node = &self.cluster.nodes[id];
+            if node.reservation.as_ref().is_some_and(|reservation| reservation.until_room)
+                && node.heartbeat_after(filled_at, 0) <= self.cluster.now
+            {
+                self.unreserve(id);
+            }
+        }
+    }
+}

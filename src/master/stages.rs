@@ -1,0 +1,176 @@
+use smallvec::SmallVec;
+
+use crate::engine::{AppContext, Call, ContainerId, Master, News, RequestId, RequestSpec, Timer};
+use crate::model::{Millis, Result, StageLabel};
+
+/// The master of the event trace: it asks for each of its app's stages once that is ready, runs one task in
+/// each container, asks again for those that it loses, and finishes when all stages have ended.
+#[derive(Debug)]
+pub struct Stages {
+    stages: SmallVec<[Stage; 1]>,
+    stages_left: u32,
+    /// The stages that are not ready yet.
+    blocked: SmallVec<[u32; 4]>,
+    /// The stages that have containers to ask for at the next call.
+    owing: SmallVec<[u32; 4]>,
+    /// The interval of its own heartbeat, if it acts only on that.
+    heartbeat_ms: Option<Millis>,
+    /// When its own container was allocated.
+    launched_ms: Millis,
+    /// Whether a timer has just rung, so that it acts at once.
+    is_woken: bool,
+}
+
+#[derive(Debug)]
+struct Stage {
+    request: RequestId,
+    /// Whether a task that ends runs again.
+    repeats: bool,
+    tasks_left: u32,
+    next_task: u32,
+    /// Containers to ask for at the next call.
+    owed: u32,
+    /// When it is to be asked for, once that is known. A new attempt does not wait again.
+    due_ms: Option<Millis>,
+    /// Tasks that must run again, which keep their own durations.
+    again: SmallVec<[u32; 4]>,
+}
+
+impl Stages {
+    /// Declares a request for each of the app's stages.
+    pub fn launch(context: &mut AppContext<'_>) -> Result<Box<dyn Master>> {
+        let mut stages = SmallVec::with_capacity(context.app().spec.stages.len());
+        for index in 0..context.app().spec.stages.len() {
+            let spec = &context.app().spec.stages[index];
+            let (tasks_left, repeats) = (spec.count, spec.repeat);
+            let (size, placement) = (spec.resources.clone(), spec.placement.clone());
+            let request = context.declare(RequestSpec {
+                stage: index as u32,
+                size,
+                priority: spec.priority,
+                placement,
+            })?;
+            let again = SmallVec::new();
+            stages.push(Stage { request, repeats, tasks_left, next_task: 0, owed: 0, due_ms: None, again });
+        }
+        Ok(Box::new(Self {
+            stages_left: stages.iter().filter(|stage: &&Stage| stage.tasks_left > 0).count() as u32,
+            stages,
+            blocked: SmallVec::new(),
+            owing: SmallVec::new(),
+            heartbeat_ms: context.heartbeat_ms().filter(|_| context.app().spec.master.is_some()),
+            launched_ms: 0,
+            is_woken: false,
+        }))
+    }
+
+    /// When it acts on what happens now. With a heartbeat of its own, it hears of that at its next one, and
+    /// handles the reply at the one after. Of its own launch it needs no telling.
+    #[inline]
+    fn noticed_ms(&self, context: &AppContext<'_>) -> Millis {
+        let now_ms = context.cluster().now_ms();
+        self.heartbeat_ms.map_or(now_ms, |interval_ms| {
+            let last_ms = now_ms - (now_ms - context.app().submitted_ms) % interval_ms;
+            last_ms + if self.launched_ms == now_ms { interval_ms } else { 2 * interval_ms }
+        })
+    }
+
+    fn owe(&mut self, index: u32, count: u32) {
+        let stage = &mut self.stages[index as usize];
+        if stage.owed == 0 {
+            self.owing.push(index);
+        }
+        stage.owed += count;
+    }
+
+    #[inline]
+    fn start_task(&mut self, context: &mut AppContext<'_>, container: ContainerId, index: u32) -> Result<()> {
+        let stage = &mut self.stages[index as usize];
+        let task = stage.again.pop().unwrap_or(stage.next_task);
+        stage.next_task = stage.next_task.max(task + 1);
+        let duration_ms = context.app().spec.stages[index as usize].durations.of(task);
+        context.run(container, task, duration_ms.map(|duration_ms| self.noticed_ms(context) + duration_ms))
+    }
+
+    /// Gives whether there is now anything to tell the scheduler.
+    #[inline]
+    fn end_task(&mut self, index: u32, task: u32, is_lost: bool) -> bool {
+        let stage = &mut self.stages[index as usize];
+        if is_lost || stage.repeats {
+            stage.again.push(task);
+            self.owe(index, 1);
+            return true;
+        }
+        stage.tasks_left -= 1;
+        self.stages_left -= u32::from(stage.tasks_left == 0);
+        stage.tasks_left == 0
+    }
+
+    /// Asks for the stages whose predecessors have ended, now or after their delays.
+    fn unblock(&mut self, context: &mut AppContext<'_>) {
+        let (mut blocked, now_ms) = (std::mem::take(&mut self.blocked), context.cluster().now_ms());
+        blocked.retain(|&mut index| {
+            let app = context.app();
+            let spec = &app.spec.stages[index as usize];
+            if spec.after.iter().any(|&before| self.stages[before as usize].tasks_left > 0) {
+                return true;
+            }
+            let first_ms = (now_ms + spec.delay_ms).max(app.submitted_ms + spec.not_before_ms);
+            match *self.stages[index as usize].due_ms.get_or_insert(first_ms) {
+                due_ms if due_ms > now_ms => context.set_timer(due_ms, Timer::Own(index)),
+                _ => self.owe(index, self.stages[index as usize].tasks_left),
+            }
+            false
+        });
+        self.blocked = blocked;
+    }
+}
+
+impl Master for Stages {
+    fn notify(&mut self, context: &mut AppContext<'_>, news: News) -> Result<bool> {
+        match news {
+            News::Allocated(id) => match context.cluster().container(id).stage {
+                StageLabel::Master => self.launched_ms = context.cluster().now_ms(),
+                StageLabel::Stage(index) => return self.start_task(context, id, index).map(|()| false),
+            },
+            News::Completed(id) | News::Lost(id) => {
+                let container = context.cluster().container(id);
+                if let StageLabel::Stage(index) = container.stage {
+                    return Ok(self.end_task(index, container.task, matches!(news, News::Lost(_))));
+                }
+            }
+            News::AttemptStarted => {
+                self.owing.drain(..).for_each(|index| self.stages[index as usize].owed = 0);
+                let unfinished = (0..).zip(&self.stages).filter(|(_, stage)| stage.tasks_left > 0);
+                self.blocked.clear();
+                self.blocked.extend(unfinished.map(|(index, _)| index));
+            }
+            News::Timer(timer) => {
+                self.is_woken = true;
+                if let Timer::Own(index) = timer {
+                    self.owe(index, self.stages[index as usize].tasks_left);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn call(&mut self, call: &mut Call<'_>) -> Result<()> {
+        let (is_running, noticed_ms) = (!call.app().awaits_master, self.noticed_ms(call));
+        if !std::mem::take(&mut self.is_woken) && is_running && noticed_ms > call.cluster().now_ms() {
+            call.set_timer(noticed_ms, Timer::Heartbeat);
+        } else if self.stages_left == 0 {
+            call.finish();
+        } else if is_running {
+            if !self.blocked.is_empty() {
+                self.unblock(call);
+            }
+            for index in self.owing.drain(..) {
+                let stage = &mut self.stages[index as usize];
+                let missing = call.app().requests[stage.request].missing;
+                call.ask(stage.request, missing + std::mem::take(&mut stage.owed))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Running totals, orders and bounds, in a naive and an incremental form. All of it follows from the
+//! cluster, the queues and the attempts. To change an attempt's leaf or priority, detach it, change it
+//! and attach it. After a change to the queues' settings, rebuild.
+
+mod apps;
+mod queues;
+
+use std::cell::Cell;
+
+use self::{apps::AppIndex, queues::QueueIndex};
+use super::attempt::{Attempt, Partitions, Phase};
+use super::{queue_manager::Env, rules::Amount, users::UsersManager};
+use crate::engine::{NodeId, PartitionId, QueueId};
+use crate::model::{Bookkeeping, Error, Result};
+
+#[derive(Debug)]
+pub struct Index<A> {
+    pub queues: QueueIndex<A>,
+    pub apps: AppIndex<A>,
+    bookkeeping: Bookkeeping,
+    /// Rises with each change that could alter a decision.
+    pub version: u64,
+    /// The version at which a search was known to fail on every node.
+    nothing_schedulable_at: Cell<Option<u64>>,
+}
+
+impl<A: Amount> Index<A> {
+    pub fn new(env: Env<A>, attempts: &[Attempt<A>], bookkeeping: Bookkeeping) -> Self {
+        let (queues, apps) = (QueueIndex::new(bookkeeping), AppIndex::new(bookkeeping.scans_all));
+        let mut index =
+            Self { queues, apps, bookkeeping, version: 0, nothing_schedulable_at: Cell::new(None) };
+        index.update_queues(env, env.cluster.queues().ids());
+        live(attempts).for_each(|attempt| index.attach(env, attempt));
+        index
+    }
+
+    pub fn rebuild(&mut self, env: Env<A>, attempts: &[Attempt<A>]) {
+        *self = Self { version: self.version, ..Self::new(env, attempts, self.bookkeeping) };
+    }
+
+    /// Checks this index against one that is built anew, and against what the users have.
+    pub fn audit(&self, env: Env<A>, attempts: &[Attempt<A>], users: &UsersManager<A>) -> Result<()> {
+        let (anew, tree) = (Self::new(env, attempts, self.bookkeeping), env.cluster.queues());
+        let agrees = |id, partition| {
+            self.queues.figures(id, partition) == anew.queues.figures(id, partition)
+                && (!env.queues.config(id).is_leaf
+                    || users.add_up(id, partition, self.queues.used(id, partition)))
+        };
+        let queue = tree.ids().find(|&id| !env.queues.partitions().all(|partition| agrees(id, partition)));
+        let app = live(attempts).find(|attempt| self.apps.figures(attempt) != anew.apps.figures(attempt));
+        let wrong = queue.or(app.map(|attempt| attempt.leaf)).map(|queue| tree.name(queue));
+        wrong.map_or(Ok(()), |name| Err(Error::new(format!("the totals of {name} differ from a recount"))))
+    }
+
+    /// Follows queues that are new, or whose capacities are.
+    pub fn update_queues(&mut self, env: Env<A>, changed: impl IntoIterator<Item = QueueId>) {
+        self.queues.grow(env.queues.size());
+        self.apps.grow(env.queues.size().0);
+        for queue in changed {
+            env.queues.partitions().for_each(|partition| self.queues.place(env, queue, partition));
+        }
+    }
+
+    /// Takes in an attempt, with all that it has and asks for.
+    pub fn attach(&mut self, env: Env<A>, attempt: &Attempt<A>) {
+        self.apps.make_room(attempt);
+        self.count_usage(env, attempt, true);
+        self.update_requests(env, attempt);
+    }
+
+    /// Undoes [`attach`](Self::attach).
+    pub fn detach(&mut self, env: Env<A>, attempt: &Attempt<A>) {
+        self.set_pending(env, attempt, Partitions::new());
+        self.count_usage(env, attempt, false);
+        self.apps.remove(env, attempt);
+    }
+
+    fn count_usage(&mut self, env: Env<A>, attempt: &Attempt<A>, adds: bool) {
+        let containers = env.cluster.containers_of(attempt.app).map(|id| env.cluster.container(id));
+        for (node, size) in
+            containers.map(|own| (own.node, A::of(&own.size))).chain(env.reservations(attempt.app))
+        {
+            self.queues.add_used(env, attempt.leaf, env.partition(node), &size.signed(adds));
+        }
+        for (node, size) in env.reservations(attempt.app) {
+            self.add_reserved(env, attempt, node, &size.signed(adds));
+        }
+    }
+
+    /// Follows a request of an attempt opening or closing.
+    pub fn update_requests(&mut self, env: Env<A>, attempt: &Attempt<A>) {
+        let is_pending =
+            |&partition: &PartitionId| env.requests(attempt.app, attempt.leaf, partition).next().is_some();
+        self.set_pending(env, attempt, env.queues.partitions().filter(is_pending).collect());
+        self.apps.place(env, attempt);
+    }
+
+    fn set_pending(&mut self, env: Env<A>, attempt: &Attempt<A>, now: Partitions) {
+        let before = self.apps.pending_in(attempt.app);
+        for (these, others, more) in [(before, &now[..], false), (&now[..], before, true)] {
+            let changed = these.iter().filter(|partition| !others.contains(partition));
+            changed.for_each(|&partition| self.queues.count_pending(env, attempt.leaf, partition, more));
+        }
+        self.apps.set_pending_in(attempt.app, now);
+    }
+
+    /// Follows one reservation being made or, if `change` is negative, filled or dropped.
+    pub fn add_reserved(&mut self, env: Env<A>, attempt: &Attempt<A>, node: NodeId, change: &A) {
+        self.apps.add_reserved(attempt, env.partition(node), change);
+        self.queues.add_reserved(env, attempt.leaf, env.partition(node), change);
+    }
+
+    pub fn changed(&mut self) {
+        self.version += 1;
+    }
+
+    /// Notes that a search in this partition tried no request, and so would fail on all its nodes.
+    pub fn note_nothing_schedulable(&self, partition: PartitionId) {
+        let is_only =
+            self.queues.pending_partitions == 1 && self.queues.usage(QueueId::ROOT, partition).pending > 0;
+        self.nothing_schedulable_at.set((is_only && !self.bookkeeping.scans_all).then_some(self.version));
+    }
+
+    pub fn nothing_schedulable(&self) -> bool {
+        self.nothing_schedulable_at.get() == Some(self.version)
+    }
+}
+
+fn live<A>(attempts: &[Attempt<A>]) -> impl Iterator<Item = &Attempt<A>> {
+    attempts.iter().filter(|attempt| attempt.phase != Phase::Ended)
+}

@@ -1,0 +1,109 @@
+//! Each queue's running totals, and the order of its children.
+
+use crate::engine::{Id, PartitionId, QueueId};
+use crate::model::{Bookkeeping, Counter};
+use crate::policy::capacity::grid::{Grid, tally};
+use crate::policy::capacity::queue_manager::Env;
+use crate::policy::capacity::rules::{Amount, QueueView, ordering::QueueKey};
+use crate::policy::shared::{Merge, Ranking};
+
+/// A queue in one partition (YARN's `ResourceUsage`).
+#[derive(Debug, Default)]
+pub struct PartitionUsage<A> {
+    /// Reservations included.
+    used: A,
+    pub reserved: A,
+    /// How many of its apps, or of its children, have something pending.
+    pub pending: u32,
+    /// Its key in its parent's order, if it is there.
+    key: Option<QueueKey>,
+}
+
+#[derive(Debug)]
+pub struct QueueIndex<A> {
+    bookkeeping: Bookkeeping,
+    usage: Grid<QueueId, PartitionUsage<A>>,
+    /// The naive form has all children, and sorts them for each node. The other keeps in order those
+    /// that have something pending.
+    children: Grid<QueueId, Ranking<QueueKey>>,
+    /// In how many partitions something is pending.
+    pub pending_partitions: u32,
+}
+
+impl<A: Amount> QueueIndex<A> {
+    pub(super) fn new(bookkeeping: Bookkeeping) -> Self {
+        Self { bookkeeping, usage: Grid::default(), children: Grid::default(), pending_partitions: 0 }
+    }
+
+    pub fn usage(&self, queue: QueueId, partition: PartitionId) -> &PartitionUsage<A> {
+        &self.usage[(queue, partition)]
+    }
+
+    pub fn used(&self, queue: QueueId, partition: PartitionId) -> &A {
+        &self.usage[(queue, partition)].used
+    }
+
+    /// What a parent's other children use.
+    pub fn used_beside(&self, parent: QueueView<A>, child: QueueId) -> A {
+        self.used(parent.id, parent.partition).minus(self.used(child, parent.partition))
+    }
+
+    /// Starts a walk through the children that may want a node, in their order.
+    pub fn walk(&mut self, env: Env<A>, QueueView { id, partition, .. }: QueueView<A>) -> Merge {
+        if self.bookkeeping.sorts {
+            let key = |id| QueueKey::new(env.queues.view(id, partition), &self.usage[(id, partition)].used);
+            self.children[(id, partition)].sort_in_place(env.cluster.work(), |child| key(QueueId::at(child)));
+        }
+        Merge::default()
+    }
+
+    pub fn next(&self, walk: &mut Merge, parent: QueueView<A>) -> Option<QueueId> {
+        walk.next(&self.children[(parent.id, parent.partition)], None).map(QueueId::at)
+    }
+
+    /// What an audit compares. Where the order is found by sorting, keys are left as they were.
+    pub(super) fn figures(&self, queue: QueueId, partition: PartitionId) -> impl PartialEq {
+        let PartitionUsage { used, reserved, pending, key } = self.usage(queue, partition);
+        (used, reserved, pending, key.map(|key| (!self.bookkeeping.sorts).then_some(key)))
+    }
+
+    pub(super) fn grow(&mut self, size: (usize, usize)) {
+        self.usage.grow(size, PartitionUsage::default);
+        self.children.grow(size, || Ranking::new(self.bookkeeping.sorts));
+    }
+
+    #[inline]
+    pub fn add_used(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
+        for queue in env.path(leaf) {
+            env.cluster.work().count(Counter::USAGE_UPDATES);
+            self.usage[(queue, partition)].used.add(change);
+            self.place(env, queue, partition);
+        }
+    }
+
+    pub(super) fn add_reserved(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
+        env.path(leaf).for_each(|queue| self.usage[(queue, partition)].reserved.add(change));
+    }
+
+    /// Counts one app more, or one less, that has something pending.
+    pub(super) fn count_pending(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, more: bool) {
+        for queue in env.path(leaf) {
+            if !tally(&mut self.usage[(queue, partition)].pending, more) {
+                return;
+            }
+            self.place(env, queue, partition);
+        }
+        tally(&mut self.pending_partitions, more);
+    }
+
+    #[inline]
+    pub(super) fn place(&mut self, env: Env<A>, queue: QueueId, partition: PartitionId) {
+        let Some(parent) = env.cluster.queues().parent(queue) else { return };
+        let usage = &mut self.usage[(queue, partition)];
+        let listed = self.bookkeeping.scans_all || usage.pending > 0;
+        if usage.key.is_some() != listed || listed && !self.bookkeeping.sorts {
+            let key = listed.then(|| QueueKey::new(env.queues.view(queue, partition), &usage.used));
+            self.children[(parent, partition)].place(&mut usage.key, key, env.cluster.work());
+        }
+    }
+}

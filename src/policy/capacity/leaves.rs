@@ -1,0 +1,332 @@
+//! The apps in every leaf (YARN's `AbstractLeafQueue`). All changes to attempts, users and the index go
+//! through here, which keeps the three in step.
+
+use smallvec::SmallVec;
+
+use super::attempt::{Attempt, Phase};
+use super::config::OrderingPolicy;
+use super::index::Index;
+use super::queue_manager::{Env, QueueManager};
+use super::rules::allocator::{Allocator, Counters};
+use super::rules::masters::{Charge, MasterLimits};
+use super::rules::ordering::Snapshot;
+use super::rules::{Amount, QueueView, Reason, limits};
+use super::users::{LeafUserId, UsersManager};
+use crate::engine::{AppId, Cluster, NodeId, PartitionId, QueueId, RequestId, Reservation, Table};
+use crate::model::{Bookkeeping, Counter, Result, prefetch};
+use crate::policy::shared::Merge;
+
+#[derive(Debug, Default)]
+struct Leaf<A> {
+    /// The limit handed to it at the last refresh or scan. Masters may have a part of it.
+    last_limit: A,
+    /// The apps that are [`Attempt::to_reorder`], and perhaps some that have left.
+    to_reorder: Vec<AppId>,
+}
+
+#[derive(Debug)]
+pub struct LeafQueues<A> {
+    leaves: Table<QueueId, Leaf<A>>,
+    attempts: Table<AppId, Attempt<A>>,
+    users: UsersManager<A>,
+    index: Index<A>,
+    /// Apps that get their new places once the present scan is over, as placing one voids a scan.
+    to_place: Vec<AppId>,
+}
+
+impl<A: Amount> LeafQueues<A> {
+    /// It is ready for apps after the first [`refresh`](Self::refresh).
+    pub fn new(env: Env<A>, bookkeeping: Bookkeeping) -> Self {
+        let (leaves, attempts, users, to_place) = Default::default();
+        Self { index: Index::new(env, &[], bookkeeping), leaves, attempts, users, to_place }
+    }
+
+    pub fn attempt(&self, app: AppId) -> &Attempt<A> {
+        &self.attempts[app]
+    }
+
+    pub fn users(&self) -> &UsersManager<A> {
+        &self.users
+    }
+
+    pub fn index(&self) -> &Index<A> {
+        &self.index
+    }
+
+    pub fn master_limits<'a>(&self, leaf: QueueView<'a, A>) -> MasterLimits<'a, A> {
+        MasterLimits::new(leaf, &self.leaves[leaf.id].last_limit)
+    }
+
+    /// By how much an app's user is over its limit, if the app may go on all the same.
+    #[inline]
+    pub fn user_excess(&self, leaf: QueueView<A>, app: AppId) -> Result<A, Reason> {
+        let (users, user) = (&self.users, self.attempts[app].user);
+        let unreserved = || users.used(user, PartitionId::DEFAULT).minus(self.index.apps.reserved(app));
+        limits::user_excess(leaf, &users.limit(user, leaf), users.used(user, leaf.partition), unreserved)
+    }
+
+    pub fn allocator<'a>(&self, env: Env<'a, A>, app: AppId, id: RequestId) -> Allocator<'a, A> {
+        let (attempt, Env { cluster, queues }) = (&self.attempts[app], env);
+        let (leaf, request) = (queues.config(attempt.leaf), &cluster.app(app).requests[id]);
+        let counters = attempt.counters.get(id).copied().unwrap_or_default();
+        Allocator { context: queues.context(), cluster, leaf, app, id, request, counters }
+    }
+
+    /// What YARN tells an app's master that it could still have.
+    pub fn headroom(&self, queues: &QueueManager<A>, app: AppId) -> A {
+        let (attempt @ Attempt { leaf, user, .. }, totals) = (&self.attempts[app], &self.index.queues);
+        attempt.headroom_partitions().iter().fold(A::default(), |sum, &partition| {
+            let (view, last_limit) = (queues.view(*leaf, partition), &self.leaves[*leaf].last_limit);
+            let user_room = self.users.limit(*user, view).minus(self.users.used(*user, partition));
+            let (used, all_used) = (totals.used(*leaf, partition), totals.used(QueueId::ROOT, partition));
+            sum.plus(&limits::headroom(view, last_limit, &user_room, used, all_used))
+        })
+    }
+
+    pub fn prefetch(&self, app: AppId) {
+        self.attempts.get(app).inspect(|attempt| prefetch(*attempt));
+        self.index.apps.prefetch(app);
+    }
+
+    pub fn audit(&self, env: Env<A>) -> Result<()> {
+        self.index.audit(env, &self.attempts, &self.users)
+    }
+
+    // Following the queues and the nodes.
+
+    /// Follows a change of any kind in the queues or the partitions.
+    pub fn rebuild(&mut self, env: Env<A>) {
+        self.index.rebuild(env, &self.attempts);
+    }
+
+    /// `updateClusterResource`: works out the capacities anew, and all that hangs on them.
+    #[cold]
+    pub fn refresh(&mut self, cluster: &Cluster, queues: &mut QueueManager<A>) {
+        queues.refresh(cluster);
+        self.users.grow(queues.size());
+        self.index.update_queues(queues.on(cluster), cluster.queues().ids());
+        self.index.changed();
+        self.refresh_queue(queues.on(cluster), QueueId::ROOT, &queues.context().cluster);
+    }
+
+    /// Follows a new leaf that has the capacities of its `twin`.
+    pub fn add_twin(&mut self, env: Env<A>, leaf: QueueId, twin: QueueId) {
+        self.users.grow(env.queues.size());
+        self.index.update_queues(env, [leaf]);
+        self.refresh_queue(env, leaf, &self.leaves[twin].last_limit.clone());
+    }
+
+    fn refresh_queue(&mut self, env: Env<A>, id: QueueId, handed: &A) {
+        let view = env.queues.view(id, PartitionId::DEFAULT);
+        for &child in env.cluster.queues().children(id) {
+            let taken = self.index.queues.used_beside(view, child);
+            self.refresh_queue(env, child, &limits::child_limit(view, handed, &taken));
+        }
+        if !view.config.is_leaf {
+            return;
+        }
+        self.leaves.entry(id).last_limit = limits::last_limit(view, handed);
+        self.users.recount_ratios(view.context, id);
+        self.activate(env, id);
+        self.users.void_limits(id);
+        if self.users.has_active_attempts(id) {
+            self.users.update_limit(view);
+        }
+        let mut scan = self.index.apps.scan(id, false);
+        while let Some(app) = self.index.apps.next(&mut scan).filter(|_| self.index.apps.has_unseen(id)) {
+            self.see(app);
+        }
+        self.end_scan(env);
+    }
+
+    // The life of an attempt.
+
+    /// The app's user in a leaf.
+    pub fn enrol(&mut self, env: Env<A>, app: AppId, leaf: QueueId) -> LeafUserId {
+        let app = env.cluster.app(app);
+        self.users.enrol(leaf, app.user, || env.queues.config(leaf).user_weight(&app.spec.user))
+    }
+
+    pub fn add_app(&mut self, attempt: Attempt<A>) {
+        let app = attempt.app;
+        *self.attempts.entry(app) = attempt;
+    }
+
+    /// A new attempt is held until it is [submitted](Self::submit).
+    pub fn start_attempt(&mut self, env: Env<A>, app: AppId) {
+        self.attempts[app].restart();
+        self.index.attach(env, &self.attempts[app]);
+    }
+
+    /// `submitApplicationAttempt`.
+    pub fn submit(&mut self, env: Env<A>, app: AppId) {
+        self.attempts[app].phase = Phase::Waiting;
+        self.index.apps.place(env, &self.attempts[app]);
+        self.users.count_attempts(self.attempts[app].user, 1, 0);
+        if env.cluster.node_count() > 0 {
+            self.activate(env, self.attempts[app].leaf);
+        }
+    }
+
+    /// `finishApplicationAttempt`.
+    pub fn end_attempt(&mut self, env: Env<A>, app: AppId) {
+        self.index.detach(env, &self.attempts[app]);
+        let Attempt { leaf, user, ref charge, ref mut phase, .. } = self.attempts[app];
+        match std::mem::take(phase) {
+            Phase::Waiting => self.users.count_attempts(user, -1, 0),
+            Phase::Active => {
+                self.users.charge(user, charge.partition, &charge.size.signed(false));
+                self.users.count_attempts(user, 0, -1);
+            }
+            Phase::Held | Phase::Ended => {}
+        }
+        self.activate(env, leaf);
+    }
+
+    /// `activateApplications`: goes through a leaf's waiting attempts, and activates each whose master fits.
+    fn activate(&mut self, env: Env<A>, leaf: QueueId) {
+        let (mut limits, mut may_be_full) = (SmallVec::<[MasterLimits<A>; 1]>::new(), true);
+        for app in self.index.apps.waiting(leaf) {
+            env.cluster.work().count(Counter::APPS_SCANNED);
+            let Attempt { user, charge: Charge { partition, ref size }, .. } = self.attempts[app];
+            let at = limits.iter().take_while(|limits| limits.leaf.partition != partition).count();
+            limits.extend((at == limits.len()).then(|| self.master_limits(env.queues.view(leaf, partition))));
+            let charged = self.users.charged(user, partition);
+            if limits[at].check(&charged, size).is_ok() {
+                self.users.charge(user, partition, size);
+                self.users.count_attempts(user, -1, 1);
+                (self.attempts[app].phase, may_be_full) = (Phase::Active, true);
+                self.to_place.push(app);
+            } else if std::mem::take(&mut may_be_full)
+                && let Some(least) = self.index.apps.least_charge(leaf)
+                && limits[at].refuses_all(charged.leaf, self.users.charged_to_waiting(leaf, partition), least)
+            {
+                break;
+            }
+        }
+        self.end_scan(env);
+    }
+
+    pub fn set_asking(&mut self, app: AppId, asking: bool) {
+        if self.attempts[app].asking != asking && self.users.count_asking(self.attempts[app].user, asking) {
+            self.attempts[app].asking = asking;
+        }
+    }
+
+    /// Follows requests that were made, changed, filled or cancelled.
+    pub fn update_requests(&mut self, env: Env<A>, app: AppId) {
+        let open = env.cluster.app(app).open().len() as u32;
+        let before = std::mem::replace(&mut self.attempts[app].open_requests, open);
+        if open > before || open == 0 && before > 0 {
+            self.set_asking(app, open > 0);
+        }
+        self.index.update_requests(env, &self.attempts[app]);
+        let asked_in = &mut self.attempts[app].asked_in;
+        for partition in self.index.apps.pending_in(app) {
+            asked_in.extend((!asked_in.contains(partition)).then_some(*partition));
+        }
+    }
+
+    // Following containers and reservations.
+
+    /// Voids all that was concluded from the present state.
+    pub fn changed(&mut self) {
+        self.index.changed();
+    }
+
+    /// `allocateResource` or, if `change` is negative, `releaseResource`.
+    #[inline]
+    pub fn add_used(&mut self, env: Env<A>, app: AppId, node: NodeId, change: &A) {
+        let (&Attempt { leaf, user, .. }, partition) = (&self.attempts[app], env.partition(node));
+        self.users.add_used(env.queues.context(), user, partition, change);
+        self.index.queues.add_used(env, leaf, partition, change);
+        self.index.changed();
+    }
+
+    /// Follows an app giving up room on a node.
+    pub fn release(&mut self, env: Env<A>, app: AppId, node: NodeId, amount: &A) {
+        self.add_used(env, app, node, &amount.signed(false));
+        self.reorder(env.queues, app);
+    }
+
+    /// Follows a reservation being made or, if `change` is negative, filled or dropped.
+    pub fn add_reserved(&mut self, env: Env<A>, app: AppId, request: RequestId, node: NodeId, change: &A) {
+        self.counters(app, request).re_reservations = 0;
+        self.index.add_reserved(env, &self.attempts[app], node, change);
+    }
+
+    /// Follows a reservation being dropped.
+    pub fn unreserve(&mut self, env: Env<A>, node: NodeId, held: &Reservation) {
+        self.add_reserved(env, held.app, held.request, node, &A::of(&held.size).signed(false));
+        self.release(env, held.app, node, &A::of(&held.size));
+    }
+
+    pub fn counters(&mut self, app: AppId, request: RequestId) -> &mut Counters {
+        self.attempts[app].counters.entry(request)
+    }
+
+    /// `entityRequiresReordering`.
+    pub fn reorder(&mut self, queues: &QueueManager<A>, app: AppId) {
+        let Attempt { leaf, ref mut to_reorder, .. } = self.attempts[app];
+        if queues.config(leaf).ordering != OrderingPolicy::Fifo && !std::mem::replace(to_reorder, true) {
+            self.leaves[leaf].to_reorder.push(app);
+        }
+    }
+
+    // What YARN does on the side, as it looks for an app to serve.
+
+    /// Starts a walk through a parent's children.
+    pub fn walk(&mut self, env: Env<A>, parent: QueueView<A>) -> Merge {
+        self.index.queues.walk(env, parent)
+    }
+
+    /// `reorderScheduleEntities`, which comes before each reading of a leaf's order.
+    #[inline]
+    pub fn take_snapshots(&mut self, env: Env<A>, leaf: QueueId) {
+        while let Some(app) = self.leaves[leaf].to_reorder.pop() {
+            let attempt = &mut self.attempts[app];
+            let is_due = attempt.leaf == leaf && std::mem::take(&mut attempt.to_reorder);
+            if is_due && attempt.phase == Phase::Active {
+                attempt.snapshot = Snapshot::of(env.cluster.app(app), env.queues.config(leaf).ordering);
+                self.index.apps.place(env, attempt);
+            }
+        }
+    }
+
+    /// An app finds its leaf open. Gives whether that moved the leaf's last limit.
+    #[inline]
+    pub fn enter(&mut self, queues: &QueueManager<A>, leaf: QueueView<A>, handed: &A) -> bool {
+        self.users.update_limit(leaf);
+        let limit = limits::last_limit(queues.view(leaf.id, PartitionId::DEFAULT), handed);
+        std::mem::replace(&mut self.leaves[leaf.id].last_limit, limit.clone()) != limit
+    }
+
+    pub fn update_user_limit(&mut self, leaf: QueueView<A>) {
+        self.users.update_limit(leaf);
+    }
+
+    /// YARN works out an app's headroom now, and with it the user limits.
+    pub fn update_headroom(&mut self, queues: &QueueManager<A>, app: AppId) {
+        for &partition in self.attempts[app].headroom_partitions() {
+            self.users.update_limit(queues.view(self.attempts[app].leaf, partition));
+        }
+    }
+
+    /// A scan comes by an app. Call [`end_scan`](Self::end_scan) after the last.
+    pub fn see(&mut self, app: AppId) {
+        if !std::mem::replace(&mut self.attempts[app].seen, true) {
+            self.to_place.extend(self.index.apps.see(&self.attempts[app]).then_some(app));
+        }
+    }
+
+    pub fn end_scan(&mut self, env: Env<A>) {
+        self.to_place.iter().for_each(|&app| self.index.apps.place(env, &self.attempts[app]));
+        self.to_place.clear();
+    }
+
+    #[cfg(test)]
+    pub fn reattach(&mut self, env: Env<A>, app: AppId) {
+        self.index.detach(env, &self.attempts[app]);
+        self.index.attach(env, &self.attempts[app]);
+    }
+}

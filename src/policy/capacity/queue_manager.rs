@@ -1,0 +1,222 @@
+//! The tree of queues, with their settings and capacities (YARN's `CapacitySchedulerQueueManager`).
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::config::{Config, QueueConfig, Tree};
+use super::grid::Grid;
+use super::rules::capacities::{self, Division};
+use super::rules::{Amount, Capacities, Context, QueueView, submission};
+use crate::engine::{AppId, Cluster, Id, NodeId, PartitionId, QueueId, Queues, Request, Table};
+use crate::model::Name;
+
+#[derive(Debug)]
+struct Queue {
+    /// Queues made from one template share it.
+    config: Rc<QueueConfig>,
+    /// Its priority, if its parent goes by that.
+    priority: Option<i32>,
+    /// Whether it has its configured capacity. A leaf of a managed parent may have to wait for it.
+    entitled: bool,
+}
+
+/// It changes with the nodes and with the tree, and never in a heartbeat.
+#[derive(Debug)]
+pub struct QueueManager<A> {
+    context: Context<A>,
+    queues: Table<QueueId, Queue>,
+    capacities: Grid<QueueId, Capacities<A>>,
+    /// None for a last part that several queues have.
+    by_last_part: FxHashMap<Name, Option<QueueId>>,
+}
+
+impl<A: Amount> QueueManager<A> {
+    pub fn new(cluster: &Cluster, config: Config, tree: &Tree) -> Self {
+        let (minimum, types) = (A::of(&config.sizes.minimum), cluster.catalog().resource_names().len());
+        let (totals, named, queues, capacities, by_last_part) = Default::default();
+        let context = Context { config, minimum, cluster: A::default(), totals, named, types };
+        let mut manager = Self { context, queues, capacities, by_last_part };
+        for config in tree.iter() {
+            config.partitions().for_each(|partition| manager.add_partition(partition));
+            manager.add(cluster, Rc::new(config.clone()));
+        }
+        manager
+    }
+
+    pub fn context(&self) -> &Context<A> {
+        &self.context
+    }
+
+    pub fn config(&self, queue: QueueId) -> &Rc<QueueConfig> {
+        &self.queues[queue].config
+    }
+
+    #[inline]
+    pub fn view(&self, id: QueueId, partition: PartitionId) -> QueueView<'_, A> {
+        let (&Queue { ref config, priority, .. }, context) = (&self.queues[id], &self.context);
+        QueueView { id, context, config, capacities: &self.capacities[(id, partition)], priority, partition }
+    }
+
+    pub fn on<'a>(&'a self, cluster: &'a Cluster) -> Env<'a, A> {
+        Env { cluster, queues: self }
+    }
+
+    /// How many queues and partitions there are.
+    pub fn size(&self) -> (usize, usize) {
+        (self.queues.len(), self.context.totals.len())
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = PartitionId> + use<A> {
+        self.context.totals.ids()
+    }
+
+    /// A full path, or a last part that only one queue has.
+    pub fn look_up(&self, cluster: &Cluster, name: &str) -> Option<QueueId> {
+        cluster.queues().find(name).or_else(|| *self.by_last_part.get(name)?)
+    }
+
+    /// How many unfinished apps a leaf may have, and one user in it.
+    pub fn max_apps(&self, cluster: &Cluster, leaf: QueueId) -> (u32, u32) {
+        // A leaf of a managed parent may have no capacity yet, so its parent's counts.
+        let is_managed = |&parent: &QueueId| self.config(parent).managed_template().is_some();
+        let queue = cluster.queues().parent(leaf).filter(is_managed).unwrap_or(leaf);
+        let parts = self.capacities.row(queue).iter().map(|own| own.absolute_capacity);
+        submission::max_apps(&self.context.config, self.config(leaf), parts.fold(0.0, f32::max))
+    }
+
+    /// Takes in the cluster's next queue. It has no capacities yet.
+    pub fn add(&mut self, cluster: &Cluster, config: Rc<QueueConfig>) {
+        let id = QueueId::at(self.queues.len());
+        let last_part = cluster.queues().name(id).rsplit('.').next().unwrap_or_default();
+        self.by_last_part.entry(last_part.into()).and_modify(|only| *only = None).or_insert(Some(id));
+        let by_priority = cluster.queues().parent(id).is_some_and(|id| self.config(id).children_by_priority);
+        self.queues.push(Queue { priority: by_priority.then_some(config.priority), config, entitled: true });
+        self.capacities.grow(self.size(), Capacities::default);
+    }
+
+    fn add_partition(&mut self, partition: PartitionId) {
+        *self.context.named.entry(partition) = true;
+        self.context.totals.entry(partition);
+        self.capacities.grow(self.size(), Capacities::default);
+    }
+
+    /// Follows a node that came or went. Capacities follow at the next [`refresh`](Self::refresh).
+    pub fn count_node(&mut self, cluster: &Cluster, id: NodeId) {
+        let (node, partition) = (cluster.node(id), self.context.node_partition(cluster, id));
+        let note = |text: &str| cluster.catalog().note(text);
+        if node.partition != partition {
+            note("YARN ignores the nodes' labels, because yarn.node-labels.enabled is not true");
+        } else if !node.exclusive && partition != PartitionId::DEFAULT {
+            let what = "non-exclusive partitions, which are exclusive here";
+            note(&format!("not modelled, so results may differ from YARN's: {what}"));
+        }
+        self.add_partition(partition);
+        self.context.totals[partition].add(&A::of(&node.total).signed(node.present));
+    }
+
+    /// Works out every queue's capacities.
+    pub fn refresh(&mut self, cluster: &Cluster) {
+        self.context.cluster = A::of(cluster.total());
+        self.context.types = self.context.types.max(cluster.total().types());
+        for partition in self.partitions() {
+            let (tree, root) = (cluster.queues(), capacities::of_root(&self.context.totals[partition]));
+            self.capacities[(QueueId::ROOT, partition)] = root;
+            tree.ids().filter(|&id| !tree.is_childless(id)).for_each(|id| self.divide(tree, id, partition));
+        }
+    }
+
+    fn divide(&mut self, tree: &Queues, parent: QueueId, partition: PartitionId) {
+        let mut children = tree.children(parent).to_vec();
+        let quota = |queue: QueueId| self.queues[queue].config.quota(partition);
+        let division = Division::new(
+            &self.context,
+            &self.context.totals[partition],
+            self.capacities[(parent, partition)].clone(),
+            tree.path(parent).filter_map(quota),
+            children.iter().copied().filter(|&child| self.queues[child].entitled).filter_map(quota),
+        );
+        for &child in &children {
+            self.capacities[(child, partition)] = division.child(quota(child), self.queues[child].entitled);
+        }
+        children.sort_by_key(|&child| Reverse(capacities::size_for_ties(self.view(child, partition))));
+        for (child, place) in children.into_iter().zip(0..) {
+            self.capacities[(child, partition)].tie_break = place;
+        }
+    }
+
+    /// Gives a parent's newest leaf the capacities of the one before it, and says which that is. A
+    /// refresh for each of many like siblings would take quadratic time, so there is one only when they
+    /// have grown by about a hundredth, and then this gives nothing.
+    pub fn copy_twin(&mut self, cluster: &Cluster, parent: QueueId) -> Option<QueueId> {
+        let siblings = cluster.queues().children(parent);
+        let (&[twin, new], count) = (siblings.last_chunk()?, siblings.len());
+        let is_alike = self.config(new).is_leaf && Rc::ptr_eq(self.config(twin), self.config(new));
+        if !is_alike || count.is_multiple_of((count / 200 + 1).next_power_of_two()) {
+            return None;
+        }
+        for partition in self.partitions() {
+            let copy = self.capacities[(twin, partition)].clone();
+            self.capacities[(new, partition)] = Capacities { tie_break: count as u32 - 1, ..copy };
+        }
+        Some(twin)
+    }
+
+    /// The leaves of a managed parent have their capacity while they have apps, oldest first, as far as
+    /// the parent's goes. Gives whether this is such a leaf, so that a refresh is due.
+    pub fn entitle(&mut self, cluster: &Cluster, leaf: QueueId, has_apps: impl Fn(QueueId) -> bool) -> bool {
+        let parent = cluster.queues().parent(leaf).unwrap_or_default();
+        let Some(template) = self.config(parent).managed_template() else { return false };
+        let mut places = capacities::managed_leaves(template);
+        for was_entitled in [true, false] {
+            for &child in cluster.queues().children(parent) {
+                let queue = &mut self.queues[child];
+                if queue.entitled == was_entitled {
+                    queue.entitled = has_apps(child) && places > 0;
+                    places -= usize::from(queue.entitled);
+                }
+            }
+        }
+        true
+    }
+}
+
+/// What the running state is read against: the cluster and its queues.
+pub struct Env<'a, A> {
+    pub cluster: &'a Cluster,
+    pub queues: &'a QueueManager<A>,
+}
+
+impl<A> Copy for Env<'_, A> {}
+impl<A> Clone for Env<'_, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<'a, A: Amount> Env<'a, A> {
+    /// A queue and its ancestors.
+    pub fn path(self, queue: QueueId) -> impl Iterator<Item = QueueId> {
+        self.cluster.queues().path(queue)
+    }
+
+    pub fn partition(self, node: NodeId) -> PartitionId {
+        self.queues.context.node_partition(self.cluster, node)
+    }
+
+    pub fn reserved_on(self, node: NodeId) -> Option<A> {
+        self.cluster.node(node).reservation.as_ref().map(|held| A::of(&held.size))
+    }
+
+    pub fn reservations(self, app: AppId) -> impl Iterator<Item = (NodeId, A)> {
+        self.cluster.reservations_of(app).filter_map(move |node| Some((node, self.reserved_on(node)?)))
+    }
+
+    /// The open requests that an app has in a partition, if it is in this leaf.
+    pub fn requests(self, app: AppId, leaf: QueueId, here: PartitionId) -> impl Iterator<Item = &'a Request> {
+        let (context, leaf) = (&self.queues.context, self.queues.config(leaf));
+        let open = self.cluster.app(app).open_requests().map(|(_, request)| request);
+        open.filter(move |request| context.request_partition(leaf, request) == here)
+    }
+}

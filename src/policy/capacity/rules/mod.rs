@@ -1,0 +1,16 @@
+//! YARN's rules, as functions of settings and figures. They keep no state, and those that can say no
+//! give a [`Reason`]. The heartbeat, `explain` and `validate` all call these.
+
+pub mod allocator;
+mod amount;
+pub mod capacities;
+mod context;
+pub mod ideal;
+pub mod limits;
+pub mod masters;
+pub mod ordering;
+pub mod submission;
+pub mod victims;
+
+pub use amount::Amount;
+pub use context::{Capacities, Context, QueueView, Reason, require};

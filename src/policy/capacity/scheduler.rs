@@ -1,0 +1,268 @@
+//! The policy (YARN's `CapacityScheduler`). It owns the parts, and lends each what it may touch.
+
+use super::config::{Config, OrderingPolicy, Tree};
+use super::heartbeat::{Heartbeat, HeartbeatState};
+use super::rules::{Amount, submission};
+use super::{admission::Admission, diagnostics, leaves::LeafQueues, placement::Placement};
+use super::{preemption::Monitor, queue_manager::QueueManager};
+use crate::engine::{Actions, AppId, Change, Cluster, Diagnostics, Interest, NodeId, Obstacle, Policy};
+use crate::engine::{QueueId, QueueLimits, RequestId, Traits};
+use crate::model::{Bookkeeping, MEMORY, Millis, Rejection, Resources, Result, StageLabel};
+use crate::policy::Setup;
+
+/// With `forces_fair`, every leaf has fair ordering.
+pub fn build(mut setup: Setup, forces_fair: bool) -> Result<Box<dyn Policy>> {
+    let (config, tree) = super::config::read(&mut setup, forces_fair)?;
+    Ok(if config.dominant {
+        Box::new(CapacityScheduler::<Resources>::new(setup.cluster, config, &tree, setup.bookkeeping))
+    } else {
+        Box::new(CapacityScheduler::<i64>::new(setup.cluster, config, &tree, setup.bookkeeping))
+    })
+}
+
+#[derive(Debug)]
+struct CapacityScheduler<A> {
+    queues: QueueManager<A>,
+    leaves: LeafQueues<A>,
+    admission: Admission,
+    heartbeats: HeartbeatState,
+    monitor: Monitor,
+    /// With no apps only the last of many refreshes leaves a trace, so they are put off.
+    refresh_is_due: bool,
+}
+
+impl<A: Amount> CapacityScheduler<A> {
+    fn new(cluster: &Cluster, config: Config, tree: &Tree, bookkeeping: Bookkeeping) -> Self {
+        let (mut admission, queues) = (Admission::new(&config), QueueManager::new(cluster, config, tree));
+        admission.add_queues(&queues);
+        let leaves = LeafQueues::new(queues.on(cluster), bookkeeping);
+        let (heartbeats, monitor) = Default::default();
+        Self { queues, leaves, admission, heartbeats, monitor, refresh_is_due: true }
+    }
+
+    fn refresh_if_due(&mut self, cluster: &Cluster) {
+        if std::mem::take(&mut self.refresh_is_due) {
+            self.leaves.refresh(cluster, &mut self.queues);
+        }
+    }
+
+    fn count_node(&mut self, cluster: &Cluster, node: NodeId) {
+        let size = self.queues.size();
+        self.queues.count_node(cluster, node);
+        if self.queues.size() != size {
+            self.leaves.rebuild(self.queues.on(cluster));
+        }
+        self.refresh_is_due = true;
+        if self.admission.apps(QueueId::ROOT) > 0 {
+            self.refresh_if_due(cluster);
+        }
+    }
+
+    /// Follows an app's arrival or end, which may be its leaf's first or last.
+    fn follow_apps(&mut self, cluster: &Cluster, leaf: QueueId, arrived: bool) {
+        let has_apps = |queue| self.admission.apps(queue) > 0;
+        if self.admission.apps(leaf) == u32::from(arrived) && self.queues.entitle(cluster, leaf, has_apps) {
+            self.leaves.refresh(cluster, &mut self.queues);
+        }
+    }
+}
+
+impl<A: Amount> Policy for CapacityScheduler<A> {
+    fn heartbeat(&mut self, actions: &mut Actions, node: NodeId) -> Result<()> {
+        let Self { queues, leaves, heartbeats, .. } = self;
+        Heartbeat { actions, queues, leaves, state: heartbeats, node }.run()
+    }
+
+    fn notify(&mut self, cluster: &Cluster, change: Change) {
+        let (env, leaves) = (self.queues.on(cluster), &mut self.leaves);
+        match change {
+            Change::Reacted(app) => return leaves.update_headroom(env.queues, app),
+            Change::RoomReturned(_) => return,
+            Change::Released(id) | Change::Resized { container: id, .. } => {
+                let container = cluster.container(id);
+                let freed = if let Change::Resized { freed, .. } = change { freed } else { &container.size };
+                leaves.release(env, container.app, container.node, &A::of(freed));
+            }
+            Change::Unreserved { node, reservation } => leaves.unreserve(env, node, reservation),
+            Change::Requested(app) => {
+                leaves.update_requests(env, app);
+                let ordering = env.queues.config(leaves.attempt(app).leaf).ordering;
+                if ordering == OrderingPolicy::FairBySize && !cluster.app(app).awaits_master {
+                    leaves.reorder(env.queues, app);
+                }
+            }
+            Change::IncreaseRequested(app) => leaves.update_requests(env, app),
+            Change::AttemptStarted(app) => self.admission.start_attempt(env, leaves, app),
+            Change::AttemptEnded { app, last: false } => self.admission.end_attempt(env, leaves, app),
+            Change::AttemptEnded { app, last: true } => {
+                self.admission.end_attempt(env, leaves, app);
+                self.admission.end_app(leaves, app);
+                self.follow_apps(cluster, self.leaves.attempt(app).leaf, false);
+            }
+            Change::NodeAdded(node) | Change::NodeRemoved(node) => self.count_node(cluster, node),
+        }
+        self.leaves.changed();
+    }
+
+    fn admit(&mut self, cluster: &mut Cluster, app: AppId) -> Result<Result<QueueId, Rejection>> {
+        self.refresh_if_due(cluster);
+        let Self { queues, leaves, admission, .. } = self;
+        let queue = Placement { cluster, queues, leaves }.find_queue(app)?;
+        admission.add_queues(queues);
+        let accept = |leaf| admission.accept(queues.on(cluster), leaves, app, leaf).map(|()| leaf);
+        Ok(queue.and_then(accept).inspect(|&leaf| self.follow_apps(cluster, leaf, true)))
+    }
+
+    fn size(
+        &mut self,
+        cluster: &Cluster,
+        app: AppId,
+        request: RequestId,
+        asked: &Resources,
+    ) -> Result<Resources, Rejection> {
+        let (context, attempt) = (self.queues.context(), self.leaves.attempt(app));
+        let (leaf, request) = (self.queues.config(attempt.leaf), &cluster.app(app).requests[request]);
+        let asked = match request.stage {
+            StageLabel::Master => attempt.charge.size.clone(),
+            _ => submission::check_request(context, cluster, leaf, request, asked).map(|_| A::of(asked))?,
+        };
+        let most = request.grows().map_or(&context.config.sizes.maximum, |_| &leaf.max_allocation);
+        Ok(submission::normalize(context, cluster, &asked, most).size())
+    }
+
+    fn headroom(&mut self, _: &Cluster, app: AppId) -> Resources {
+        self.leaves.update_headroom(&self.queues, app);
+        let headroom = self.leaves.headroom(&self.queues, app);
+        headroom.figure().with(MEMORY, headroom.get(MEMORY).max(0))
+    }
+
+    fn interest(&mut self, _: &Cluster) -> Interest<'_> {
+        let index = self.leaves.index();
+        let is_idle = index.queues.pending_partitions == 0 || index.nothing_schedulable();
+        if is_idle { Interest::Nothing } else { Interest::Room(&self.queues.context().config.sizes.minimum) }
+    }
+
+    fn next_timer(&self, _: &Cluster, earliest_ms: Millis) -> Option<Millis> {
+        let config = self.queues.context().config.preemption.as_ref()?;
+        self.monitor.next_round(config, self.leaves.index().version, earliest_ms)
+    }
+
+    fn timer(&mut self, actions: &mut Actions) -> Result<()> {
+        self.refresh_if_due(actions);
+        self.monitor.run(actions, &self.queues, &mut self.leaves)
+    }
+
+    fn prefetch(&self, app: AppId) {
+        self.leaves.prefetch(app);
+    }
+
+    fn traits(&self) -> Traits {
+        let preemption = self.queues.context().config.preemption;
+        let tick_ms = preemption.map(|config| config.interval_ms);
+        let patience_ms = preemption.map_or(0, |config| 2 * (config.interval_ms + config.kill_wait_ms));
+        let counts_memory_only = A::MEMORY_ONLY;
+        Traits { counts_memory_only, takes_resizes: true, tick_ms, patience_ms, ..Traits::default() }
+    }
+
+    fn diagnostics(&mut self) -> Option<&mut dyn Diagnostics> {
+        Some(self)
+    }
+}
+
+impl<A: Amount> Diagnostics for CapacityScheduler<A> {
+    fn obstacle(&mut self, cluster: &Cluster, app: AppId) -> Obstacle {
+        let held = self.admission.check_running(app).err();
+        held.unwrap_or_else(|| diagnostics::obstacle(self.queues.on(cluster), &self.leaves, app))
+    }
+
+    fn share(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Resources> {
+        self.refresh_if_due(cluster);
+        let views = self.queues.partitions().map(|partition| self.queues.view(queue, partition));
+        Some(views.fold(A::default(), |sum, view| sum.plus(&view.capacities.guarantee)).figure())
+    }
+
+    fn limits(&mut self, cluster: &Cluster, queue: QueueId) -> QueueLimits {
+        self.refresh_if_due(cluster);
+        diagnostics::queue_limits(self.queues.on(cluster), &self.leaves, queue)
+    }
+
+    fn audit(&mut self, cluster: &Cluster) -> Result<()> {
+        self.refresh_if_due(cluster);
+        self.leaves.audit(self.queues.on(cluster))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::harness::{Features, Harness, Workload};
+    use crate::model::{Configuration, Property};
+    use crate::policy::Registry;
+
+    /// Before each heartbeat it detaches and attaches every app, and before some it rebuilds the index.
+    struct Shaken(CapacityScheduler<Resources>);
+
+    impl Policy for Shaken {
+        fn heartbeat(&mut self, actions: &mut Actions, node: NodeId) -> Result<()> {
+            let (env, leaves) = (self.0.queues.on(actions), &mut self.0.leaves);
+            env.cluster.apps().for_each(|(app, _)| leaves.reattach(env, app));
+            if actions.now_ms().is_multiple_of(3) {
+                leaves.rebuild(env);
+            }
+            self.0.audit(actions).and_then(|()| self.0.heartbeat(actions, node))
+        }
+        fn notify(&mut self, cluster: &Cluster, change: Change) {
+            self.0.notify(cluster, change);
+        }
+        fn admit(&mut self, cluster: &mut Cluster, app: AppId) -> Result<Result<QueueId, Rejection>> {
+            self.0.admit(cluster, app)
+        }
+        fn size(
+            &mut self,
+            on: &Cluster,
+            app: AppId,
+            id: RequestId,
+            asked: &Resources,
+        ) -> Result<Resources, Rejection> {
+            self.0.size(on, app, id, asked)
+        }
+        fn interest(&mut self, cluster: &Cluster) -> Interest<'_> {
+            self.0.interest(cluster)
+        }
+        fn traits(&self) -> Traits {
+            self.0.traits()
+        }
+    }
+
+    #[test]
+    fn detaching_attaching_and_rebuilding_in_mid_run_changes_no_decision() {
+        let registry = Registry::default().with("shaken", |mut setup| {
+            let (config, tree) = crate::policy::capacity::config::read(&mut setup, false)?;
+            Ok(Box::new(Shaken(CapacityScheduler::new(setup.cluster, config, &tree, setup.bookkeeping))))
+        });
+        let settings = "queues=a,b a.capacity=1w b.capacity=2w a.ordering-policy=fair b.user-limit-factor=1";
+        let property = |(key, value): (&str, &str)| {
+            (
+                format!("yarn.scheduler.capacity.root.{key}"),
+                Property { value: value.into(), ..<_>::default() },
+            )
+        };
+        let properties = settings.split(' ').filter_map(|pair| pair.split_once('=')).map(property).collect();
+        let configuration = Configuration { properties, ..Configuration::default() };
+        let (queues, partitions) = (["a", "b", "made"].map(String::from).into(), vec!["fast".into()]);
+        let features = Features { queues, partitions, resizes: true, ..Features::default() };
+        let [plain, shaken] = ["capacity", "shaken"].map(|name| Harness::new(registry.clone(), name));
+        let mut reserves = false;
+        for workload in (0..30).map(|seed| Workload::random(seed, &features)) {
+            let decisions = plain.check(&workload, &configuration).decisions;
+            assert_eq!(
+                shaken.check(&workload, &configuration).decisions,
+                decisions,
+                "seed {}",
+                workload.seed
+            );
+            reserves |= decisions.iter().any(|row| row.contains(",reserve,"));
+        }
+        assert!(reserves, "no run reserved a node, so the test is too weak");
+    }
+}

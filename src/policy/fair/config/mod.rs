@@ -1,0 +1,14 @@
+//! The parsed settings. Nothing here changes while a run goes on.
+
+mod allocations;
+mod amount;
+mod placement;
+mod queue;
+mod scheduling_policy;
+mod settings;
+
+pub use allocations::{Declared, QueueSettings};
+pub use placement::{Existing, PlacementRule};
+pub use queue::{MasterLimit, QueueConfig};
+pub use scheduling_policy::{Flavour, SchedulingPolicy};
+pub use settings::{Assignments, Config, PreemptionConfig};

@@ -1,0 +1,148 @@
+use super::allocations::{Allocations, QueueSettings};
+use super::placement::PlacementRule;
+use super::scheduling_policy::{Flavour, SchedulingPolicy};
+use crate::model::{Catalog, Configuration, Defaults, Millis, Resources, Result};
+use crate::policy::Settings;
+use crate::policy::shared::{SizeLimits, allocation_setting};
+
+const PREFIX: &str = "yarn.scheduler.fair.";
+
+/// How many containers one heartbeat may allocate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Assignments {
+    AtMost(u32),
+    HalfTheRoom,
+}
+
+/// All that `yarn-site.xml` and `fair-scheduler.xml` say.
+#[derive(Debug)]
+pub struct Config {
+    pub allocations: Allocations,
+    pub placement_rules: Vec<PlacementRule>,
+    flavour: Flavour,
+    pub ignores_acls: bool,
+    /// Sizes are not held to the present nodes', and masters have only a cluster-wide limit.
+    pub permissive: bool,
+    pub sizes: SizeLimits,
+    pub increment: Resources,
+    pub update_interval_ms: Millis,
+    pub assignments: Assignments,
+    pub size_based_weight: bool,
+    /// The parts of the cluster to pass up at the host level and at the rack level, if delays are on.
+    pub locality_thresholds: Option<[f64; 2]>,
+    reservable_nodes: f32,
+    /// Whether a request may reserve more nodes than it misses containers, as it does in YARN.
+    pub over_reserves: bool,
+    /// Smaller requests reserve no node.
+    pub reservation_threshold: Resources,
+    pub preemption: Option<PreemptionConfig>,
+    /// Whether masters may be preempted: by default, and in the leaves that say otherwise.
+    pub master_preemption: (bool, Vec<(String, bool)>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PreemptionConfig {
+    pub utilisation_threshold: f32,
+    pub kill_wait_ms: Millis,
+    pub rest_ms: Millis,
+}
+
+impl Config {
+    pub fn read(
+        settings: &Settings<'_>,
+        configuration: &Configuration,
+        flavour: Flavour,
+        catalog: &Catalog,
+    ) -> Result<Self> {
+        settings.claim(PREFIX);
+        let key = |name: &str| format!("{PREFIX}{name}");
+        let flag = |name, default| Ok(settings.flag(&key(name))?.unwrap_or(default));
+        let decimal = |name, default: f32| Ok(settings.decimal(&key(name))?.unwrap_or(default));
+        let time_ms = |name, default| Ok(settings.integer::<u32>(&key(name))?.map_or(default, Millis::from));
+        // The file that these name has been read by now.
+        settings.property(&key("allocation.file"));
+
+        let defaults = configuration.defaults;
+        let permissive = defaults == Defaults::Permissive;
+        let yarn_increment = Resources::new(1024, 1);
+        let increment = allocation_setting(
+            settings,
+            "increment",
+            if permissive { Resources::ZERO } else { yarn_increment.clone() },
+            catalog,
+        )?;
+        let multiple = settings
+            .decimal::<f32>("yarn.scheduler.reservation-threshold.increment-multiple")?
+            .unwrap_or(2.0);
+        let step = if increment.is_zero() { &yarn_increment } else { &increment };
+        let most = settings.integer::<i64>(&key("max.assign"))?.filter(|&most| most > 0);
+        let assignments =
+            match (flag("assignmultiple", permissive)?, flag("dynamic.max.assign", !permissive)?) {
+                (false, _) => Assignments::AtMost(1),
+                (true, true) => Assignments::HalfTheRoom,
+                (true, false) => {
+                    Assignments::AtMost(most.and_then(|most| most.try_into().ok()).unwrap_or(u32::MAX))
+                }
+            };
+        let thresholds =
+            [decimal("locality.threshold.node", -1.0)?, decimal("locality.threshold.rack", -1.0)?];
+        let kill_wait_ms = time_ms("waitTimeBeforeKill", 15_000)?;
+        let preemption = PreemptionConfig {
+            utilisation_threshold: decimal("preemption.cluster-utilization-threshold", 0.8)?,
+            kill_wait_ms,
+            rest_ms: kill_wait_ms + time_ms("waitTimeBeforeNextStarvationCheck", 10_000)?,
+        };
+        let leaf_flag = |leaf: &str| {
+            Ok((leaf.to_owned(), settings.flag(&key(&format!("am.preemption.{leaf}")))?.unwrap_or(true)))
+        };
+        let by_leaf = settings.keys_under(&key("am.preemption.")).map(leaf_flag).collect::<Result<_>>()?;
+        let interval_ms = settings.parsed(&key("update-interval-ms"), "a whole number above 0", |text| {
+            text.parse::<u32>().ok().filter(|&ms| ms > 0)
+        })?;
+        let sizes = SizeLimits::read(settings, defaults, Resources::ZERO, catalog)?;
+        let standard_rules = PlacementRule::standard(
+            flag("allow-undeclared-pools", true)?,
+            flag("user-as-default-queue", !permissive)?,
+        );
+        let file = configuration.allocations.as_ref();
+        let mut allocations =
+            file.map(|file| Allocations::read(file, catalog)).transpose()?.unwrap_or_default();
+        let config = Self {
+            placement_rules: allocations.rules.take().unwrap_or(standard_rules),
+            allocations,
+            flavour,
+            ignores_acls: configuration.ignore_acls,
+            permissive,
+            sizes,
+            reservation_threshold: step.map(|amount| (amount as f64 * f64::from(multiple)) as i64),
+            increment,
+            update_interval_ms: interval_ms.map_or(500, Millis::from),
+            assignments,
+            size_based_weight: flag("sizebasedweight", false)?,
+            locality_thresholds: thresholds
+                .iter()
+                .all(|&part| part >= 0.0)
+                .then(|| thresholds.map(|part| f64::from(part.min(1.0)))),
+            over_reserves: !permissive || settings.text(&key("reservable-nodes")).is_some(),
+            reservable_nodes: decimal("reservable-nodes", 0.05)?,
+            preemption: flag("preemption", false)?.then_some(preemption),
+            master_preemption: (flag("am.preemption", true)?, by_leaf),
+        };
+        let root = &config.allocations.root;
+        if config.policy_of(&root.settings, false) == SchedulingPolicy::Fifo {
+            return Err(root.place.error("`root` cannot be fifo, because only a leaf can"));
+        }
+        Ok(config)
+    }
+
+    /// How many of so many nodes one attempt may reserve.
+    pub fn reservable(&self, nodes: usize) -> u32 {
+        (nodes as f32 * self.reservable_nodes).ceil() as u32
+    }
+
+    /// The policy of a queue with these settings. It is not inherited.
+    pub fn policy_of(&self, own: &QueueSettings, is_leaf: bool) -> SchedulingPolicy {
+        let configured = own.policy.or(self.allocations.defaults.policy);
+        configured.unwrap_or(SchedulingPolicy::Fair).flavoured(self.flavour, is_leaf)
+    }
+}

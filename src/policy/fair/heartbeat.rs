@@ -1,0 +1,256 @@
+//! `FairScheduler.attemptScheduling`: offering a node down the tree until an attempt takes or reserves it.
+
+use smallvec::SmallVec;
+
+use super::config::Assignments;
+use super::index::Index;
+use super::preemption::{Claim, Preemption};
+use super::rules::{limits, locality, reservation, starvation};
+use super::state::State;
+use crate::engine::{Actions, AppId, Locality, NodeId, Obstacle, QueueId, RequestId, Wanted};
+use crate::model::{Counter, Resources, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Answer {
+    Allocated,
+    Reserved,
+    Declined,
+}
+
+/// One heartbeat of one node.
+struct Heartbeat<'a, 'b> {
+    state: &'a mut State,
+    index: &'a mut Index,
+    preemption: Option<&'a mut Preemption>,
+    actions: &'a mut Actions<'b>,
+    node: NodeId,
+    /// The cluster less its usage, as noted at the start.
+    available: Resources,
+}
+
+#[inline]
+pub fn assign(
+    state: &mut State,
+    index: &mut Index,
+    preemption: Option<&mut Preemption>,
+    actions: &mut Actions<'_>,
+    node: NodeId,
+) -> Result<()> {
+    if let Some(known) = index.known_reservation(state.view(actions), node) {
+        actions.unreserve(node);
+        return reserve(actions, known.app, known.request, node, known.stays_valid);
+    }
+    Heartbeat { available: actions.available(), state, index, preemption, actions, node }.run()
+}
+
+#[inline(always)]
+fn reserve(
+    actions: &mut Actions<'_>,
+    app: AppId,
+    request: RequestId,
+    node: NodeId,
+    stays_valid: bool,
+) -> Result<()> {
+    if stays_valid {
+        actions.reserve_until_room(app, request, node)
+    } else {
+        actions.reserve(app, request, node)
+    }
+}
+
+impl Heartbeat<'_, '_> {
+    #[inline(never)]
+    fn run(&mut self) -> Result<()> {
+        if self.preemption.as_ref().is_some_and(|preemption| !preemption.claims.on(self.node).is_empty()) {
+            self.serve_claims()?;
+        }
+        if self.retry_reservation()? {
+            return Ok(());
+        }
+        self.index.begin_offers();
+        let (room, mut allocated) = (self.free().clone(), 0);
+        while self.offer(QueueId::ROOT)? == Answer::Allocated {
+            allocated += 1;
+            let again = match self.state.config.assignments {
+                Assignments::AtMost(most) => allocated < most,
+                Assignments::HalfTheRoom => room.all(self.free(), |before, now| before - now <= before / 2),
+            };
+            if !again {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn free(&self) -> &Resources {
+        &self.actions.node(self.node).free
+    }
+
+    /// `assignPreemptedContainers`: the attempts for which containers here were marked go first.
+    fn serve_claims(&mut self) -> Result<()> {
+        let Some(preemption) = &mut self.preemption else { return Ok(()) };
+        if preemption.drop_stale_claims(self.state.view(self.actions), self.node) {
+            self.actions.request_heartbeats(Wanted::Progress);
+        }
+        self.actions.request_heartbeats(Wanted::Node(self.node));
+        let claims: SmallVec<[Claim; 4]> = preemption.claims.on(self.node).iter().cloned().collect();
+        for Claim { app, mut amount, .. } in claims {
+            while !amount.is_zero() {
+                let usage = self.actions.app(app).usage.clone();
+                if self.offer_to_attempt(app)? != Answer::Allocated {
+                    break;
+                }
+                amount = starvation::less(&amount, &(&self.actions.app(app).usage - &usage));
+            }
+        }
+        Ok(())
+    }
+
+    /// `FSAppAttempt.assignReservedContainer`. Gives whether the node had a reservation that was still valid.
+    #[inline]
+    fn retry_reservation(&mut self) -> Result<bool> {
+        let Some(reservation) = &self.actions.node(self.node).reservation else { return Ok(false) };
+        let (app, id, has_room) =
+            (reservation.app, reservation.request, reservation.size.fits_in(self.free()));
+        let is_valid = self.actions.app(app).requests[id].missing > 0
+            && self.check_node(app, id).is_ok()
+            && limits::check_master(self.state.view(self.actions), app, &self.available).is_ok();
+        if !is_valid {
+            self.unreserve();
+        } else if has_room
+            && let Ok(locality) = self.match_locality(app, id)
+            && self.actions.app(app).requests[id].size.fits_in(self.free())
+        {
+            self.allocate(app, id, locality)?;
+            self.unreserve();
+        }
+        Ok(is_valid)
+    }
+
+    /// `FSQueue.assignContainer`.
+    #[inline]
+    fn offer(&mut self, id: QueueId) -> Result<Answer> {
+        let view = self.state.view(self.actions);
+        view.cluster.work().count(Counter::QUEUE_VISITS);
+        if !self.index.could_use(view, id, self.node)
+            || limits::check_usage(view, id, &self.index.usage(view, id)).is_err()
+        {
+            Ok(Answer::Declined)
+        } else if view.queue(id).config.is_leaf {
+            self.offer_to_attempts(id)
+        } else {
+            self.offer_to_children(id)
+        }
+    }
+
+    fn offer_to_children(&mut self, parent: QueueId) -> Result<Answer> {
+        let mut scan = self.index.scan_children(self.state.view(self.actions), parent);
+        while let Some(child) = self.index.next_child(self.state.view(self.actions), &mut scan) {
+            match self.offer(child)? {
+                Answer::Declined => {}
+                answer => return Ok(answer),
+            }
+        }
+        Ok(Answer::Declined)
+    }
+
+    fn offer_to_attempts(&mut self, leaf: QueueId) -> Result<Answer> {
+        let mut scan =
+            self.index.scan_attempts(self.state.view(self.actions), leaf, self.node, &self.available);
+        while let Some(app) =
+            self.index.next_attempt(self.state.view(self.actions), &mut scan, &self.available)
+        {
+            match self.offer_to_attempt(app)? {
+                Answer::Declined => {}
+                answer => return Ok(answer),
+            }
+        }
+        Ok(Answer::Declined)
+    }
+
+    /// `FSAppAttempt.assignContainer`: the first request that matches the node decides.
+    #[inline]
+    fn offer_to_attempt(&mut self, app: AppId) -> Result<Answer> {
+        if limits::check_master(self.state.view(self.actions), app, &self.available).is_err() {
+            return Ok(Answer::Declined);
+        }
+        for index in 0..self.actions.app(app).open().len() {
+            let id = self.actions.app(app).open()[index];
+            let matched = self.check_node(app, id).and_then(|()| self.match_locality(app, id));
+            let request = &self.actions.app(app).requests[id];
+            match matched {
+                Ok(locality) if request.size.fits_in(self.free()) => {
+                    return self.allocate(app, id, locality).map(|()| Answer::Allocated);
+                }
+                Ok(locality) => {
+                    self.index.passed_over(request, true);
+                    return self.try_to_reserve(app, id, locality);
+                }
+                Err(_) => self.index.passed_over(request, false),
+            }
+        }
+        Ok(Answer::Declined)
+    }
+
+    #[inline(always)]
+    fn check_node(&self, app: AppId, id: RequestId) -> Result<(), Obstacle> {
+        let view = self.state.view(self.actions);
+        let request = &view.cluster.app(app).requests[id];
+        limits::check_node(view, (app, request), self.node, |queue| self.index.usage(view, queue))
+    }
+
+    /// Counts this offer towards the request's locality delay, and gives its match with the node.
+    #[inline(always)]
+    fn match_locality(&mut self, app: AppId, id: RequestId) -> Result<Locality, Obstacle> {
+        if self.actions.app(app).requests[id].places.is_some()
+            && let Some(thresholds) = self.state.config.locality_thresholds
+        {
+            let delay = self.state.attempts[app].delays.entry(id);
+            let holds_out = locality::count_offer(delay, thresholds, self.actions.node_count());
+            self.actions.request_heartbeats(if holds_out { Wanted::Progress } else { Wanted::Counting });
+        }
+        locality::check(self.state.view(self.actions), app, id, self.node)
+    }
+
+    #[inline]
+    fn allocate(&mut self, app: AppId, id: RequestId, locality: Locality) -> Result<()> {
+        let container = self.actions.allocate(app, id, self.node)?;
+        let (container, attempt) = (self.actions.container(container), &mut self.state.attempts[app]);
+        if container.is_master() {
+            attempt.had_master = true;
+            self.state.queues[self.actions.app(app).queue].master_usage += &container.size;
+            self.state.master_budget.used += &container.size;
+        }
+        if locality < Locality::Any && self.state.config.locality_thresholds.is_some() {
+            let delay = attempt.delays.entry(id);
+            delay.level = delay.level.min(Some(locality));
+        }
+        if let Some(preemption) = &mut self.preemption {
+            preemption.claims.lower(self.node, attempt.serial, &container.size);
+        }
+        self.index.allocated(self.state.view(self.actions), container);
+        Ok(())
+    }
+
+    fn try_to_reserve(&mut self, app: AppId, id: RequestId, locality: Locality) -> Result<Answer> {
+        let view = self.state.view(self.actions);
+        let (request, serial) = (&view.cluster.app(app).requests[id], view.attempt(app).serial);
+        if reservation::check(view, (app, request), self.node, locality).is_err()
+            || self.preemption.as_ref().is_some_and(|preemption| preemption.claims.has(self.node, serial))
+        {
+            return Ok(Answer::Declined);
+        }
+        let stays_valid = reservation::stays_valid(view, app, request);
+        self.unreserve();
+        self.index.reserving(self.state.view(self.actions), app, id, stays_valid);
+        reserve(self.actions, app, id, self.node, stays_valid).map(|()| Answer::Reserved)
+    }
+
+    #[inline(always)]
+    fn unreserve(&mut self) {
+        if let Some(reservation) = self.actions.unreserve(self.node) {
+            self.index.unreserved(self.state.view(self.actions), reservation.app);
+        }
+    }
+}

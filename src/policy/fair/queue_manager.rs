@@ -1,0 +1,164 @@
+//! `QueueManager`: making queues, from the file or for an app, and admitting apps to them.
+
+use rustc_hash::FxHashMap;
+
+use super::config::{Declared, Existing, PlacementRule, QueueConfig, QueueSettings};
+use super::index::Index;
+use super::rules::limits::{check_possible, normalise};
+use super::state::State;
+use crate::engine::{AppId, Cluster, QueueId, Table};
+use crate::model::{Name, Rejection, Result, limits};
+
+/// The room left between the ranks of neighbouring names, for queues that come later.
+const RANK_GAP: u64 = 1 << 40;
+
+/// What is known of queues by their names.
+#[derive(Debug, Default)]
+pub struct QueueNames {
+    /// The queues that the first rule has given for the names asked for, if it goes by nothing else.
+    specified: FxHashMap<Name, QueueId>,
+    never_created: Vec<String>,
+    /// Each queue's children in the order of their names.
+    children: Table<QueueId, Vec<QueueId>>,
+}
+
+pub struct QueueManager<'a> {
+    pub names: &'a mut QueueNames,
+    pub state: &'a mut State,
+    pub index: &'a mut Index,
+    pub cluster: &'a mut Cluster,
+}
+
+impl QueueManager<'_> {
+    /// Makes the queues that the file declares.
+    pub fn declare_all(&mut self) -> Result<()> {
+        let config = self.state.config.clone();
+        self.set_up(QueueId::ROOT, Some(&config.allocations.root.settings), false);
+        self.declare_children(QueueId::ROOT, &config.allocations.root)
+    }
+
+    fn declare_children(&mut self, queue: QueueId, declared: &Declared) -> Result<()> {
+        for child in &declared.children {
+            if let Err(objection) = self.check_child(queue, &child.settings, !child.is_parent) {
+                let name = format!("{}.{}", self.cluster.queues().name(queue), child.name);
+                self.cluster
+                    .catalog()
+                    .note(format!("{}: YARN never creates {name}: {objection}", child.place));
+                self.names.never_created.push(name);
+                continue;
+            }
+            let id = self.cluster.add_queue(queue, &child.name).map_err(|error| error.at(&child.place))?;
+            self.set_up(id, Some(&child.settings), !child.is_parent);
+            self.declare_children(id, child)?;
+        }
+        self.rank_children(queue);
+        Ok(())
+    }
+
+    fn check_child(&self, parent: QueueId, own: &QueueSettings, is_leaf: bool) -> Result<(), &'static str> {
+        self.state
+            .config
+            .policy_of(own, is_leaf)
+            .check_under(self.state.queues[parent].config.policy, is_leaf)
+    }
+
+    /// Sets up the queue that the cluster has just added.
+    fn set_up(&mut self, id: QueueId, declared: Option<&QueueSettings>, is_leaf: bool) {
+        let queues = self.cluster.queues();
+        let parent = queues.parent(id).map(|parent| &self.state.queues[parent].config);
+        let config = QueueConfig::resolve(&self.state.config, queues.name(id), declared, parent, is_leaf);
+        self.state.add_queue(self.cluster, config);
+        self.index.add_queue(&self.state.queues[id]);
+        self.names.children.entry(id);
+    }
+
+    fn set_rank(&mut self, queue: QueueId, rank: u64) {
+        self.state.queues[queue].name_rank = rank;
+        self.index.queue_changed(self.state.view(self.cluster), queue);
+    }
+
+    /// Spreads the ranks of a queue's children evenly, in the order of their names.
+    fn rank_children(&mut self, parent: QueueId) {
+        let mut children = self.cluster.queues().children(parent).to_vec();
+        children.sort_unstable_by_key(|&child| self.cluster.queues().name(child));
+        children.iter().zip(1..).for_each(|(&child, rank)| self.set_rank(child, rank * RANK_GAP));
+        self.names.children[parent] = children;
+    }
+
+    /// Gives a new queue a rank between those of its neighbours by name.
+    fn rank_newcomer(&mut self, parent: QueueId, queue: QueueId) {
+        let (siblings, name) = (&mut self.names.children[parent], |queue| self.cluster.queues().name(queue));
+        let place = siblings.partition_point(|&sibling| name(sibling) < name(queue));
+        let low = place.checked_sub(1).map_or(0, |before| self.state.queues[siblings[before]].name_rank);
+        let high =
+            siblings.get(place).map_or(low + 2 * RANK_GAP, |&after| self.state.queues[after].name_rank);
+        if high - low < 2 {
+            return self.rank_children(parent);
+        }
+        siblings.insert(place, queue);
+        self.set_rank(queue, low.midpoint(high));
+    }
+
+    /// Creates a queue and any ancestors that it lacks, if YARN would.
+    fn create(&mut self, name: &str, is_leaf: bool) -> Result<Option<QueueId>> {
+        let Some((above, part)) = name.rsplit_once('.') else { return Ok(None) };
+        if part.is_empty()
+            || part.trim() != part
+            || name.matches('.').count() > limits::NESTING
+            || self.names.never_created.iter().any(|barred| barred == name)
+        {
+            return Ok(None);
+        }
+        let parent = match self.cluster.queues().find(above) {
+            None => self.create(above, false)?,
+            found => found,
+        };
+        let Some(parent) = parent.filter(|&parent| {
+            !self.state.queues[parent].config.is_leaf
+                && self.check_child(parent, &QueueSettings::default(), is_leaf).is_ok()
+        }) else {
+            return Ok(None);
+        };
+        let queue = self.cluster.add_queue(parent, part)?;
+        self.set_up(queue, None, is_leaf);
+        self.rank_newcomer(parent, queue);
+        Ok(Some(queue))
+    }
+
+    /// The queue that the placement rules give an app, or its name if it does not exist yet.
+    fn place(&mut self, app: AppId) -> Option<Result<QueueId, Name>> {
+        let (spec, queues) = (&self.cluster.app(app).spec, self.cluster.queues());
+        if let Some(&known) = self.names.specified.get(&spec.queue) {
+            return Some(Ok(known));
+        }
+        let find = |name: &str| {
+            let config = &self.state.queues[queues.find(name)?].config;
+            Some(Existing { declared: config.declared, is_leaf: config.is_leaf })
+        };
+        let (name, by_name_alone) = PlacementRule::place(&self.state.config.placement_rules, spec, &find)?;
+        let known = queues.find(&name);
+        self.names.specified.extend(known.filter(|_| by_name_alone).map(|queue| (spec.queue.clone(), queue)));
+        Some(known.ok_or(name))
+    }
+
+    /// `FairScheduler.addApplication`.
+    pub fn admit(&mut self, app: AppId) -> Result<Result<QueueId, Rejection>> {
+        let Some(placed) = self.place(app) else { return Ok(Err(Rejection::NoPlacement)) };
+        let asked = self.cluster.app(app).spec.master.as_ref();
+        let master = match asked.map(|asked| normalise(self.state, placed.as_ref().ok().copied(), asked)) {
+            Some(Err(rejection)) => return Ok(Err(rejection)),
+            master => master.and_then(Result::ok),
+        };
+        let Some(id) = placed.map_or_else(|name| self.create(&name, true), |known| Ok(Some(known)))? else {
+            return Ok(Err(Rejection::UnknownQueue));
+        };
+        let queue = &self.state.queues[id];
+        Ok(if !queue.config.is_leaf {
+            Err(Rejection::ParentQueue)
+        } else if !queue.config.acl.admits(&self.cluster.app(app).spec) {
+            Err(Rejection::Acl)
+        } else {
+            master.map_or(Ok(()), |master| check_possible(queue, &master)).map(|()| id)
+        })
+    }
+}

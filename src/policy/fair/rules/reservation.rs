@@ -1,0 +1,64 @@
+//! `FSAppAttempt.reserve`: when a request that does not fit may set a node aside.
+
+use super::{order, starvation};
+use crate::engine::{AppId, Locality, NodeId, Obstacle, Request};
+use crate::model::Refusal;
+use crate::policy::fair::state::View;
+
+/// Whether a request's containers are below the size that may reserve a node.
+#[inline]
+pub fn is_small(view: View<'_>, app: AppId, request: &Request) -> bool {
+    let (policy, threshold) = (view.leaf_of(app).config.policy, &view.config().reservation_threshold);
+    order::is_smaller(policy, &request.size, threshold, view.cluster.total())
+}
+
+/// `isReservable`: whether a request may reserve any node at all.
+#[inline]
+pub fn is_reservable(view: View<'_>, app: AppId, request: &Request) -> bool {
+    (request.reservations < request.missing || view.config().over_reserves)
+        && !is_small(view, app, request)
+        && starvation::is_starved(view, app)
+}
+
+/// Whether a request may reserve this node, which it matches so closely.
+#[inline]
+pub fn check(
+    view: View<'_>,
+    (app, request): (AppId, &Request),
+    id: NodeId,
+    locality: Locality,
+) -> Result<(), Obstacle> {
+    let (cluster, node) = (view.cluster, view.cluster.node(id));
+    let is_under_limit = || match locality {
+        Locality::Host => true,
+        Locality::Rack => {
+            let in_rack = cluster.reservations_of(app).filter(|&other| cluster.node(other).rack == node.rack);
+            (in_rack.count() as u32) < view.config().reservable(cluster.nodes_in_rack(node.rack))
+        }
+        Locality::Any => cluster.app(app).reservations < view.state.reservation_limit,
+    };
+    if !is_reservable(view, app, request) || !is_under_limit() {
+        Err(Obstacle::new(Refusal::NoRoom, ""))
+    } else if node.reservation.as_ref().is_some_and(|reservation| reservation.app != app) {
+        Err(Obstacle::new(Refusal::Reservation, ""))
+    } else {
+        Ok(())
+    }
+}
+
+/// How many nodes an attempt may come to hold, by reserving any nodes for this request.
+#[inline]
+pub fn most_nodes(view: View<'_>, app: AppId, request: &Request) -> u32 {
+    let (limit, held) = (view.state.reservation_limit, view.cluster.app(app).reservations);
+    let unreserved = request.missing.saturating_sub(request.reservations);
+    if view.config().over_reserves { limit } else { limit.min(held + unreserved) }
+}
+
+/// Whether a request's reservations stay valid for as long as it misses containers.
+#[inline]
+pub fn stays_valid(view: View<'_>, app: AppId, request: &Request) -> bool {
+    request.places.is_none()
+        && !view.cluster.app(app).awaits_master
+        && !view.leaf_of(app).config.under_max
+        && view.config().preemption.is_none()
+}
