@@ -9,28 +9,27 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::hosts::{Bookmark, Stamp};
-use super::jobs::JobId;
-use super::matching::{Room, Shape};
+use super::matching::{GroupId, JobId, Room, Shape};
 use super::tree::Tree;
-use crate::engine::{AppId, Id, NodeId, RequestId, Table};
+use crate::engine::{AppId, NodeId, RequestId, Table};
 use crate::model::Millis;
-
-pub(super) type GroupId = usize;
 
 /// An open request's place in a group's line.
 #[derive(Clone, Copy)]
-pub(super) struct Member {
+pub(super) struct Seat {
+    group: GroupId,
     pub app: AppId,
     pub request: RequestId,
     pub since_ms: Millis,
     ticket: u64,
 }
 
+#[derive(Default)]
 pub(super) struct Group {
     pub shape: Shape,
-    /// Members that left stay in the line until they reach its front.
-    members: VecDeque<Member>,
-    /// The ticket of its first member ever.
+    /// Seats that were given up stay in the line until they reach its front.
+    line: VecDeque<Seat>,
+    /// The ticket of its first seat ever.
     age: u64,
     pub tried_ms: Millis,
     pub wait_ms: Millis,
@@ -45,8 +44,8 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub fn front(&self) -> Member {
-        self.members[0]
+    pub fn front(&self) -> Seat {
+        self.line[0]
     }
 }
 
@@ -54,8 +53,8 @@ impl Group {
 pub(super) struct Groups {
     pub all: Slab<Group>,
     by_shape: FxHashMap<Shape, GroupId>,
-    /// For each request of each app, its group and ticket.
-    seats: Table<AppId, Vec<Option<(GroupId, u64)>>>,
+    /// Each app's seats, in the order of their requests' ids.
+    seats: Table<AppId, VecDeque<Seat>>,
     /// For each job, its groups that have a limit.
     limited: Vec<Vec<GroupId>>,
     tickets: u64,
@@ -65,22 +64,37 @@ pub(super) struct Groups {
     parked: Tree<u64, Room>,
     /// The parked groups that should look for victims again once a host has changed.
     dormant: Tree<u64, ()>,
+    /// Without back-off: the group that was woken for the first fresh offer, until its attempt.
+    pub taker: Option<GroupId>,
+    max_back_off_ms: Millis,
+}
+
+fn position(seats: &VecDeque<Seat>, request: RequestId) -> Option<usize> {
+    seats.binary_search_by_key(&request, |seat| seat.request).ok()
 }
 
 impl Groups {
+    pub fn new(max_back_off_ms: Millis) -> Self {
+        Self { max_back_off_ms, ..Self::default() }
+    }
+
     pub fn of(&self, app: AppId, request: RequestId) -> Option<GroupId> {
-        self.seats.get(app)?.get(request.index())?.map(|(group, _)| group)
+        let seats = self.seats.get(app)?;
+        Some(seats[position(seats, request)?].group)
+    }
+
+    pub fn seated(&self, app: AppId) -> impl Iterator<Item = RequestId> {
+        self.seats.get(app).into_iter().flatten().map(|seat| seat.request)
     }
 
     /// Puts a request at the end of its group's line. A new group is due after `wait_ms`.
     pub fn seat(&mut self, app: AppId, request: RequestId, shape: Shape, now_ms: Millis, wait_ms: Millis) {
         self.tickets += 1;
         let ticket = self.tickets;
-        let id = self.by_shape.get(&shape).copied().unwrap_or_else(|| self.open(shape, now_ms, wait_ms));
-        self.all[id].members.push_back(Member { app, request, since_ms: now_ms, ticket });
-        let seats = self.seats.entry(app);
-        seats.resize(seats.len().max(request.index() + 1), None);
-        seats[request.index()] = Some((id, ticket));
+        let group = self.by_shape.get(&shape).copied().unwrap_or_else(|| self.open(shape, now_ms, wait_ms));
+        let (seat, seats) = (Seat { group, app, request, since_ms: now_ms, ticket }, self.seats.entry(app));
+        seats.insert(seats.partition_point(|seat| seat.request < request), seat);
+        self.all[group].line.push_back(seat);
     }
 
     fn open(&mut self, shape: Shape, now_ms: Millis, wait_ms: Millis) -> GroupId {
@@ -90,19 +104,7 @@ impl Groups {
             self.limited[shape.job].push(id);
         }
         self.by_shape.insert(shape.clone(), id);
-        self.all.insert(Group {
-            shape,
-            members: VecDeque::new(),
-            age: self.tickets,
-            tried_ms: now_ms,
-            wait_ms,
-            bookmark: None,
-            met_limit: false,
-            reserved: None,
-            next_search_ms: 0,
-            searched: 0,
-            search_from: 0,
-        });
+        self.all.insert(Group { shape, age: self.tickets, tried_ms: now_ms, wait_ms, ..Group::default() });
         self.due.make_room(id);
         self.parked.make_room(id);
         self.dormant.make_room(id);
@@ -111,13 +113,15 @@ impl Groups {
     }
 
     /// Takes a request out of its group. Gives the group, if that was the end of it.
-    pub fn unseat(&mut self, app: AppId, request: RequestId) -> Option<(GroupId, Group)> {
-        let (id, _) = self.seats.entry(app).get_mut(request.index())?.take()?;
-        let members = &mut self.all[id].members;
-        let left =
-            |member: &mut Member| self.seats[member.app][member.request.index()] != Some((id, member.ticket));
-        while members.pop_front_if(left).is_some() {}
-        if !members.is_empty() {
+    pub fn unseat(&mut self, app: AppId, request: RequestId) -> Option<Group> {
+        let seats = &mut self.seats[app];
+        let id = seats.remove(position(seats, request)?)?.group;
+        let is_given_up = |seat: &mut Seat| {
+            let seats = &self.seats[seat.app];
+            position(seats, seat.request).is_none_or(|index| seats[index].ticket != seat.ticket)
+        };
+        while self.all[id].line.pop_front_if(is_given_up).is_some() {}
+        if !self.all[id].line.is_empty() {
             return None;
         }
         self.withdraw(id);
@@ -126,11 +130,20 @@ impl Groups {
         if !group.shape.limits.is_empty() {
             self.limited[group.shape.job].retain(|&other| other != id);
         }
-        Some((id, group))
+        Some(group)
     }
 
-    pub fn limited_of(&self, job: JobId) -> &[GroupId] {
-        self.limited.get(job).map_or(&[], Vec::as_slice)
+    /// Has a job's groups look again at the hosts that a limit kept them from.
+    pub fn lift_limits(&mut self, job: JobId, now_ms: Millis) {
+        for index in 0..self.limited.get(job).map_or(0, Vec::len) {
+            let id = self.limited[job][index];
+            let group = &mut self.all[id];
+            group.searched = 0;
+            if std::mem::take(&mut group.met_limit) {
+                group.bookmark = None;
+            }
+            self.wake(id, now_ms);
+        }
     }
 
     /// The group that is due first, and when.
@@ -146,23 +159,51 @@ impl Groups {
         }
     }
 
+    /// Makes a parked group due at the first time from `from_ms` on at which its timer would have rung.
+    fn try_from(&mut self, id: GroupId, from_ms: Millis) {
+        let tried_ms = self.all[id].tried_ms;
+        let rest_ms = (from_ms - tried_ms).max(1).checked_next_multiple_of(self.max_back_off_ms);
+        self.try_by(id, rest_ms.map_or(from_ms, |rest_ms| tried_ms + rest_ms));
+    }
+
     /// Makes a group neither due nor parked.
     pub fn withdraw(&mut self, id: GroupId) {
         self.due.remove(id);
-        self.unpark(id);
+        self.parked.remove(id);
+        self.dormant.remove(id);
+        self.taker.take_if(|taker| *taker == id);
     }
 
-    pub fn park(&mut self, id: GroupId, dormant: bool) {
+    /// Parks a group, which is due at `search_ms` to look for victims, or else dormant.
+    pub fn park(&mut self, id: GroupId, search_ms: Option<Millis>) {
         let group = &self.all[id];
         self.parked.insert(id, group.age, group.shape.need.negated());
-        if dormant {
-            self.dormant.insert(id, group.age, ());
+        match search_ms {
+            Some(at_ms) => self.try_from(id, at_ms),
+            None => self.dormant.insert(id, group.age, ()),
         }
     }
 
-    pub fn unpark(&mut self, id: GroupId) {
-        self.parked.remove(id);
-        self.dormant.remove(id);
+    /// Starts a group's timer again, if it is parked.
+    pub fn wake(&mut self, id: GroupId, now_ms: Millis) {
+        if self.is_parked(id) {
+            self.parked.remove(id);
+            self.dormant.remove(id);
+            self.try_from(id, now_ms);
+        }
+    }
+
+    /// With back-off, any change to a host wakes the parked groups. It may also bring victims.
+    pub fn follow_host_change(&mut self, now_ms: Millis, has_rivals: bool) {
+        while self.max_back_off_ms > 0
+            && let Some((id, _)) = self.parked.first()
+        {
+            self.wake(id, now_ms);
+        }
+        while has_rivals && let Some((id, _)) = self.dormant.first() {
+            self.dormant.remove(id);
+            self.try_from(id, now_ms.max(self.all[id].next_search_ms));
+        }
     }
 
     pub fn is_parked(&self, id: GroupId) -> bool {
@@ -178,9 +219,5 @@ impl Groups {
         let room = room.map(Room::negated);
         let may_fit = |needs: &Room, _| room.as_ref().is_none_or(|room| room.fits_in(needs));
         self.parked.find(None, may_fit, accepted).map(|(id, _)| id)
-    }
-
-    pub fn pop_dormant(&mut self) -> Option<GroupId> {
-        self.dormant.first().map(|(id, _)| id).inspect(|&id| self.dormant.remove(id))
     }
 }

@@ -7,13 +7,11 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::attributes::Pairs;
-use super::groups::GroupId;
-use super::jobs::JobId;
-use super::matching::Room;
-use super::options::{Options, OrderKey};
+use super::config::{Config, OrderKey};
+use super::matching::{GroupId, JobId, Room, Shape};
 use super::tree::{Summary, Tree};
 use crate::engine::{Id, IdList, Links, Node, NodeId, Table};
-use crate::model::{HostMode, Millis};
+use crate::model::{HostMode, Millis, Resources};
 
 /// Counts changes to hosts, so that a search can tell which it has seen as they are.
 pub(super) type Stamp = u64;
@@ -35,7 +33,7 @@ pub(super) struct Host {
     /// Whether its offer is still to be shown to the parked groups.
     pub fresh: bool,
     /// When its next offer comes, if it is between offers.
-    withheld_until_ms: Option<Millis>,
+    next_offer_ms: Option<Millis>,
     draw: u64,
 }
 
@@ -87,7 +85,11 @@ pub(super) struct Hosts {
     by_change: (IdList, Links<NodeId>),
     offers: Tree<Rank, Offers>,
     /// Hosts between offers, in order of time. An entry stands only if its host agrees.
-    withheld: VecDeque<(Millis, NodeId)>,
+    withdrawn: VecDeque<(NodeId, Millis)>,
+    /// Reserved hosts, likewise.
+    reservations: VecDeque<(NodeId, Millis)>,
+    /// Without back-off: the offers that parked groups have not seen.
+    fresh: VecDeque<NodeId>,
     random: ChaCha8Rng,
     /// New offers draw their places above the last one taken. Were all drawn from one range, the
     /// unused offers would collect at its end, and the host just used would nearly always be first.
@@ -96,42 +98,44 @@ pub(super) struct Hosts {
 
 impl Hosts {
     pub fn new(random: ChaCha8Rng) -> Self {
-        let (all, by_change, offers, withheld) = Default::default();
-        Self { all, stamp: 0, by_change, offers, withheld, random, lowest_draw: 0 }
+        let (all, by_change, offers, withdrawn, reservations, fresh) = Default::default();
+        Self { all, stamp: 0, by_change, offers, withdrawn, reservations, fresh, random, lowest_draw: 0 }
     }
 
-    pub fn add(&mut self, id: NodeId, node: &Node, pairs: Pairs, options: &Options) {
-        let room = Room { resources: node.free.clone(), revocable_vcores: options.revocable_vcores_of(node) };
+    pub fn add(&mut self, id: NodeId, node: &Node, pairs: Pairs, config: &Config) {
+        let room = Room { resources: node.free.clone(), revocable_vcores: config.revocable_room(node) };
         let host = self.all.entry(id);
         *host = Host { pairs, room, changed: host.changed, ..Host::default() };
         self.offers.make_room(id.index());
-        self.withheld.reserve(self.all.len());
-        self.read_maintenance(id, node, options);
+        self.withdrawn.reserve(self.all.len());
+        self.fresh.reserve(self.all.len());
+        self.read_maintenance(id, node, config);
+        self.draw(id);
     }
 
     pub fn note_change(&mut self, id: NodeId) {
-        let (chain, links) = &mut self.by_change;
+        let (list, links) = &mut self.by_change;
         self.stamp += 1;
         if std::mem::replace(&mut self.all[id].changed, self.stamp) > 0 {
-            links.remove(chain, id);
+            links.remove(list, id);
         }
-        links.push(chain, id);
+        links.push(list, id);
     }
 
     pub fn changed_since(&self, stamp: Stamp) -> impl Iterator<Item = NodeId> {
-        let (chain, links) = &self.by_change;
-        links.iter_back(*chain).take_while(move |&id| self.all[id].changed > stamp)
+        let (list, links) = &self.by_change;
+        links.iter_back(*list).take_while(move |&id| self.all[id].changed > stamp)
     }
 
     pub fn remove(&mut self, id: NodeId) {
         self.note_change(id);
         self.offers.remove(id.index());
-        self.all[id].withheld_until_ms = None;
+        self.all[id].next_offer_ms = None;
     }
 
-    pub fn read_maintenance(&mut self, id: NodeId, node: &Node, options: &Options) {
+    pub fn read_maintenance(&mut self, id: NodeId, node: &Node, config: &Config) {
         let closing_ms =
-            |outage_ms: Millis| outage_ms.saturating_add(1).saturating_sub(options.outage_margin_ms);
+            |outage_ms: Millis| outage_ms.saturating_add(1).saturating_sub(config.outage_margin_ms);
         self.all[id].closed_from_ms = if node.mode >= HostMode::Draining {
             0
         } else {
@@ -144,16 +148,16 @@ impl Hosts {
     }
 
     /// Gives a host's next offer its random place.
-    pub fn draw(&mut self, id: NodeId) {
+    fn draw(&mut self, id: NodeId) {
         self.all[id].draw = self.lowest_draw.wrapping_add(self.random.next_u32().into());
     }
 
     /// Puts a host's offer up, for every group to look at anew.
-    pub fn show(&mut self, id: NodeId, node: &Node, options: &Options) {
+    pub fn show(&mut self, id: NodeId, node: &Node, config: &Config) {
         self.note_change(id);
         let host = &self.all[id];
         let mut keys = [0; OrderKey::NAMES.len()];
-        for (value, key) in keys.iter_mut().zip(&options.offer_order) {
+        for (value, key) in keys.iter_mut().zip(&config.offer_order) {
             *value = match *key {
                 OrderKey::Random => host.draw,
                 OrderKey::Smallest(kind) => host.room.resources.get(kind) as u64,
@@ -167,52 +171,87 @@ impl Hosts {
     }
 
     /// Notes that a task took a host's offer.
-    pub fn take(&mut self, id: NodeId) {
-        self.lowest_draw = self.lowest_draw.max(self.all[id].draw);
+    pub fn take(&mut self, id: NodeId, shape: &Shape) {
+        let host = &mut self.all[id];
+        host.room.revocable_vcores -= shape.need.revocable_vcores;
+        *host.users.get_mut() |= shape.standing.user_bit();
+        self.lowest_draw = self.lowest_draw.max(host.draw);
     }
 
-    /// Withdraws a host's offer until a time, unless it is between offers already.
-    pub fn withhold(&mut self, id: NodeId, until_ms: Millis) {
+    /// Notes a host's free room, and withdraws its offer until a time, unless it is between offers already.
+    pub fn withdraw(&mut self, id: NodeId, free: &Resources, until_ms: Millis) {
         self.note_change(id);
-        if self.all[id].withheld_until_ms.is_none() {
-            self.all[id].withheld_until_ms = Some(until_ms);
+        self.all[id].room.resources.clone_from(free);
+        if self.all[id].next_offer_ms.is_none() {
+            self.all[id].next_offer_ms = Some(until_ms);
             self.offers.remove(id.index());
-            self.withheld.push_back((until_ms, id));
+            self.withdrawn.push_back((id, until_ms));
         }
     }
 
     pub fn next_offer_ms(&self) -> Option<Millis> {
-        self.withheld.front().map(|&(until_ms, _)| until_ms)
+        self.withdrawn.front().map(|&(_, until_ms)| until_ms)
     }
 
     /// A host whose next offer is due.
-    pub fn pop_due(&mut self, now_ms: Millis) -> Option<NodeId> {
-        loop {
-            let (until_ms, id) = self.withheld.pop_front_if(|(until_ms, _)| *until_ms <= now_ms)?;
-            if self.all[id].withheld_until_ms.take_if(|own_ms| *own_ms == until_ms).is_some() {
-                return Some(id);
-            }
+    pub fn pop_due_offer(&mut self, now_ms: Millis) -> Option<NodeId> {
+        let (id, _) =
+            due(&mut self.withdrawn, now_ms).find(|&(id, ms)| self.all[id].next_offer_ms == Some(ms))?;
+        self.all[id].next_offer_ms = None;
+        self.draw(id);
+        Some(id)
+    }
+
+    pub fn reserve(&mut self, id: NodeId, holder: GroupId, until_ms: Millis) {
+        self.all[id].reserved = Some((holder, until_ms));
+        self.note_change(id);
+        self.reservations.push_back((id, until_ms));
+    }
+
+    pub fn next_reservation_end_ms(&self) -> Option<Millis> {
+        self.reservations.front().map(|&(_, until_ms)| until_ms)
+    }
+
+    /// A host whose reservation is due to end.
+    pub fn pop_due_reservation(&mut self, now_ms: Millis) -> Option<NodeId> {
+        let stands = |&(id, ms): &(NodeId, _)| self.all[id].reserved.is_some_and(|(_, own_ms)| own_ms == ms);
+        due(&mut self.reservations, now_ms).find(stands).map(|(id, _)| id)
+    }
+
+    pub fn mark_fresh(&mut self, id: NodeId) {
+        if !std::mem::replace(&mut self.all[id].fresh, true) {
+            self.fresh.push_back(id);
         }
     }
 
-    /// The first offer that is `accepted`, trying each in turn.
-    pub fn scan(&self, mut accepted: impl FnMut(NodeId) -> bool) -> Option<NodeId> {
-        let found = self.offers.find(None, |_, _| true, |index| accepted(NodeId::at(index)));
-        found.map(|(index, _)| NodeId::at(index))
+    pub fn first_fresh(&self) -> Option<NodeId> {
+        self.fresh.front().copied()
     }
 
-    /// Like [`scan`](Self::scan), but passing over the offers that are too small or were refused before.
+    pub fn pop_fresh(&mut self) {
+        if let Some(id) = self.fresh.pop_front() {
+            self.all[id].fresh = false;
+        }
+    }
+
+    /// The first offer that is `accepted`. Unless it `scans_all`, it passes over those that are too small
+    /// or were refused before.
     pub fn search(
         &self,
         need: &Room,
         bookmark: &mut Option<Bookmark>,
+        scans_all: bool,
         mut accepted: impl FnMut(NodeId) -> bool,
     ) -> Option<NodeId> {
+        let accepted = |index| accepted(NodeId::at(index));
+        if scans_all {
+            return self.offers.find(None, |_, _| true, accepted).map(|(index, _)| NodeId::at(index));
+        }
         let seen = bookmark.map_or(0, |bookmark| bookmark.seen);
         let found = self.offers.find(
             bookmark.as_ref().map(|bookmark| &bookmark.rank),
             |offers, behind| (!behind || offers.newest > seen) && need.fits_in(&offers.largest),
-            |index| accepted(NodeId::at(index)),
+            accepted,
         );
         let rank = found.map_or(Rank::LAST, |(_, rank)| rank);
         if bookmark.is_none_or(|bookmark| bookmark.rank <= rank) {
@@ -220,4 +259,9 @@ impl Hosts {
         }
         found.map(|(index, _)| NodeId::at(index))
     }
+}
+
+/// Takes from a queue the entries whose time has come.
+fn due(queue: &mut VecDeque<(NodeId, Millis)>, now_ms: Millis) -> impl Iterator<Item = (NodeId, Millis)> {
+    std::iter::from_fn(move || queue.pop_front_if(|(_, at_ms)| *at_ms <= now_ms))
 }

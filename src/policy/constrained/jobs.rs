@@ -5,11 +5,11 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 use super::attributes::{Attribute, Attributes, Pair};
-use super::hosts::Host;
+use super::hosts::{Host, Hosts};
+use super::matching::JobId;
 use crate::engine::{App, AppId, Cluster, IdList, Links, NodeId, Table, UserId};
 use crate::model::{Bookkeeping, ConstraintRule, Counter, Name};
 
-pub(super) type JobId = usize;
 type Counts = FxHashMap<Pair, u32>;
 
 /// The apps whose tasks a limit constraint counts together.
@@ -25,7 +25,9 @@ pub(super) struct Job {
     counts: Counts,
 }
 
+#[derive(Default)]
 pub(super) struct Jobs {
+    pub of: Table<AppId, JobId>,
     all: Slab<Job>,
     named: FxHashMap<(UserId, Name), JobId>,
     app_links: Links<AppId>,
@@ -34,17 +36,11 @@ pub(super) struct Jobs {
 }
 
 /// One job's counts for the length of a round. Unless counts are kept, it starts out empty.
+#[derive(Default)]
 pub(super) struct Aggregate {
-    job: JobId,
     rebuilt: Option<Counts>,
     /// Whether a count has vetoed a host.
     pub met_limit: bool,
-}
-
-impl Aggregate {
-    pub fn of(job: JobId) -> Self {
-        Self { job, rebuilt: None, met_limit: false }
-    }
 }
 
 impl Job {
@@ -70,20 +66,13 @@ fn adjust<K: Eq + std::hash::Hash + Copy>(counts: &mut FxHashMap<K, u32>, key: K
 
 impl Jobs {
     pub fn new(bookkeeping: Bookkeeping) -> Self {
-        let (all, named, app_links) = Default::default();
         let (keeps_counts, defers_counts) =
             (bookkeeping.keeps_attribute_counts, bookkeeping.defers_attribute_counts);
-        Self { all, named, app_links, keeps_counts, defers_counts }
+        Self { keeps_counts, defers_counts, ..Self::default() }
     }
 
     /// Puts a new app in its job.
-    pub fn join(
-        &mut self,
-        cluster: &Cluster,
-        id: AppId,
-        hosts: &Table<NodeId, Host>,
-        attributes: &mut Attributes,
-    ) -> JobId {
+    pub fn join(&mut self, cluster: &Cluster, id: AppId, hosts: &Hosts, attributes: &mut Attributes) {
         let App { spec, user, .. } = cluster.app(id);
         let job_id = match spec.job.clone().map(|name| (*user, name)) {
             None => self.all.insert(Job::default()),
@@ -105,14 +94,15 @@ impl Jobs {
             // The tasks of the job's earlier apps have not been counted by these attributes.
             job.counts.clear();
             for host in self.placed(cluster, job_id) {
-                self.all[job_id].adjust(cluster, &hosts[host], 1);
+                self.all[job_id].adjust(cluster, &hosts.all[host], 1);
             }
         }
         self.app_links.push(&mut self.all[job_id].apps, id);
-        job_id
+        *self.of.entry(id) = job_id;
     }
 
-    pub fn leave(&mut self, job: JobId, app: AppId) {
+    pub fn leave(&mut self, app: AppId) {
+        let job = self.of[app];
         self.app_links.remove(&mut self.all[job].apps, app);
         self.forget_if_over(job);
     }
@@ -126,7 +116,8 @@ impl Jobs {
         }
     }
 
-    /// Makes room for the counts of this many more tasks, so that no round has to.
+    /// Makes room for the counts of this many more tasks, so that no round has to. It counts nothing, so
+    /// nothing needs undoing if fewer come.
     pub fn expect(&mut self, job: JobId, tasks: usize, attributes: &Attributes) {
         let job = &mut self.all[job];
         let most = |tasks| job.limited.iter().map(|&name| attributes.most_values(name, tasks)).sum::<usize>();
@@ -143,62 +134,46 @@ impl Jobs {
         running.map(|container| cluster.container(container).node).chain(dying).collect()
     }
 
-    fn rebuild(&self, cluster: &Cluster, hosts: &Table<NodeId, Host>, job: JobId) -> Counts {
+    fn rebuild(&self, cluster: &Cluster, hosts: &Hosts, job: JobId) -> Counts {
         cluster.work().count(Counter::TABLE_REBUILDS);
         let mut counts = Counts::default();
         for host in self.placed(cluster, job) {
             cluster.work().count(Counter::ATTRIBUTE_LOOKUPS);
-            hosts[host].pairs.iter().for_each(|&pair| adjust(&mut counts, pair, 1));
+            hosts.all[host].pairs.iter().for_each(|&pair| adjust(&mut counts, pair, 1));
         }
         counts
     }
 
     /// The job's tasks on a pair.
     #[inline]
-    pub fn count(
-        &self,
-        cluster: &Cluster,
-        hosts: &Table<NodeId, Host>,
-        of: &mut Aggregate,
-        pair: Pair,
-    ) -> u32 {
+    pub fn count(&self, cluster: &Cluster, hosts: &Hosts, job: JobId, of: &mut Aggregate, pair: Pair) -> u32 {
         let counts = if self.keeps_counts {
-            &self.all[of.job].counts
+            &self.all[job].counts
         } else {
-            &*of.rebuilt.get_or_insert_with(|| self.rebuild(cluster, hosts, of.job))
+            &*of.rebuilt.get_or_insert_with(|| self.rebuild(cluster, hosts, job))
         };
         counts.get(&pair).copied().unwrap_or(0)
     }
 
     /// Counts a task that is about to be placed.
-    pub fn place(
-        &mut self,
-        cluster: &Cluster,
-        hosts: &Table<NodeId, Host>,
-        of: &mut Aggregate,
-        host: NodeId,
-    ) {
+    pub fn place(&mut self, cluster: &Cluster, hosts: &Hosts, job: JobId, of: &mut Aggregate, host: NodeId) {
         if self.keeps_counts {
-            return self.all[of.job].adjust(cluster, &hosts[host], 1);
+            return self.all[job].adjust(cluster, &hosts.all[host], 1);
         }
         if self.defers_counts && of.rebuilt.is_none() {
             return;
         }
         // Aurora's table is immutable, so one more host means a whole new table.
-        let mut next = of.rebuilt.get_or_insert_with(|| self.rebuild(cluster, hosts, of.job)).clone();
+        let mut next = of.rebuilt.get_or_insert_with(|| self.rebuild(cluster, hosts, job)).clone();
         cluster.work().add(Counter::ENTRIES_COPIED, next.len() as u64);
         cluster.work().count(Counter::ATTRIBUTE_LOOKUPS);
-        hosts[host].pairs.iter().for_each(|&pair| adjust(&mut next, pair, 1));
+        hosts.all[host].pairs.iter().for_each(|&pair| adjust(&mut next, pair, 1));
         of.rebuilt = Some(next);
     }
 
-    /// Notes a task that was taken away, and counts until it is gone.
-    pub fn start_dying(&mut self, job: JobId, host: NodeId) {
-        adjust(&mut self.all[job].dying, host, 1);
-    }
-
-    pub fn finish_dying(&mut self, job: JobId, host: NodeId) {
-        adjust(&mut self.all[job].dying, host, -1);
+    /// Notes that a task was taken away but still counts (1), or that such a task is gone (-1).
+    pub fn count_dying(&mut self, job: JobId, host: NodeId, change: i32) {
+        adjust(&mut self.all[job].dying, host, change);
         self.forget_if_over(job);
     }
 
@@ -214,7 +189,7 @@ impl Jobs {
     }
 
     /// Whether the kept counts are those of a recount.
-    pub fn counts_hold(&self, cluster: &Cluster, hosts: &Table<NodeId, Host>) -> bool {
+    pub fn counts_hold(&self, cluster: &Cluster, hosts: &Hosts) -> bool {
         !self.keeps_counts
             || self.all.iter().all(|(id, job)| {
                 let mut recount = self.rebuild(cluster, hosts, id);

@@ -5,11 +5,13 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 
 use super::attributes::{Attribute, Attributes, DEDICATED_NAME, Pair, Pairs};
-use super::hosts::Host;
-use super::jobs::JobId;
+use super::standing::Standing;
 use super::tree::Summary;
-use crate::engine::{App, Id, Obstacle, RequestId, UserId};
-use crate::model::{AppSpec, Constraint, ConstraintRule, Millis, Refusal, Resources, Tier};
+use crate::engine::{AppId, Cluster, Obstacle, RequestId};
+use crate::model::{AppSpec, Constraint, ConstraintRule, Refusal, Resources};
+
+pub(super) type JobId = usize;
+pub(super) type GroupId = usize;
 
 /// Why a host refuses a task, in the order in which the checks run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,39 +58,17 @@ impl Room {
     }
 }
 
+impl Hash for Room {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.resources.amounts().chain([self.revocable_vcores]).for_each(|amount| amount.hash(state));
+    }
+}
+
 impl Summary for Room {
     #[inline]
     fn absorb(&mut self, other: &Self) {
         self.resources = self.resources.max_each(&other.resources);
         self.revocable_vcores = self.revocable_vcores.max(other.revocable_vcores);
-    }
-}
-
-/// What decides who may evict whom.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Standing {
-    pub user: UserId,
-    pub preemptible: bool,
-    pub priority: i32,
-}
-
-impl Standing {
-    pub fn of(app: &App) -> Self {
-        let (preemptible, priority) = (app.spec.tier != Tier::Preferred, app.spec.priority.unwrap_or(0));
-        Self { user: app.user, preemptible, priority }
-    }
-
-    /// A bit for its user, which a few other users share.
-    pub fn user_bit(self) -> u64 {
-        1 << (self.user.index() % 64)
-    }
-
-    pub fn may_evict(self, victim: Self) -> bool {
-        if self.preemptible == victim.preemptible {
-            self.user == victim.user && self.priority > victim.priority
-        } else {
-            victim.preemptible
-        }
     }
 }
 
@@ -99,7 +79,7 @@ struct ValueRule {
 }
 
 /// The constraints that a host passes or fails by its attributes alone.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Filter {
     values: Vec<ValueRule>,
     wants_dedicated: bool,
@@ -107,75 +87,60 @@ pub(super) struct Filter {
 
 impl Filter {
     #[inline]
-    pub fn veto(&self, host: &Host) -> Option<Veto> {
-        if !self.wants_dedicated && host.pairs.iter().any(|pair| pair.attribute == Attribute::DEDICATED) {
+    pub fn veto(&self, host: &[Pair]) -> Option<Veto> {
+        if !self.wants_dedicated && host.iter().any(|pair| pair.attribute == Attribute::DEDICATED) {
             return Some(Veto::Dedicated);
         }
-        let shares = |rule: &ValueRule| host.pairs.iter().any(|pair| rule.pairs.binary_search(pair).is_ok());
+        let shares = |rule: &ValueRule| host.iter().any(|pair| rule.pairs.binary_search(pair).is_ok());
         self.values.iter().any(|rule| shares(rule) == rule.negated).then_some(Veto::Mismatch)
     }
 }
 
 /// Everything about a task that its placement hangs on. Tasks of one shape form a group.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Shape {
     pub job: JobId,
     pub need: Room,
     pub standing: Standing,
     pub filter: Filter,
     pub limits: SmallVec<[(Attribute, i64); 2]>,
-    /// A request that allows only certain places is like no other: its app's order, and its id.
-    confined: Option<(u32, RequestId)>,
-}
-
-impl Hash for Shape {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.need.resources.amounts().for_each(|amount| amount.hash(state));
-        (self.job, self.standing, &self.filter, &self.limits, self.confined).hash(state);
-    }
+    /// A request that allows only certain places is like no other.
+    pub confined: Option<(AppId, RequestId)>,
 }
 
 impl Shape {
-    pub fn of(app: &App, id: RequestId, job: JobId, need: Room, attributes: &mut Attributes) -> Self {
-        let request = &app.requests[id];
-        let constraints = &request.constraints;
-        let (mut values, mut limits) = (Vec::new(), SmallVec::new());
-        for Constraint { attribute, rule } in constraints {
+    /// The shape of a request, still without its job and its need.
+    pub fn of(cluster: &Cluster, app: AppId, id: RequestId, attributes: &mut Attributes) -> Self {
+        let request = &cluster.app(app).requests[id];
+        let is_strict = request.places.as_ref().is_some_and(|places| places.strict);
+        let (standing, confined) = (Standing::of(cluster.app(app)), is_strict.then_some((app, id)));
+        let mut shape = Self { standing, confined, ..Self::default() };
+        for Constraint { attribute, rule } in &request.constraints {
+            shape.filter.wants_dedicated |= attribute == DEDICATED_NAME;
             match rule {
-                ConstraintRule::Limit(limit) => limits.push((attributes.attribute(attribute), *limit)),
-                ConstraintRule::Values { negated, values: written } => {
-                    let pairs = attributes.pairs(written.iter().map(|value| (attribute, value)));
-                    values.push(ValueRule { negated: *negated, pairs });
+                ConstraintRule::Limit(limit) => shape.limits.push((attributes.attribute(attribute), *limit)),
+                ConstraintRule::Values { negated, values } => {
+                    let pairs = attributes.pairs(values.iter().map(|value| (attribute, value)));
+                    shape.filter.values.push(ValueRule { negated: *negated, pairs });
                 }
             }
         }
-        let wants_dedicated = constraints.iter().any(|constraint| constraint.attribute == DEDICATED_NAME);
-        Self {
-            job,
-            need,
-            standing: Standing::of(app),
-            filter: Filter { values, wants_dedicated },
-            limits,
-            confined: request.places.as_ref().filter(|places| places.strict).map(|_| (app.order, id)),
-        }
+        shape
     }
 
-    pub fn is_confined(&self) -> bool {
-        self.confined.is_some()
-    }
-
-    /// The first check that fails, if the host had `room` free. `count` gives the job's tasks on a pair.
+    /// The first check that fails on a host with these pairs. `count` gives the job's tasks on a pair.
     #[inline]
     pub fn veto(
         &self,
-        host: &Host,
+        host: &[Pair],
         room: &Room,
-        now_ms: Millis,
+        is_closed: bool,
         mut count: impl FnMut(Pair) -> u32,
     ) -> Option<Veto> {
-        let values_of = |attribute| host.pairs.iter().filter(move |pair| pair.attribute == attribute);
-        let closed = (now_ms >= host.closed_from_ms).then_some(Veto::Maintenance);
-        if let Some(first) = self.filter.veto(host).into_iter().chain(closed).min() {
+        let values_of = |attribute| host.iter().filter(move |pair| pair.attribute == attribute);
+        if let Some(first) =
+            self.filter.veto(host).into_iter().chain(is_closed.then_some(Veto::Maintenance)).min()
+        {
             return Some(first);
         }
         for &(attribute, limit) in &self.limits {

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::hosts::{Hosts, Stamp};
-use super::matching::{Filter, Room, Standing};
+use super::matching::{Filter, Room};
+use super::standing::Standing;
 use super::tree::Tree;
 use crate::engine::NodeId;
 

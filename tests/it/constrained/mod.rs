@@ -1,5 +1,6 @@
 //! The constrained policy, through the library as a user calls it.
 
+mod cancelling;
 mod cost;
 mod matching;
 mod pace;

@@ -1,8 +1,8 @@
 //! The settings under `yarnsim.constrained.`.
 
-use crate::engine::Node;
+use crate::engine::{App, Node, RequestId};
 use crate::model::units::{parse_duration_ms, parse_memory_mb};
-use crate::model::{Defaults, MEMORY, Millis, Resources, Result, VCORES, limits};
+use crate::model::{Defaults, MEMORY, Millis, Resources, Result, Tier, VCORES, limits};
 use crate::policy::Setup;
 
 const PREFIX: &str = "yarnsim.constrained.";
@@ -22,7 +22,7 @@ impl OrderKey {
     pub const NAMES: [&'static str; 5] = ["random", "cpu", "memory", "disk", "revocable-cpu"];
 }
 
-pub(super) struct Options {
+pub(super) struct Config {
     pub batch_size: u32,
     /// The least time from one attempt to the next; 0 for no limit.
     pub attempt_gap_us: u64,
@@ -42,9 +42,11 @@ pub(super) struct Options {
     pub reservation_ms: Millis,
     pub keeps_used_reservations: bool,
     pub limits_masters: bool,
+    /// Examine every offer, host and parked group in turn, in place of those that could do.
+    pub scans_all: bool,
 }
 
-impl Options {
+impl Config {
     pub fn read(setup: &Setup<'_>) -> Result<Self> {
         let settings = setup.settings;
         settings.claim(PREFIX);
@@ -93,12 +95,25 @@ impl Options {
             search_interval_ms: time_ms("preemption-interval", MINUTE_MS)?.max(1),
             reservation_ms: time_ms("reservation-time", 3 * MINUTE_MS)?,
             limits_masters: !aurora,
+            scans_all: setup.bookkeeping.scans_all,
             keeps_used_reservations: settings.flag(&key("keep-used-reservation"))?.unwrap_or(aurora),
         })
     }
 
-    pub fn revocable_vcores_of(&self, node: &Node) -> i64 {
+    /// The revocable vcores that each task of a request takes.
+    pub fn revocable_need(&self, app: &App, request: RequestId) -> i64 {
+        let vcores = app.requests[request].asked.vcores() + self.executor_overhead.vcores();
+        if app.spec.tier == Tier::Revocable { vcores } else { 0 }
+    }
+
+    /// The revocable vcores that an empty host has.
+    pub fn revocable_room(&self, node: &Node) -> i64 {
         (node.total.vcores() as f64 * self.revocable_cpu) as i64
+    }
+
+    /// The next time at which groups may look for victims.
+    pub fn search_after(&self, now_ms: Millis) -> Millis {
+        (now_ms + 1).next_multiple_of(self.search_interval_ms)
     }
 
     /// The longest that the policy can go from one round, or one change, to its next round.
