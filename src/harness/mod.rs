@@ -24,6 +24,7 @@ pub use self::workload::{Features, Workload};
 use crate::engine::{Cluster, EngineOptions, Simulation, Watch};
 use crate::model::{Bookkeeping, Both, Catalog, Configuration, Implementation, Observer, Result, SWITCHES};
 use crate::policy::Registry;
+use crate::record::Tally;
 
 /// Replays workloads under one policy.
 pub struct Harness {
@@ -99,11 +100,13 @@ impl Harness {
         let policy =
             self.registry.build(&self.policy, &mut cluster, configuration, bookkeeping, workload.seed)?;
         options.master_heartbeat_ms = workload.master_heartbeat_ms;
-        let mut recorder = Recorder::new(options.explain == Some(Watch::All));
-        let (launcher, observers) = (self.registry.launcher(), &mut Both(&mut recorder, observer));
-        let end = Simulation::new(cluster, (&self.policy, policy), launcher, options, observers)?
-            .run(workload.events.iter().cloned().map(Ok))?;
-        Ok(recorder.finish(end, &catalog))
+        let mut recorder = Recorder { explained: options.explain == Some(Watch::All), decisions: Vec::new() };
+        let mut tally = Tally::default();
+        let observers = &mut Both(&mut Both(&mut recorder, &mut tally), observer);
+        let end =
+            Simulation::new(cluster, (&self.policy, policy), self.registry.launcher(), options, observers)?
+                .run(workload.events.iter().cloned().map(Ok))?;
+        Ok(recorder.finish(tally, end, &catalog))
     }
 }
 

@@ -2,9 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    AppOutcome, Catalog, Decision, Error, Millis, Observer, Operation, QueueSample, Result, RunEnd,
-};
+use crate::model::{AppOutcome, Catalog, Decision, Error, Millis, Observer, Result, RunEnd};
 use crate::record::{Outcome, Tally};
 
 /// What one run came to.
@@ -42,42 +40,26 @@ impl Replay {
     }
 }
 
+/// Keeps a run's decisions, and checks its explanations.
 pub(super) struct Recorder {
-    tally: Tally,
-    decisions: Vec<(Millis, String)>,
-    explained: bool,
+    pub explained: bool,
+    pub decisions: Vec<(Millis, String)>,
 }
 
 impl Recorder {
-    pub fn new(explained: bool) -> Self {
-        Self { tally: Tally::default(), decisions: Vec::new(), explained }
-    }
-
-    pub fn finish(mut self, end: RunEnd, catalog: &Catalog) -> Replay {
+    pub fn finish(mut self, tally: Tally, end: RunEnd, catalog: &Catalog) -> Replay {
         // The order of the rows within a millisecond means nothing.
         self.decisions.sort_unstable();
-        let [work, heartbeat_work] = self.tally.work(&end.totals);
-        Replay {
-            decisions: self.decisions.into_iter().map(|(_, row)| row).collect(),
-            outcome: self.tally.outcome(end, catalog),
-            work,
-            heartbeat_work,
-        }
+        let decisions = self.decisions.into_iter().map(|(_, row)| row).collect();
+        let [work, heartbeat_work] = tally.work(&end.totals);
+        Replay { decisions, outcome: tally.outcome(end, catalog), work, heartbeat_work }
     }
 }
 
 impl Observer for Recorder {
-    fn begin(&mut self, counters: &[String]) -> Result<()> {
-        self.tally.begin(counters)
-    }
-
-    fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
-        self.tally.operation(operation)
-    }
-
     fn decision(&mut self, decision: &Decision<'_>) -> Result<()> {
         self.decisions.push((decision.time_ms, decision.to_string()));
-        self.tally.decision(decision)
+        Ok(())
     }
 
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
@@ -89,10 +71,6 @@ impl Observer for Recorder {
                 app.name, app.wait_ms, app.pending_ms, parts_ms.0, parts_ms.1
             )));
         }
-        self.tally.app(app)
-    }
-
-    fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {
-        self.tally.queue(sample)
+        Ok(())
     }
 }

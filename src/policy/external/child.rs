@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde::Serialize;
 
 use crate::model::{Error, Result, limits};
 
@@ -73,7 +74,8 @@ pub(super) struct Child {
     output: BufReader<ChildStdout>,
     family: Family,
     timeout: Duration,
-    answer: Vec<u8>,
+    /// The line on its way out, and then the one on its way in.
+    line: Vec<u8>,
     /// Whether it has done all that was asked so far, and so gets time to end by itself.
     pub well_behaved: bool,
 }
@@ -89,18 +91,21 @@ impl Child {
         let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(ErrorKind::BrokenPipe)?;
         rustix::io::ioctl_fionbio(&input, true)?;
         let (input, output) = (Some(input), BufReader::new(output));
-        Ok(Self { input, output, family, timeout, answer: Vec::new(), well_behaved: true })
+        Ok(Self { input, output, family, timeout, line: Vec::new(), well_behaved: true })
     }
 
-    /// Sends a line and gives the one that comes back. An error says what the child did.
-    pub fn ask(&mut self, line: &[u8]) -> Result<&[u8]> {
+    /// Sends a line of JSON and gives the line that comes back. An error says what the child did.
+    pub fn ask(&mut self, question: &impl Serialize) -> Result<&[u8]> {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, question).map_err(Error::new)?;
+        self.line.push(b'\n');
         let since = Instant::now();
-        let sent = self.send(line, since).or_else(|error| match error.kind() {
+        let sent = self.send(since).or_else(|error| match error.kind() {
             // What it wrote before it stopped reading may say more.
             ErrorKind::BrokenPipe => Ok(()),
             _ => Err(error),
         });
-        let Err(error) = sent.and_then(|()| self.receive(since)) else { return Ok(self.answer.trim_ascii()) };
+        let Err(error) = sent.and_then(|()| self.receive(since)) else { return Ok(self.line.trim_ascii()) };
         Err(match error.kind() {
             ErrorKind::TimedOut => Error::new(format!("gave no answer within {}", humantime::format_duration(self.timeout)))
                 .help("it must flush its output after each line; if it is only slow, raise yarnsim.external.timeout"),
@@ -112,7 +117,8 @@ impl Child {
         })
     }
 
-    fn send(&mut self, mut line: &[u8], since: Instant) -> io::Result<()> {
+    fn send(&mut self, since: Instant) -> io::Result<()> {
+        let mut line = &self.line[..];
         let input = self.input.as_mut().ok_or(ErrorKind::BrokenPipe)?;
         while !line.is_empty() {
             match input.write(line) {
@@ -126,18 +132,18 @@ impl Child {
     }
 
     fn receive(&mut self, since: Instant) -> io::Result<()> {
-        self.answer.clear();
-        while self.answer.last() != Some(&b'\n') {
+        self.line.clear();
+        while self.line.last() != Some(&b'\n') {
             if self.output.buffer().is_empty() {
                 self.family.wait_for(self.output.get_ref(), PollFlags::IN, since, self.timeout)?;
             }
             let mut available = self.output.fill_buf()?;
-            let taken = available.read_until(b'\n', &mut self.answer)?;
+            let taken = available.read_until(b'\n', &mut self.line)?;
             self.output.consume(taken);
             if taken == 0 {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
-            if self.answer.len() > limits::LINE_BYTES {
+            if self.line.len() > limits::LINE_BYTES {
                 return Err(io::Error::other(format!(
                     "wrote a line of over {} MiB",
                     limits::LINE_BYTES >> 20

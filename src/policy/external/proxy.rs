@@ -9,7 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::child::Child;
 use super::protocol::{Answer, Greeting, News, OpenRequest, Question, Size, VERSION, Versioned};
 use crate::engine::{
-    Actions, AppId, Change, Cluster, ContainerId, Id, Interest, NodeId, Policy, RequestId, Traits,
+    Actions, AppId, Change, Cluster, ContainerId, Id, Interest, NodeId, Places, Policy, RequestId, Traits,
 };
 use crate::model::units::parse_duration_ms;
 use crate::model::{Counter, Error, Name, Result, StageLabel};
@@ -24,7 +24,6 @@ struct Proxy {
     command: String,
     child: Child,
     greeting: Greeting,
-    line: Vec<u8>,
     heartbeats: u64,
     books: Books,
 }
@@ -57,25 +56,16 @@ pub fn build(command: &str, setup: Setup<'_>) -> Result<Box<dyn Policy>> {
     let own = |name| Some((name, settings.text(&format!("{PREFIX}{name}"))?));
     let settings = settings.keys_under(PREFIX).filter_map(own).collect();
     let hello = Question::Hello { protocol: VERSION, seed, implementation: bookkeeping.base, settings };
-    let mut line = Vec::new();
-    let greeted = ask(&mut child, &mut line, &hello).and_then(greeting);
+    let greeted = child.ask(&hello).and_then(greeting);
     child.well_behaved = greeted.is_ok();
     let greeting = greeted.map_err(about)?;
     Ok(Box::new(Proxy {
         command: command.to_owned(),
         child,
         greeting,
-        line,
         heartbeats: 0,
         books: Books::default(),
     }))
-}
-
-fn ask<'a>(child: &'a mut Child, line: &mut Vec<u8>, question: &Question<'_>) -> Result<&'a [u8]> {
-    line.clear();
-    serde_json::to_writer(&mut *line, question).map_err(Error::new)?;
-    line.push(b'\n');
-    child.ask(line)
 }
 
 fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T> {
@@ -109,6 +99,18 @@ fn greeting(line: &[u8]) -> Result<Greeting> {
     Ok(greeting)
 }
 
+fn answer<'a>(line: &'a [u8], id: u64, greeting: &Greeting) -> Result<Answer<'a>> {
+    let answer: Answer = parse(line)?;
+    if answer.id != id {
+        let cause = format!("answered with id {}, not {id}", answer.id);
+        return Err(Error::new(cause).help("write exactly one line for each line read"));
+    }
+    if answer.work.len() > greeting.counters.len() {
+        return Err(Error::new("gave more `work` than it has `counters`"));
+    }
+    Ok(answer)
+}
+
 impl Policy for Proxy {
     fn heartbeat(&mut self, actions: &mut Actions<'_>, node: NodeId) -> Result<()> {
         self.heartbeats += 1;
@@ -120,16 +122,7 @@ impl Policy for Proxy {
             changes: &self.books.news,
         };
         let answer =
-            ask(&mut self.child, &mut self.line, &heartbeat).and_then(parse::<Answer>).and_then(|answer| {
-                if answer.id != self.heartbeats {
-                    let cause = format!("answered with id {}, not {}", answer.id, self.heartbeats);
-                    return Err(Error::new(cause).help("write exactly one line for each line read"));
-                }
-                if answer.work.len() > self.greeting.counters.len() {
-                    return Err(Error::new("gave more `work` than it has `counters`"));
-                }
-                Ok(answer)
-            });
+            self.child.ask(&heartbeat).and_then(|line| answer(line, self.heartbeats, &self.greeting));
         self.books.news.clear();
         let done = answer
             .map_err(|error| {
@@ -243,22 +236,16 @@ impl Books {
 
 fn open_requests<'a>(cluster: &'a Cluster, app: AppId, names: &'a [Name]) -> News<'a> {
     let requests = cluster.app(app).open_requests().map(|(id, request)| {
-        let places = request.places.iter();
+        let none = Places::default();
+        let places = request.places.as_deref().unwrap_or(&none);
         OpenRequest {
             request: id.index(),
             master: request.stage == StageLabel::Master,
             size: Size(&request.size, names),
             missing: request.missing,
-            hosts: places
-                .clone()
-                .flat_map(|places| &places.hosts)
-                .map(|&host| cluster.node_name(host))
-                .collect(),
-            racks: places
-                .flat_map(|places| &places.listed_racks)
-                .map(|&rack| cluster.rack_name(rack))
-                .collect(),
-            strict: request.places.as_ref().is_some_and(|places| places.strict),
+            hosts: places.hosts.iter().map(|&host| cluster.node_name(host)).collect(),
+            racks: places.listed_racks.iter().map(|&rack| cluster.rack_name(rack)).collect(),
+            strict: places.strict,
             partition: request.partition.map(|partition| cluster.partition_name(partition)),
         }
     });
