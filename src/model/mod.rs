@@ -2,6 +2,7 @@
 
 mod bookkeeping;
 mod catalog;
+mod cause;
 mod configuration;
 mod constraint;
 mod decision;
@@ -19,14 +20,15 @@ mod work;
 
 pub use bookkeeping::{Bookkeeping, Implementation, SWITCHES, Switch};
 pub use catalog::{Catalog, FileId, Origin, Skipped};
+pub use cause::{Cause, Unserved, WaitPart};
 pub use configuration::{Configuration, Defaults, Element, Properties, Property};
 pub use constraint::{Constraint, ConstraintRule, HostMode, Tier};
 pub use decision::{Action, Decision, StageLabel};
 pub use error::{Error, ErrorKind, Place, Result, require_known_version, suggestion};
 pub use event::{AppSpec, Durations, Event, EventKind, Events, NodeSpec, Placement, StageSpec};
 pub use observer::{
-    AppOutcome, AppState, Both, Cause, Consumption, Ending, Needs, Observer, Operation, OperationKind,
-    QueueSample, RunEnd, Totals, Unserved, WaitPart,
+    AppOutcome, AppState, Both, Consumption, Ending, Needs, Observer, Operation, OperationKind, QueueSample,
+    RunEnd, Totals,
 };
 pub(crate) use prefetch::prefetch;
 pub use refusal::{Refusal, Rejection};
