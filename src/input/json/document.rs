@@ -14,7 +14,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner};
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
 
-use super::typed;
+use super::{frames, typed};
 use crate::model::{Error, Place, Result};
 
 /// The help for a file that ends too early.
@@ -22,11 +22,36 @@ pub const CUT_SHORT: &str = "is the file cut short?";
 /// A syntax tree takes many times the memory of its text, so a longer text gets none.
 const MOST_TREE_BYTES: usize = 64 << 20;
 
-/// Reads a whole file's text, which may have comments and trailing commas.
+/// Reads a whole file's text, which may have comments, trailing commas and `800.0` for a whole number.
 pub fn parse<T: DeserializeOwned>(text: &str, file: &Place) -> Result<T> {
     let json = plain(text);
     serde_json::from_str(&json)
-        .map_err(|refusal| diagnose(&json, &refusal, PhantomData::<T>).placed(text, &file.position(1, 1)))
+        .or_else(|_| reread(&frames::with_whole_numbers(&json), text, || file.position(1, 1), PhantomData))
+}
+
+/// Reads an object that `serde_json` has refused once more, as the row of a data frame, or says why it cannot.
+#[cold]
+pub fn reread_row<T, S: Copy + for<'de> DeserializeSeed<'de, Value = T>>(
+    text: &str,
+    start: impl FnOnce() -> Place,
+    seed: S,
+) -> Result<T> {
+    reread(&frames::with_whole_numbers(&frames::without_nulls(text)), text, start, seed)
+}
+
+/// Reads `json`, which was made from the text `written`.
+fn reread<T, S: Copy + for<'de> DeserializeSeed<'de, Value = T>>(
+    json: &str,
+    written: &str,
+    start: impl FnOnce() -> Place,
+    seed: S,
+) -> Result<T> {
+    let mut input = serde_json::Deserializer::from_str(json);
+    seed.deserialize(&mut input).and_then(|value| input.end().map(|()| value)).map_err(|refusal| {
+        // `1e5` takes more bytes when it is spelt out, which moves all that follows.
+        let shown = if json.len() == written.len() { written } else { json };
+        diagnose(&uncommented(json), &refusal, seed).placed(shown, &start())
+    })
 }
 
 /// Why `serde_json` refused to read `text`, which begins at `start`, with `seed`.

@@ -195,6 +195,7 @@ pub trait Fields: Default {
 }
 
 /// Reads [`Fields`], without the buffering that serde's `flatten` needs.
+#[derive(Default)]
 pub struct Object<T>(pub T);
 
 impl<'de, T: Fields> Deserialize<'de> for Object<T> {

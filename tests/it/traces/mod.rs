@@ -2,10 +2,12 @@
 
 mod commands;
 mod damage;
+mod data_frames;
 mod events;
 mod files;
 mod formats;
 mod job_table;
+mod rest;
 
 use std::path::PathBuf;
 
@@ -26,6 +28,11 @@ fn samples() -> Vec<PathBuf> {
 
 fn sample(name: &str) -> String {
     std::fs::read_to_string(checkout("traces").join(name)).unwrap()
+}
+
+/// A file of `tests/faults/files`.
+fn fault(name: &str) -> Vec<u8> {
+    std::fs::read(checkout("tests/faults/files").join(name)).unwrap()
 }
 
 /// Files as the lines of an event trace.

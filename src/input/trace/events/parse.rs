@@ -115,9 +115,10 @@ pub fn line(
 ) -> Result<(Millis, EventKind), Error> {
     let mut input = serde_json::Deserializer::from_str(text);
     let event = input.deserialize_map(Line(catalog)).and_then(|event| input.end().map(|()| event));
-    event.map_err(|refusal| json::explain(text, &place(), &refusal, Line(catalog)))
+    event.or_else(|_| json::reread_row(text, place, Line(catalog)))
 }
 
+#[derive(Clone, Copy)]
 struct Line<'a>(&'a Catalog);
 seed!(Line<'_>, deserialize_map);
 

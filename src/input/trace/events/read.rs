@@ -85,11 +85,11 @@ pub fn open(source: &mut TraceFile, catalog: &Catalog) -> Result<Trace> {
 fn last_ms(path: &Path) -> Option<Millis> {
     #[derive(serde::Deserialize)]
     struct Timed {
-        at_ms: Millis,
+        at_ms: f64,
     }
     let (mut file, mut tail) = (File::open(path).ok()?, Vec::new());
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
     file.read_to_end(&mut tail).ok()?;
     let line = tail.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
-    serde_json::from_slice(line).ok().map(|line: Timed| line.at_ms)
+    serde_json::from_slice(line).ok().map(|line: Timed| line.at_ms as Millis)
 }
