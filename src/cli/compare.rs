@@ -51,8 +51,11 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     comparison_sheets::write(&folder, &comparison)?;
     screen::show(&document)?;
     args.destination.finish(folder)?;
+    if document.failed {
+        return Ok(false);
+    }
     for (contender, variant) in study.contenders.iter().zip(&comparison.variants) {
         variant.outcome.require_admissions().map_err(|error| contender.blame(error))?;
     }
-    Ok(!document.failed)
+    Ok(true)
 }

@@ -122,9 +122,10 @@ pub(super) fn begin(
     shard: Shard,
 ) -> Result<(Folder, Journal)> {
     destination.out.iter().filter(|_| destination.force).try_for_each(|out| sweep::release(out))?;
-    // Taken up again at once, because finished runs are worth keeping whatever happens later.
-    let path = destination.claim(&format!("{}-sweep", definition.name))?.path().to_owned();
-    Ok((Folder::resume(&path)?, Journal::open(&path.join(JOURNAL), definition, shard)?))
+    // Finished runs are worth keeping whatever happens later.
+    let folder = destination.claim(&format!("{}-sweep", definition.name))?.kept();
+    let journal = Journal::open(&folder.path().join(JOURNAL), definition, shard)?;
+    Ok((folder, journal))
 }
 
 fn submission(args: &Args) -> Result<Submission> {

@@ -26,6 +26,13 @@ pub(super) fn allocations() -> u64 {
     ALLOCATIONS.get()
 }
 
+/// Whether [`CountingAllocator`] is this program's allocator.
+pub(crate) fn counts_allocations() -> bool {
+    let before = allocations();
+    drop(std::hint::black_box(Box::new(0_u8)));
+    allocations() > before
+}
+
 #[inline]
 fn count() {
     ALLOCATIONS.set(ALLOCATIONS.get() + 1);

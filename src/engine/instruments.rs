@@ -1,9 +1,10 @@
 //! Measuring the scheduler: the clock and the work counters.
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use super::allocator::allocations;
-use crate::model::{Counter, OperationKind, Totals, Work};
+use crate::model::{Counter, Observer, OperationKind, Totals, Work};
 
 /// Reading the clock costs as much as a short heartbeat. So where only the summary wants latencies,
 /// this many operations of each kind are timed, and after that one in a stride. The stride is prime,
@@ -73,5 +74,43 @@ impl Stopwatch {
         let latency_ns = self.started.map_or(0, |started| started.elapsed().as_nanos() as u64);
         work.add(Counter::HEAP_ALLOCATIONS, allocations() - self.allocations);
         latency_ns
+    }
+}
+
+/// The time of the calls into a policy that are part of no operation, such as `interest` and `next_timer`.
+/// They are usually shorter than a reading of the clock, so they are timed only on request.
+#[derive(Debug, Default)]
+pub(super) struct Interludes {
+    pub are_timed: bool,
+    total_ns: Cell<u64>,
+}
+
+impl Interludes {
+    #[inline(always)]
+    pub fn start(&self) -> Option<Instant> {
+        self.are_timed.then(Instant::now)
+    }
+
+    #[inline(always)]
+    pub fn stop(&self, started: Option<Instant>) {
+        if let Some(started) = started {
+            self.total_ns.set(self.total_ns.get() + started.elapsed().as_nanos() as u64);
+        }
+    }
+
+    #[inline(always)]
+    pub fn time<T>(&self, call: impl FnOnce() -> T) -> T {
+        let started = self.start();
+        let answer = call();
+        self.stop(started);
+        answer
+    }
+
+    /// Hands over the time since the last report.
+    #[inline(always)]
+    pub fn report(&self, observer: &mut dyn Observer) {
+        if self.are_timed {
+            observer.interlude(self.total_ns.take());
+        }
     }
 }

@@ -143,7 +143,7 @@ pub enum Interest<'a> {
 }
 
 /// The fixed facts about a policy.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Traits {
     /// It places containers in its timer, so that is what is recorded as a heartbeat.
     pub works_in_rounds: bool,
@@ -157,22 +157,12 @@ pub struct Traits {
     /// ticks that matter. A run that delivers every heartbeat delivers every tick too.
     pub tick_ms: Option<Millis>,
     /// The longest that it may go without a decision and still make one, if the cluster stays as
-    /// it is. After that a run with nothing else to come has ended.
-    pub patience_ms: Millis,
+    /// it is. After that a run with nothing else to come has ended. Without it, a policy that wants
+    /// every heartbeat and leaves a request waiting beside room for it has its run cut off, after
+    /// ten minutes to a day.
+    pub patience_ms: Option<Millis>,
+    /// It decides in another process, whose heap allocations cannot be counted.
+    pub is_program: bool,
     /// The names of its [own counters](crate::model::Counter::own).
     pub counters: Vec<String>,
-}
-
-impl Default for Traits {
-    fn default() -> Self {
-        Self {
-            works_in_rounds: false,
-            counts_memory_only: false,
-            takes_constraints: false,
-            takes_resizes: false,
-            tick_ms: None,
-            patience_ms: 60_000,
-            counters: Vec::new(),
-        }
-    }
 }

@@ -159,7 +159,7 @@ impl<'a> Reporter<'a> {
         live.sort_unstable();
         let mut groups = BTreeMap::<Cause, Unserved>::new();
         // Work that is only cut off by the end of the workload is not stuck.
-        let stuck = matches!(ending, Ending::Settled | Ending::Livelock);
+        let stuck = matches!(ending, Ending::Settled | Ending::Livelock | Ending::CutOff);
         for (_, id) in live {
             let app = &cluster.apps[id];
             if let Some((_, request)) = app.open_requests().next().filter(|_| stuck) {

@@ -3,6 +3,7 @@
 use super::actions::Actions;
 use super::cluster::Cluster;
 use super::ids::{AppId, ContainerId, NodeId, RequestId};
+use super::instruments::Interludes;
 use super::policy::{Change, Policy, Traits};
 use super::step::{Appointment, Effect, News, StepLog};
 use crate::model::{Action, AppState, Millis, NodeSpec, Rejection, Result};
@@ -24,6 +25,7 @@ pub(super) struct ResourceManager {
     pub policy: Box<dyn Policy>,
     pub policy_name: String,
     pub traits: Traits,
+    pub interludes: Interludes,
     /// Whether heartbeats that can change nothing are skipped.
     skips_idle: bool,
     /// The apps that have just lost their masters.
@@ -40,6 +42,7 @@ impl ResourceManager {
             policy,
             policy_name,
             traits,
+            interludes: Interludes::default(),
             skips_idle,
             masterless: Vec::new(),
         }

@@ -8,6 +8,7 @@ use super::instruments::{Instruments, Stopwatch};
 use super::master::Launcher;
 use super::masters::Masters;
 use super::moment::Moment;
+use super::patience::Patience;
 use super::policy::Policy;
 use super::reporter::Reporter;
 use super::resize;
@@ -35,6 +36,8 @@ pub struct EngineOptions {
     pub checks_skipping: bool,
     /// Leave the wall clock alone, which is a little faster. Every latency is then 0.
     pub untimed: bool,
+    /// Time the calls into the policy between operations too, for [`Observer::interlude`].
+    pub times_interludes: bool,
     /// Check every running total against a recount after each step. Slow; for tests.
     pub audits: bool,
     /// Split these apps' waits by cause.
@@ -55,6 +58,7 @@ pub(crate) struct Simulation<'a> {
     instruments: Instruments,
     reporter: Reporter<'a>,
     stall: Stall,
+    patience: Patience,
     /// The containers, with their serials, that the present heartbeat reports as finished.
     finished: Vec<(ContainerId, u64)>,
     audits: bool,
@@ -81,7 +85,8 @@ impl<'a> Simulation<'a> {
         observer: &'a mut dyn Observer,
     ) -> Result<Self> {
         let skips_idle = !options.every_heartbeat && options.work_costs.is_empty();
-        let manager = ResourceManager::new(cluster, policy, policy_name, skips_idle);
+        let mut manager = ResourceManager::new(cluster, policy, policy_name, skips_idle);
+        manager.interludes.are_timed = options.times_interludes;
         let own = &manager.traits.counters;
         if own.len() > Counter::MAX_OWN {
             let cause = format!("policy `{policy_name}` has more than {} counters", Counter::MAX_OWN);
@@ -101,6 +106,7 @@ impl<'a> Simulation<'a> {
             instruments: Instruments::new(observer.needs().operations || !skips_idle, options.untimed),
             reporter: Reporter::new(observer, options.sample_interval_ms, options.explain),
             stall: Stall::default(),
+            patience: Patience::of(&manager.traits),
             finished: Vec::new(),
             audits: options.audits,
             manager,
@@ -170,6 +176,7 @@ impl<'a> Simulation<'a> {
             }
             self.end_step()?;
         };
+        self.manager.interludes.report(self.reporter.observer);
         let totals = self.instruments.totals(&mut self.manager.cluster.work);
         let end = self.reporter.end(&mut self.manager, ending, totals)?;
         let scheduler_busy = self.agenda.backlog.as_ref().map(|backlog| backlog.busy_part(end.end_ms));
@@ -183,8 +190,10 @@ impl<'a> Simulation<'a> {
             Some(Ending::Drained)
         } else if preemptions >= LIVELOCK.0 && length_ms > LIVELOCK.1 + 2 * longest_task_ms {
             Some(Ending::Livelock)
+        } else if self.agenda.is_settled(&self.manager, &self.masters, next_ms, self.patience.wait_ms) {
+            self.patience.run_out(&mut self.manager)
         } else {
-            self.agenda.is_settled(&self.manager, &self.masters, next_ms).then_some(Ending::Settled)
+            None
         }
     }
 
@@ -324,11 +333,16 @@ impl<'a> Simulation<'a> {
 
     #[inline(never)]
     fn react_to_scheduler(&mut self) -> Result<()> {
-        // Apps with nothing to say make no call on the scheduler that is worth a clock reading.
-        let any_calls = self.masters.tell_news(&mut self.manager)?;
-        let stopwatch = any_calls.then(|| self.start(OperationKind::AppUpdated));
+        if self.masters.tell_news(&mut self.manager)? {
+            let stopwatch = self.start(OperationKind::AppUpdated);
+            self.masters.react(&mut self.manager)?;
+            return self.stop(&stopwatch, None);
+        }
+        // Apps with nothing to say make no operation, but the policy still hears that they reacted.
+        let started = self.manager.interludes.start();
         self.masters.react(&mut self.manager)?;
-        stopwatch.map_or(Ok(()), |stopwatch| self.stop(&stopwatch, None))
+        self.manager.interludes.stop(started);
+        Ok(())
     }
 
     #[inline(always)]
@@ -339,12 +353,13 @@ impl<'a> Simulation<'a> {
 
     #[inline(always)]
     fn stop(&mut self, stopwatch: &Stopwatch, node: Option<NodeId>) -> Result<()> {
-        let ResourceManager { cluster, step, .. } = &self.manager;
+        let ResourceManager { cluster, step, interludes, .. } = &self.manager;
         let (latency_ns, time_ms) = (stopwatch.stop(&cluster.work), cluster.now_ms());
         if stopwatch.stands_for == 0 {
             return Ok(());
         }
         self.agenda.backlog.iter_mut().for_each(|backlog| backlog.charge(time_ms, &cluster.work));
+        interludes.report(self.reporter.observer);
         self.reporter.observer.operation(&Operation {
             kind: stopwatch.kind,
             time_ms,

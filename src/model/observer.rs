@@ -26,6 +26,10 @@ pub trait Observer {
         Ok(())
     }
 
+    /// The policy's time outside any operation, since the last one. Only a run that is asked to time
+    /// that calls this: before each operation, and at its end.
+    fn interlude(&mut self, latency_ns: u64) {}
+
     /// A row of the decision log.
     fn decision(&mut self, decision: &Decision<'_>) -> Result<()> {
         Ok(())
@@ -81,6 +85,11 @@ impl<A: Observer + ?Sized, B: Observer + ?Sized> Observer for Both<'_, A, B> {
 
     fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
         self.0.operation(operation).and_then(|()| self.1.operation(operation))
+    }
+
+    fn interlude(&mut self, latency_ns: u64) {
+        self.0.interlude(latency_ns);
+        self.1.interlude(latency_ns);
     }
 
     fn decision(&mut self, decision: &Decision<'_>) -> Result<()> {
@@ -258,6 +267,8 @@ pub enum Ending {
     Livelock,
     /// An observer stopped it.
     Stopped,
+    /// A policy that may act on time alone left a request waiting beside room for it for too long.
+    CutOff,
 }
 
 /// What the engine counts exactly, whatever its observers need.

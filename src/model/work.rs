@@ -28,9 +28,12 @@ impl Counter {
     /// Nodes examined in a search for a place or for victims.
     pub const NODES_EXAMINED: Self = Self(10);
 
+    /// The one counter that a run may be unable to measure. Its results then leave it out.
+    pub const HEAP_ALLOCATIONS_NAME: &'static str = "heap_allocations";
+
     /// The names of the built-in counters, in the order of [`Work::counts`].
     pub const NAMES: [&'static str; 11] = [
-        "heap_allocations",
+        Self::HEAP_ALLOCATIONS_NAME,
         "comparisons",
         "queue_visits",
         "apps_scanned",

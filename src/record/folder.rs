@@ -1,5 +1,5 @@
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -11,6 +11,8 @@ const MARKER: &str = "INCOMPLETE";
 const MARKER_TEXT: &str = "yarnsim has not finished writing this folder. Do not rely on the files in it.\n";
 const FAILED_TEXT: &str =
     "The command that was writing this folder failed. Do not rely on the files in it.\n";
+const JOURNAL: &str = "runs.jsonl";
+const DRAFT: [&str; 2] = [".yarnsim-", ".partial"];
 const DEFAULT_PARENT: &str = "reports/runs";
 
 /// Every result folder holds the marker, a sweep's journal, or a JSON file with one of these stems.
@@ -19,22 +21,100 @@ const INDEXES: [&str; 6] = ["summary", "compare", "check", "plan", "explain", "s
 const OTHER_FILES: &str =
     "heartbeats apps queues decisions report growth means runs jobruntime realtimetrack";
 
-fn is_index(file: &Path) -> bool {
-    let mut names = INDEXES.iter().map(|stem| format!("{stem}.json"));
-    file.ends_with(MARKER) || file.ends_with("runs.jsonl") || names.any(|name| file.ends_with(name))
+fn indexes(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    INDEXES.iter().map(move |stem| folder.join(format!("{stem}.json")))
 }
 
 fn is_ours(file: &Path) -> bool {
     let [stem, extension] = [file.file_stem(), file.extension()].map(Option::unwrap_or_default);
-    INDEXES.into_iter().chain(OTHER_FILES.split(' ')).chain([MARKER]).any(|known| stem == known)
-        && ["", "json", "jsonl", "csv", "html", "md", "xml"].iter().any(|known| extension == *known)
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(DRAFT[0]) && name.ends_with(DRAFT[1])
+        || INDEXES.into_iter().chain(OTHER_FILES.split(' ')).any(|known| stem == known)
+            && ["", "json", "jsonl", "csv", "html", "md", "xml"].iter().any(|known| extension == *known)
 }
 
-/// A folder of results. It holds a file named `INCOMPLETE` from its creation until
-/// [`finish`](Self::finish), so a run that is cut short cannot pass for a whole one.
+/// The files in a folder but its marker, if they may all be removed.
+fn removable(path: &Path, replace: bool, was_marked: bool) -> Result<Vec<PathBuf>> {
+    let failed = |error| Error::io(path, error);
+    let files = fs::read_dir(path).map_err(failed)?.map_ok(|entry| entry.path());
+    let files: Vec<_> = files.filter_ok(|file| !file.ends_with(MARKER)).try_collect().map_err(failed)?;
+    if !files.is_empty() && !replace {
+        return Err(Error::io(path, "the folder is not empty")
+            .help("choose another --out, or pass --force to replace earlier results"));
+    }
+    // A lone `apps.csv` or `plan.md` is more likely the user's own.
+    let is_results = was_marked || indexes(path).chain([path.join(JOURNAL)]).any(|index| index.exists());
+    if let Some(foreign) = files.iter().find(|file| !is_results || !is_ours(file) || file.is_dir()) {
+        let cause = "this is not one of yarnsim's results, so its folder is not replaced";
+        return Err(Error::io(foreign, cause).help("choose another --out"));
+    }
+    Ok(files)
+}
+
+fn in_use(path: &Path) -> Error {
+    Error::io(path, "another command is using this folder right now")
+        .help("wait for it to end, or choose another --out")
+}
+
+/// A folder's marker, locked by this command. The system lets go of the lock however the command ends.
+#[derive(Debug)]
+struct Marker {
+    file: File,
+    /// What it said, if it was there before.
+    earlier_text: Option<String>,
+    /// Some cluster file systems have no locks, and commands must still run there.
+    is_locked: bool,
+}
+
+impl Marker {
+    fn take(folder: &Path) -> Result<Self> {
+        let path = folder.join(MARKER);
+        let failed = |error| Error::io(&path, error);
+        let (file, is_new) = match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                (File::options().read(true).write(true).open(&path).map_err(failed)?, false)
+            }
+            created => (created.map_err(failed)?, true),
+        };
+        let locked = file.try_lock();
+        // Its holder may have finished, and removed it, between our opening and our locking it.
+        if matches!(locked, Err(TryLockError::WouldBlock)) || is_removed(&file) {
+            return Err(in_use(folder));
+        }
+        let earlier_text = (!is_new).then(|| std::io::read_to_string(&file).unwrap_or_default());
+        Ok(Self { file, earlier_text, is_locked: locked.is_ok() })
+    }
+
+    /// Whether it is that of a command that failed, or was interrupted or killed.
+    fn is_abandoned(&self) -> bool {
+        self.earlier_text
+            .as_ref()
+            .is_some_and(|text| text == FAILED_TEXT || self.is_locked && text == MARKER_TEXT)
+    }
+
+    fn say(&mut self, text: &str) -> std::io::Result<()> {
+        self.file.rewind()?;
+        self.file.write_all(text.as_bytes())?;
+        self.file.set_len(text.len() as u64)
+    }
+}
+
+#[cfg(unix)]
+fn is_removed(file: &File) -> bool {
+    file.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) == 0)
+}
+
+#[cfg(not(unix))]
+fn is_removed(_: &File) -> bool {
+    false
+}
+
+/// A folder of results, which no other command can write meanwhile. It holds a file named `INCOMPLETE`
+/// from its creation until [`finish`](Self::finish), so a run that is cut short cannot pass for a whole one.
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
+    marker: Marker,
     /// Whether it holds nothing worth keeping if it is dropped now.
     disposable: bool,
 }
@@ -43,42 +123,37 @@ impl Drop for Folder {
     fn drop(&mut self) {
         if self.disposable {
             // If even this fails, the marker that is there already says enough.
-            let _ = fs::write(self.path.join(MARKER), FAILED_TEXT);
+            let _ = self.marker.say(FAILED_TEXT);
         }
     }
 }
 
 impl Folder {
-    /// Claims a new or empty folder or that of a command that failed. With `replace`, it may hold
-    /// earlier results, but nothing else.
+    /// Claims a new or empty folder or that of a command that did not finish, but for a sweep's. With
+    /// `replace`, it may hold earlier results, but nothing else.
     pub fn create(path: &Path, replace: bool) -> Result<Self> {
-        let failed = |error| Error::io(path, error);
-        fs::create_dir_all(path).map_err(failed)?;
-        let replace =
-            replace || fs::read(path.join(MARKER)).is_ok_and(|marker| marker == FAILED_TEXT.as_bytes());
-        let entries = fs::read_dir(path).map_err(failed)?;
-        let earlier: Vec<_> = entries.map_ok(|entry| entry.path()).try_collect().map_err(failed)?;
-        if !earlier.is_empty() && !replace {
-            return Err(Error::io(path, "the folder is not empty")
-                .help("choose another --out, or pass --force to replace earlier results"));
+        fs::create_dir_all(path).map_err(|error| Error::io(path, error))?;
+        // A folder that is refused anyway is not marked, even for a moment.
+        if !path.join(MARKER).exists() {
+            removable(path, replace, false)?;
         }
-        // A lone `apps.csv` or `plan.md` is more likely the user's own.
-        let is_results = earlier.iter().any(|file| is_index(file));
-        if let Some(foreign) = earlier.iter().find(|file| !is_results || !is_ours(file) || file.is_dir()) {
-            let cause = "this is not one of yarnsim's results, so its folder is not replaced";
-            return Err(Error::io(foreign, cause).help("choose another --out"));
+        let mut marker = Marker::take(path)?;
+        let was_marked = marker.earlier_text.is_some();
+        let replace = replace || marker.is_abandoned() && !path.join(JOURNAL).exists();
+        let is_being_read = indexes(path).any(|index| {
+            let file = File::options().write(true).open(index);
+            file.is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+        });
+        let earlier = if is_being_read { Err(in_use(path)) } else { removable(path, replace, was_marked) };
+        if earlier.is_err() && !was_marked {
+            fs::remove_file(path.join(MARKER)).map_err(|error| Error::io(path, error))?;
         }
-        let mut folder = Self { path: path.to_owned(), disposable: false };
-        // Of two runs that race for one empty folder, only one can create the marker.
-        if !replace {
-            folder.file(MARKER)?;
+        let earlier = earlier?;
+        marker.say(MARKER_TEXT).map_err(|error| Error::io(path, error))?;
+        for file in earlier {
+            fs::remove_file(&file).map_err(|error| Error::io(file, error))?;
         }
-        fs::write(path.join(MARKER), MARKER_TEXT).map_err(failed)?;
-        for file in earlier.iter().filter(|file| !file.ends_with(MARKER)) {
-            fs::remove_file(file).map_err(|error| Error::io(file, error))?;
-        }
-        folder.disposable = true;
-        Ok(folder)
+        Ok(Self { path: path.to_owned(), marker, disposable: true })
     }
 
     /// Claims the first of `reports/runs/NAME-1`, `NAME-2` and so on that does not exist.
@@ -99,8 +174,20 @@ impl Folder {
 
     /// Takes up an existing folder again, to add to it. What it holds is kept even if the command fails.
     pub fn resume(path: &Path) -> Result<Self> {
-        fs::write(path.join(MARKER), MARKER_TEXT).map_err(|error| Error::io(path, error))?;
-        Ok(Self { path: path.to_owned(), disposable: false })
+        let mut marker = Marker::take(path)?;
+        marker.say(MARKER_TEXT).map_err(|error| Error::io(path, error))?;
+        Ok(Self { path: path.to_owned(), marker, disposable: false })
+    }
+
+    /// From now on, what it holds is kept even if the command fails.
+    pub fn kept(mut self) -> Self {
+        self.disposable = false;
+        self
+    }
+
+    /// Keeps other commands from replacing a finished folder, until what this gives is dropped.
+    pub fn keep_from_replacement(path: &Path) -> Vec<File> {
+        indexes(path).flat_map(File::open).filter(|file| file.lock_shared().is_ok()).collect()
     }
 
     /// Refuses a folder whose command did not finish.
@@ -147,10 +234,7 @@ impl Folder {
 pub fn draft_of(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     // Unlike tempfile's own, a file made this way has the user's usual permissions.
     let create = |path: &Path| File::create_new(path);
-    tempfile::Builder::new()
-        .prefix(".yarnsim-")
-        .suffix(".partial")
-        .make_in(path.parent().unwrap_or(path), create)
+    tempfile::Builder::new().prefix(DRAFT[0]).suffix(DRAFT[1]).make_in(path.parent().unwrap_or(path), create)
 }
 
 /// Creates or replaces any file, whole or not at all.

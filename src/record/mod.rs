@@ -1,5 +1,6 @@
 //! Observers of a run, the result folder that they fill, and the catalogue of figures.
 
+mod checksum;
 pub mod comparison;
 pub(crate) mod comparison_sheets;
 mod distribution;
@@ -8,6 +9,7 @@ mod fairness;
 pub mod figures;
 mod folder;
 pub(crate) mod gate;
+mod integrity;
 pub mod plan;
 pub(crate) mod queue_names;
 mod recorder_thread;
@@ -22,6 +24,7 @@ pub mod sweep;
 mod tables;
 mod tally;
 
+pub use checksum::Checksum;
 pub(crate) use distribution::Distribution;
 pub use distribution::Spread;
 pub(crate) use folder::{Folder, draft_of, write_whole};

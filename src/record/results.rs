@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::comparison::Comparison;
 use super::explanation::Explanation;
 use super::folder::Folder;
+use super::integrity::require_lengths;
 use super::plan::Plan;
 use super::summary::Summary;
 use super::sweep::Sweep;
@@ -54,7 +55,8 @@ impl Results {
             Ok(Self::Plan(plan))
         } else if let Some(sweep) = json(folder, "sweep.json")? {
             Ok(Self::Sweep(sweep))
-        } else if let Some(summary) = json(folder, "summary.json")? {
+        } else if let Some(summary) = json::<Box<Summary>>(folder, "summary.json")? {
+            require_lengths(folder, &summary.checksums)?;
             Ok(Self::Run(summary, json(folder, Explanation::FILE)?))
         } else {
             Err(Place::file(folder)

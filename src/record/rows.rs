@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use super::integrity::Contents;
 use crate::model::{Error, Millis, Place, Result};
 
 const BUFFER_BYTES: usize = 1 << 18;
@@ -48,29 +49,37 @@ pub struct HeartbeatRow {
 /// Hands over each row of a folder's `apps.csv`.
 pub fn read_apps(folder: &Path, mut take: impl FnMut(AppRow<'_>)) -> Result<()> {
     let columns = ["app", "queue", "user", "state", "submitted_ms", "wait_ms", "completion_ms"];
-    read(&folder.join("apps.csv"), columns, |[app, queue, user, state, submitted, wait, completion]| {
+    let (path, contents) = (folder.join("apps.csv"), Contents::with_whole(folder, "apps.csv")?);
+    let rows = read(&path, columns, |[app, queue, user, state, submitted, wait, completion]| {
         let (submitted_ms, wait_ms) = (number(submitted)?, number(wait)?);
         take(AppRow { app, queue, user, state, submitted_ms, wait_ms, completion_ms: optional(completion)? });
         Ok(())
-    })
+    })?;
+    contents.require_apps(&path, rows)
 }
 
 /// Hands over each row of a folder's `queues.csv`.
 pub fn read_queues(folder: &Path, mut take: impl FnMut(QueueRow<'_>)) -> Result<()> {
     let columns = ["time_ms", "queue", "resource", "usage", "demand", "share"];
-    read(&folder.join("queues.csv"), columns, |[time, queue, resource, usage, demand, share]| {
+    let (path, contents) = (folder.join("queues.csv"), Contents::with_whole(folder, "queues.csv")?);
+    let mut root_has_demand = false;
+    read(&path, columns, |[time, queue, resource, usage, demand, share]| {
         let (time_ms, usage, demand) = (number(time)?, number(usage)?, number(demand)?);
+        if (queue, resource) == ("root", "memory_mb") {
+            root_has_demand = demand > 0;
+        }
         take(QueueRow { time_ms, queue, resource, usage, demand, share: optional(share)? });
         Ok(())
-    })
+    })?;
+    contents.require_last_samples(&path, root_has_demand)
 }
 
-/// Hands over each row's cells in the named columns.
+/// Hands over each row's cells in the named columns, and gives the number of rows.
 fn read<const N: usize>(
     path: &Path,
     names: [&str; N],
     mut take: impl FnMut([&str; N]) -> Result<()>,
-) -> Result<()> {
+) -> Result<u64> {
     let (failed, file) = (|error| Error::io(path, error), Place::file(path));
     let mut reader =
         csv::ReaderBuilder::new().buffer_capacity(BUFFER_BYTES).from_path(path).map_err(failed)?;
@@ -85,7 +94,7 @@ fn read<const N: usize>(
         take(columns.map(|column| &row[column]))
             .map_err(|error| error.at(&file.line(row.position().map_or(0, csv::Position::line))))?;
     }
-    Ok(())
+    Ok(reader.position().record().saturating_sub(1))
 }
 
 fn number(cell: &str) -> Result<u64> {
@@ -99,7 +108,7 @@ fn optional(cell: &str) -> Result<Option<u64>> {
 /// Hands over each row of a folder's `heartbeats.csv`. There can be a billion, so it leaves the counters
 /// unread, which a general CSV reader cannot do.
 pub fn read_heartbeats(folder: &Path, mut take: impl FnMut(HeartbeatRow)) -> Result<()> {
-    let path = &folder.join("heartbeats.csv");
+    let (path, contents) = (&folder.join("heartbeats.csv"), Contents::with_whole(folder, "heartbeats.csv")?);
     let failed = |error| Error::io(path, error);
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, File::open(path).map_err(failed)?);
     let mut row = Vec::new();
@@ -108,7 +117,9 @@ pub fn read_heartbeats(folder: &Path, mut take: impl FnMut(HeartbeatRow)) -> Res
     if !row.starts_with(HEARTBEAT_HEADER) {
         return Err(damaged(1));
     }
-    for line in 2.. {
+    let mut line = 1;
+    loop {
+        line += 1;
         let buffered = reader.fill_buf().map_err(failed)?;
         let whole =
             memchr::memchr(b'\n', buffered).and_then(|end| Some((end, heartbeat_row(&buffered[..end])?)));
@@ -127,7 +138,7 @@ pub fn read_heartbeats(folder: &Path, mut take: impl FnMut(HeartbeatRow)) -> Res
             }
         }
         if row.is_empty() {
-            break;
+            return contents.require_heartbeats(path, line - 2);
         }
         if let (Some(first), Some(last)) = (memchr::memchr(b'"', &row), memchr::memrchr(b'"', &row))
             && first < last
@@ -136,7 +147,6 @@ pub fn read_heartbeats(folder: &Path, mut take: impl FnMut(HeartbeatRow)) -> Res
         }
         take(heartbeat_row(&row).ok_or_else(|| damaged(line))?);
     }
-    Ok(())
 }
 
 #[inline]

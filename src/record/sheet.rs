@@ -3,6 +3,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
+use super::checksum::{Checksum, Summing};
 use super::folder::Folder;
 use crate::model::{Error, Result};
 
@@ -15,15 +16,21 @@ pub struct Sheet {
     file: File,
     path: PathBuf,
     buffer: Vec<u8>,
+    sum: Option<Summing>,
 }
 
 impl Sheet {
     /// Creates a file in a result folder, whose columns are these, apart by blanks, and then `more`.
     pub fn create(folder: &Folder, name: &str, columns: &str, more: &[&str]) -> Result<Self> {
         let (path, buffer) = (folder.path().join(name), Vec::with_capacity(2 * BUFFER_BYTES));
-        let mut sheet = Self { file: folder.file(name)?, path, buffer };
+        let mut sheet = Self { file: folder.file(name)?, path, buffer, sum: None };
         columns.split_whitespace().chain(more.iter().copied()).fold(&mut sheet, Self::text).end_row()?;
         Ok(sheet)
+    }
+
+    /// Has it keep a checksum. Call this before the first row.
+    pub fn summed(self) -> Self {
+        Self { sum: Some(Summing::default()), ..self }
     }
 
     /// A whole number.
@@ -103,6 +110,7 @@ impl Sheet {
 
     fn flush(&mut self) -> Result<()> {
         self.file.write_all(&self.buffer).map_err(|error| Error::io(&self.path, error))?;
+        self.sum.iter_mut().for_each(|sum| sum.add(&self.buffer));
         self.buffer.clear();
         Ok(())
     }
@@ -110,5 +118,12 @@ impl Sheet {
     /// Writes what is left. Without this call, rows are lost.
     pub fn finish(mut self) -> Result<()> {
         self.flush()
+    }
+
+    /// As [`finish`](Self::finish), and gives the file's name and checksum if it kept one.
+    pub fn seal(mut self) -> Result<Option<(String, Checksum)>> {
+        self.flush()?;
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(self.sum.map(|sum| (name, sum.checksum())))
     }
 }

@@ -16,6 +16,8 @@ use crate::model::{
 const JOB_COLUMNS: &str = "JobID real_start_time real_end_time simulate_start_time simulate_end_time";
 const TRACK_FILE: &str = "realtimetrack.json";
 const MOST_TRACK_ROWS: u64 = 5_000_000;
+/// While nothing changes, only this many rows are written, and then the last before the next change.
+const MOST_REPEATS: u64 = 60;
 const MB_PER_GB: f64 = 1024.0;
 
 /// SLS's mean times in ms, each with the operations that it is taken over here.
@@ -36,7 +38,11 @@ pub struct SlsFiles {
     track: BufWriter<File>,
     track_path: PathBuf,
     interval_ms: Millis,
+    /// How many rows have been written, and the intervals that they reach over.
     rows: u64,
+    intervals: u64,
+    /// The interval in which the row last changed.
+    changed: u64,
     /// The row as it stands; it is repeated until a sample changes it.
     row: Map<String, Value>,
     /// For each kind of operation since the last row, their nanoseconds.
@@ -59,6 +65,8 @@ impl SlsFiles {
             track_path: folder.path().join(TRACK_FILE),
             interval_ms,
             rows: 0,
+            intervals: 0,
+            changed: 0,
             row: zeros.into_iter().map(|key| (key.into(), 0.into())).collect(),
             latencies: Default::default(),
         };
@@ -86,29 +94,38 @@ impl SlsFiles {
 
     /// Writes the rows that come before a time.
     fn track_until(&mut self, time_ms: Millis) -> Result<()> {
-        let rows = time_ms.div_ceil(self.interval_ms);
-        if rows > MOST_TRACK_ROWS {
+        let until = time_ms.div_ceil(self.interval_ms).min(self.changed + MOST_REPEATS);
+        (self.intervals..until).try_for_each(|interval| self.write_row(interval))
+    }
+
+    /// Ends a stretch of equal rows. Its last is always written, so that a line through them stays level.
+    fn track_to_change(&mut self, time_ms: Millis) -> Result<()> {
+        self.track_until(time_ms)?;
+        self.changed = time_ms.div_ceil(self.interval_ms);
+        if self.intervals < self.changed { self.write_row(self.changed - 1) } else { Ok(()) }
+    }
+
+    fn write_row(&mut self, interval: u64) -> Result<()> {
+        if self.rows == MOST_TRACK_ROWS {
             return Err(Error::io(&self.track_path, format!("more than {MOST_TRACK_ROWS} rows"))
                 .help("raise yarn.sls.metrics.record.interval.ms"));
         }
-        while self.rows < rows {
-            self.row.insert("time".into(), (self.rows * self.interval_ms).into());
-            let latencies = std::mem::take(&mut self.latencies);
-            for (name, kinds) in TIME_COSTS {
-                let sum = kinds.iter().map(|&kind| &latencies[kind as usize]).fold(Sum::default(), Sum::plus);
-                self.row.insert(format!("scheduler.{name}.timecost"), (sum.mean() / 1e6).into());
-            }
-            let row = serde_json::to_string(&self.row).map_err(Error::new)?;
-            writeln!(self.track, "{}{row}", if self.rows == 0 { '[' } else { ',' })
-                .map_err(|error| Error::io(&self.track_path, error))?;
-            self.rows += 1;
+        self.row.insert("time".into(), (interval * self.interval_ms).into());
+        let latencies = std::mem::take(&mut self.latencies);
+        for (name, kinds) in TIME_COSTS {
+            let sum = kinds.iter().map(|&kind| &latencies[kind as usize]).fold(Sum::default(), Sum::plus);
+            self.row.insert(format!("scheduler.{name}.timecost"), (sum.mean() / 1e6).into());
         }
+        let row = serde_json::to_string(&self.row).map_err(Error::new)?;
+        writeln!(self.track, "{}{row}", if self.rows == 0 { '[' } else { ',' })
+            .map_err(|error| Error::io(&self.track_path, error))?;
+        (self.rows, self.intervals) = (self.rows + 1, interval + 1);
         Ok(())
     }
 
     /// Writes what is left of a run that ended at `end_ms`.
     pub fn finish(mut self, end_ms: Millis) -> Result<()> {
-        self.track_until(end_ms.next_multiple_of(self.interval_ms) + 1)?;
+        self.track_to_change(end_ms.next_multiple_of(self.interval_ms) + 1)?;
         writeln!(self.track, "]")
             .and_then(|()| self.track.flush())
             .map_err(|error| Error::io(&self.track_path, error))?;
@@ -141,7 +158,7 @@ impl Observer for SlsFiles {
     }
 
     fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {
-        self.track_until(sample.time_ms)?;
+        self.track_to_change(sample.time_ms)?;
         match sample.share {
             Some(total) if sample.index == 0 => {
                 self.set_cluster(sample.apps, sample.containers, sample.usage, total)

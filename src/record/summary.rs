@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum::Checksum;
 use super::distribution::Spread;
 use crate::model::figures::counted;
 use crate::model::{
@@ -34,6 +35,9 @@ pub struct Summary {
     pub wall_ms: f64,
     pub notes: Vec<String>,
     pub skipped: Vec<Skipped>,
+    /// Of the tables that are the same on every run, by file name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub checksums: BTreeMap<String, Checksum>,
     pub repeat: Repeat,
 }
 
@@ -101,8 +105,15 @@ impl Outcome {
         self.stuck.iter().map(|group| group.apps).sum()
     }
 
-    /// A run that turns every app away has answered nothing, so it is an error.
+    /// A run that turns every app away has answered nothing, so it is an error. So is one that was cut off.
     pub(crate) fn require_admissions(&self) -> Result<()> {
+        if self.ending == Ending::CutOff {
+            return Err(Error::new("the run was cut off, since its policy had stopped placing containers")
+                .help(
+                    "if that is meant, say how long it can be quiet and still act: \
+                 --set yarnsim.external.patience=2h for a program, or Traits::patience_ms in Rust",
+                ));
+        }
         match self.rejections.iter().max_by_key(|(_, rejected)| rejected.apps) {
             Some((reason, rejected)) if self.apps.rejected == self.apps.submitted => {
                 Err(Error::new(rejected.describe(*reason)).about("every app was rejected"))

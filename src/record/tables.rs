@@ -1,4 +1,6 @@
-use super::{folder::Folder, sheet::Sheet};
+use std::collections::BTreeMap;
+
+use super::{checksum::Checksum, folder::Folder, sheet::Sheet};
 use crate::model::{
     AppOutcome, AppState, Catalog, Decision, Name, Needs, Observer, Operation, OperationKind, QueueSample,
     Result, StageLabel,
@@ -29,6 +31,7 @@ pub struct Tables<'a> {
     /// How many resource types each queue has had rows for.
     queue_types: Vec<usize>,
     counters: usize,
+    counts_allocations: bool,
     heartbeats: Option<Sheet>,
     decisions: Option<Sheet>,
     apps: Sheet,
@@ -37,8 +40,13 @@ pub struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     /// Opens the files. `catalog` is the run's.
-    pub fn create(folder: &'a Folder, choice: TableChoice, catalog: &Catalog) -> Result<Self> {
-        let sheet = |name, columns| Sheet::create(folder, name, columns, &[]);
+    pub fn create(
+        folder: &'a Folder,
+        choice: TableChoice,
+        catalog: &Catalog,
+        counts_allocations: bool,
+    ) -> Result<Self> {
+        let sheet = |name, columns| Sheet::create(folder, name, columns, &[]).map(Sheet::summed);
         Ok(Self {
             folder,
             choice,
@@ -46,6 +54,7 @@ impl<'a> Tables<'a> {
             resource_names: Vec::new(),
             queue_types: Vec::new(),
             counters: 0,
+            counts_allocations,
             heartbeats: None,
             decisions: choice.decisions.then(|| sheet("decisions.csv", DECISION_COLUMNS)).transpose()?,
             apps: sheet("apps.csv", APP_COLUMNS)?,
@@ -53,10 +62,10 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// Writes what is left.
-    pub fn finish(self) -> Result<()> {
+    /// Writes what is left, and gives the checksums by file name.
+    pub fn finish(self) -> Result<BTreeMap<String, Checksum>> {
         let sheets = [self.heartbeats, self.decisions, Some(self.apps), Some(self.queues)];
-        sheets.into_iter().flatten().try_for_each(Sheet::finish)
+        sheets.into_iter().flatten().filter_map(|sheet| sheet.seal().transpose()).collect()
     }
 }
 
@@ -81,7 +90,13 @@ impl Observer for Tables<'_> {
         };
         sheet.number(operation.time_ms).text(operation.node).number(operation.latency_ns);
         sheet.count(operation.allocated.into()).count(operation.released.into());
-        operation.work.counts().take(self.counters).fold(sheet, Sheet::count).end_row()
+        let mut counts = operation.work.counts().take(self.counters);
+        // Heap allocations come first.
+        match counts.next().filter(|_| self.counts_allocations) {
+            Some(allocations) => sheet.count(allocations),
+            None => sheet.blank(),
+        };
+        counts.fold(sheet, Sheet::count).end_row()
     }
 
     #[inline]

@@ -1,9 +1,11 @@
 use std::time::Instant;
 
-use crate::engine::{Cluster, EngineOptions, Launcher, Policy, Simulation, Watch};
+use crate::engine::{
+    Cluster, EngineOptions, Launcher, Policy, Simulation, Traits, Watch, counts_allocations,
+};
 use crate::input::read_ahead;
 use crate::input::scenario::{Scenario, Workload};
-use crate::model::{Both, Catalog, Error, Millis, Observer, OperationKind, Result};
+use crate::model::{Both, Catalog, Counter, Error, Millis, Observer, OperationKind, Result};
 use crate::policy::Registry;
 use crate::record::{Folder, InputFile, Repeat, Summary, TableChoice, Tables, Tally, on_recorder_thread};
 
@@ -14,6 +16,8 @@ pub struct RunOptions {
     pub every_heartbeat: bool,
     /// Leave the wall clock alone, which is a little faster. Every latency is then 0.
     pub untimed: bool,
+    /// Time the calls into the policy between operations too, for [`Observer::interlude`].
+    pub times_interludes: bool,
     /// Read the workload and write the results on threads of their own.
     pub threads: bool,
     /// Split these apps' waits by cause.
@@ -46,6 +50,7 @@ pub struct Run {
     policy_name: String,
     cluster: Cluster,
     policy: Box<dyn Policy>,
+    counts_allocations: bool,
     launcher: Launcher,
     workload: Workload,
     started: Instant,
@@ -68,6 +73,8 @@ impl Run {
         )?;
         let mut workload =
             scenario.events_for(policy.traits().takes_constraints, &configuration, &catalog)?;
+        let uncounted = why_allocations_are_uncounted(&policy.traits());
+        uncounted.inspect(|why| catalog.note(format!("heap_allocations is not measured: {why}")));
         // On a single core they would only get in the way of the clock.
         let threads =
             options.threads && std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
@@ -80,6 +87,7 @@ impl Run {
             policy_name,
             cluster,
             policy,
+            counts_allocations: uncounted.is_none(),
             launcher: registry.launcher(),
             workload,
             started,
@@ -109,9 +117,9 @@ impl Run {
         choice: TableChoice,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        let mut tables = Tables::create(folder, choice, self.catalog())?;
-        let summary = self.observed_by(&mut tables, observer)?;
-        tables.finish()?;
+        let mut tables = Tables::create(folder, choice, self.catalog(), self.counts_allocations)?;
+        let mut summary = self.observed_by(&mut tables, observer)?;
+        summary.checksums = tables.finish()?;
         folder.write_json("summary.json", &summary)?;
         Ok(summary)
     }
@@ -126,10 +134,21 @@ impl Run {
         tables: &mut (impl Observer + Send),
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        let Self { scenario, options, policy_name, cluster, policy, launcher, workload, started } = self;
+        let Self {
+            scenario,
+            options,
+            policy_name,
+            cluster,
+            policy,
+            counts_allocations,
+            launcher,
+            workload,
+            started,
+        } = self;
         let engine_options = EngineOptions {
             every_heartbeat: options.every_heartbeat,
             untimed: options.untimed,
+            times_interludes: options.times_interludes,
             explain: options.explain,
             master_heartbeat_ms: scenario.master_heartbeat.map(|interval| interval.0),
             sample_interval_ms: scenario.sample_interval.map(|interval| interval.0),
@@ -147,8 +166,11 @@ impl Run {
         } else {
             run(&mut Both(&mut recorders, observer))
         }?;
-        let (mut latencies_ns, [work, heartbeat_work]) =
-            (tally.latencies_ns(&end.totals), tally.work(&end.totals));
+        let mut latencies_ns = tally.latencies_ns(&end.totals);
+        let [work, heartbeat_work] = tally.work(&end.totals).map(|mut counts| {
+            counts.retain(|name, _| counts_allocations || name != Counter::HEAP_ALLOCATIONS_NAME);
+            counts
+        });
         let outcome = tally.outcome(end, &catalog);
         if let (0, Some(rows)) = (outcome.apps.submitted, catalog.skipped().first()) {
             return Err(Error::new(rows).about("no app of the workload can be used"));
@@ -171,6 +193,7 @@ impl Run {
             wall_ms: started.elapsed().as_micros() as f64 / 1000.0,
             notes: catalog.notes(),
             skipped: catalog.skipped(),
+            checksums: Default::default(),
             repeat: Repeat {
                 yarnsim_version: env!("CARGO_PKG_VERSION").to_owned(),
                 every_heartbeat: options.every_heartbeat,
@@ -179,4 +202,11 @@ impl Run {
             },
         })
     }
+}
+
+fn why_allocations_are_uncounted(policy: &Traits) -> Option<&'static str> {
+    if policy.is_program {
+        return Some("the policy is a program, with a heap of its own");
+    }
+    (!counts_allocations()).then_some("this build lacks the feature `count-allocations`")
 }

@@ -9,7 +9,7 @@ use minijinja::{Environment, context};
 
 use super::{comparison, plan, run, sweep};
 use crate::model::{Error, Result};
-use crate::record::{Results, write_whole};
+use crate::record::{Folder, Results, write_whole};
 
 const TEMPLATE: &str = include_str!("assets/page.html");
 const STYLE: &str =
@@ -26,6 +26,7 @@ const HEAD_BYTES: u64 = 256;
 
 /// Writes the page in a finished result folder, and gives its path.
 pub fn write(folder: &Path) -> Result<PathBuf> {
+    let _kept = Folder::keep_from_replacement(folder);
     let (results, path) = (Results::read(folder)?, folder.join("report.html"));
     require_ours(&path)?;
     let (kind, mut document) = match &results {

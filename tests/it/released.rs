@@ -11,7 +11,7 @@ const SHORT: &str = "scenario.json --nodes 4 --set end=5m";
 const SHORT_DIGEST: &str = "4e7c317aec14de39";
 
 /// A scratch folder with a copy of these files, and of the files in these folders.
-fn copy_of(names: &[&str]) -> Folder {
+pub fn copy_of(names: &[&str]) -> Folder {
     let (folder, released) = (Folder::new(), checkout("tests/released"));
     for name in names {
         let path = released.join(name);
@@ -136,6 +136,13 @@ fn force_knows_each_kind_of_folder_for_results() {
         folder.succeeds(&format!("run --trace trace.jsonl --out {kind} --force"));
         assert_eq!(folder.json(&format!("{kind}/summary.json"))["name"], "trace", "{kind}");
     }
+}
+
+#[test]
+fn an_unfinished_sweep_is_not_replaced_without_force() {
+    let folder = copy_of(&["sweep-unfinished", "trace.jsonl"]);
+    folder.refuses("run --trace trace.jsonl --out sweep-unfinished", &["not empty"]);
+    assert!(folder.path("sweep-unfinished/runs.jsonl").exists());
 }
 
 #[test]

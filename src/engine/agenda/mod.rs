@@ -161,7 +161,10 @@ impl Agenda {
     fn next_heartbeat(&mut self, manager: &mut ResourceManager, before: Moment) -> Option<(Moment, NodeId)> {
         let cluster = &manager.cluster;
         let (filter, until) = if self.skips_idle {
-            self.wanted(cluster, manager.policy.as_mut())
+            let started = manager.interludes.start();
+            let wanted = self.wanted(cluster, manager.policy.as_mut());
+            manager.interludes.stop(started);
+            wanted
         } else {
             (Filter::All, before)
         };
@@ -194,7 +197,8 @@ impl Agenda {
     #[inline(always)]
     fn next_timer_ms(&self, manager: &ResourceManager) -> Millis {
         let earliest_ms = manager.cluster.now.first_for(Moment::POLICY_TIMER);
-        let asked_ms = manager.policy.next_timer(&manager.cluster, earliest_ms).unwrap_or(Millis::MAX);
+        let asked_ms = manager.interludes.time(|| manager.policy.next_timer(&manager.cluster, earliest_ms));
+        let asked_ms = asked_ms.unwrap_or(Millis::MAX);
         let tick_ms =
             self.tick_ms.map(|tick_ms| earliest_ms.max(self.ticked_ms + 1).next_multiple_of(tick_ms));
         asked_ms.max(earliest_ms).min(tick_ms.unwrap_or(Millis::MAX))
@@ -263,10 +267,11 @@ impl Agenda {
         manager: &ResourceManager,
         masters: &Masters,
         next_ms: Option<Millis>,
+        patience_ms: Millis,
     ) -> bool {
         let backlog_ms = self.backlog.as_ref().map_or(0, |backlog| backlog.longest_wait_ms);
         let lap_ms = backlog_ms.max(self.rings.longest_interval_ms);
-        let patience_ms = manager.traits.patience_ms.saturating_add(2 * lap_ms);
+        let patience_ms = patience_ms.saturating_add(2 * lap_ms);
         self.app_timers.is_empty()
             && next_ms.is_none_or(|next_ms| next_ms - self.progressed_ms > patience_ms)
             && self.first_completion(manager, masters, Millis::MAX).is_none()

@@ -161,7 +161,13 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
         let tick_ms = preemption.map(|config| config.interval_ms);
         let patience_ms = preemption.map_or(0, |config| 2 * (config.interval_ms + config.kill_wait_ms));
         let counts_memory_only = A::MEMORY_ONLY;
-        Traits { counts_memory_only, takes_resizes: true, tick_ms, patience_ms, ..Traits::default() }
+        Traits {
+            counts_memory_only,
+            takes_resizes: true,
+            tick_ms,
+            patience_ms: Some(patience_ms),
+            ..Traits::default()
+        }
     }
 
     fn diagnostics(&mut self) -> Option<&mut dyn Diagnostics> {

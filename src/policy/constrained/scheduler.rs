@@ -126,7 +126,12 @@ impl Policy for Constrained {
 
     fn traits(&self) -> Traits {
         let patience_ms = self.state.config.patience_ms();
-        Traits { works_in_rounds: true, takes_constraints: true, patience_ms, ..Traits::default() }
+        Traits {
+            works_in_rounds: true,
+            takes_constraints: true,
+            patience_ms: Some(patience_ms),
+            ..Traits::default()
+        }
     }
 
     fn diagnostics(&mut self) -> Option<&mut dyn Diagnostics> {

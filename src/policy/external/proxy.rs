@@ -12,7 +12,7 @@ use crate::engine::{
     Actions, AppId, Change, Cluster, ContainerId, Id, Interest, NodeId, Places, Policy, RequestId, Traits,
 };
 use crate::model::units::parse_duration_ms;
-use crate::model::{Counter, Error, Name, Result, StageLabel};
+use crate::model::{Counter, Error, Millis, Name, Result, StageLabel};
 use crate::policy::Setup;
 
 const PREFIX: &str = "yarnsim.external.";
@@ -24,6 +24,7 @@ struct Proxy {
     command: String,
     child: Child,
     greeting: Greeting,
+    patience_ms: Option<Millis>,
     heartbeats: u64,
     books: Books,
 }
@@ -43,6 +44,8 @@ pub fn build(command: &str, setup: Setup<'_>) -> Result<Box<dyn Policy>> {
     let timeout_ms = settings.parsed(&format!("{PREFIX}timeout"), "a time such as 30s", |text| {
         parse_duration_ms(text).ok().filter(|&timeout_ms| timeout_ms > 0)
     })?;
+    let patience_ms = settings
+        .parsed(&format!("{PREFIX}patience"), "a time such as 2h", |text| parse_duration_ms(text).ok())?;
     let about = |error: Error| error.about(format!("the policy `{command}`"));
     let words = shlex::split(command).ok_or_else(|| about(Error::new("a quote is not closed")))?;
     let (program, arguments) =
@@ -63,6 +66,7 @@ pub fn build(command: &str, setup: Setup<'_>) -> Result<Box<dyn Policy>> {
         command: command.to_owned(),
         child,
         greeting,
+        patience_ms,
         heartbeats: 0,
         books: Books::default(),
     }))
@@ -146,7 +150,8 @@ impl Policy for Proxy {
     }
 
     fn traits(&self) -> Traits {
-        Traits { counters: self.greeting.counters.clone(), ..Traits::default() }
+        let counters = self.greeting.counters.clone();
+        Traits { counters, patience_ms: self.patience_ms, is_program: true, ..Traits::default() }
     }
 }
 

@@ -199,7 +199,7 @@ impl Policy for FairScheduler {
         let Config { preemption, update_interval_ms, .. } = *self.state.config;
         let patience_ms =
             2 * update_interval_ms + preemption.map_or(0, |config| longest_ms + 2 * config.rest_ms);
-        Traits { tick_ms: Some(update_interval_ms), patience_ms, ..Traits::default() }
+        Traits { tick_ms: Some(update_interval_ms), patience_ms: Some(patience_ms), ..Traits::default() }
     }
 
     fn diagnostics(&mut self) -> Option<&mut dyn Diagnostics> {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::model::figures::{count, counted, number, time_ms, time_ns};
-use crate::model::{Error, OperationKind, Result};
+use crate::model::figures::{count, number, time_ms, time_ns};
+use crate::model::{OperationKind, Result};
 use crate::record::figures::Unit;
 use crate::record::{Distribution, Spans, Spread, Summary, read_heartbeats};
 use crate::view::chart::{Axis, BLUE, Chart, GREEN, Series, Style};
@@ -33,12 +33,6 @@ fn charts(section: Section, folder: &Path, summary: &Summary) -> Result<Section>
         allocations.add(row.time_ms, row.allocated);
         distribution.record(row.latency_ns);
     })?;
-    let (found, expected) = (distribution.spread().count, summary.heartbeat_latency_ns.count);
-    if found != expected {
-        let cause = format!("it has {}, but summary.json counts {}", counted(found, "row"), count(expected));
-        let help = "the file was cut short or changed; remove it, or run again";
-        return Err(Error::io(folder.join("heartbeats.csv"), cause).help(help));
-    }
     let (span_ms, latency) = (latencies.span_ms() as f64, || Axis::new("latency", Unit::Ns));
     let which = if summary.repeat.every_heartbeat { "" } else { " that could change something" };
     let caption = format!("The wall time of each heartbeat{which}, in spans of {}.", time_ms(span_ms));

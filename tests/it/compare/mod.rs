@@ -98,6 +98,7 @@ fn implementations_that_decide_differently_fail_at_their_first_difference() {
     );
     let output = std::process::Command::new(env!("CARGO_BIN_EXE_yarnsim"))
         .args(["compare", "small.json", "--repeats", "1", "--out", "out", "--external", "sh policy.sh"])
+        .args(["--set", "yarnsim.external.patience=1m"])
         .current_dir(folder.path(""))
         .output()
         .unwrap();

@@ -150,3 +150,31 @@ fn no_shell_reads_the_command_and_no_scenario_can_name_one() {
     folder.refuses("run stranger.json", &["no policy is named `external`"]);
     assert!(!folder.path("ran").exists());
 }
+
+#[test]
+fn a_folder_is_refused_while_its_run_lives_and_reused_once_that_is_killed() {
+    let script = format!("{START}; {GREET}; echo ready >&2; wait");
+    let (folder, mut yarnsim) = with_script(&script, "--set yarnsim.external.timeout=2m");
+    assert!(BufReader::new(yarnsim.stderr.take().unwrap()).lines().any(|line| line.unwrap() == "ready"));
+    for command in ["run", "compare", "sweep --vary nodes=1,2"] {
+        for force in ["", "--force"] {
+            folder.refuses(&format!("{command} scenario.json --out result {force}"), &["another command"]);
+        }
+    }
+    yarnsim.kill().and_then(|()| yarnsim.wait()).unwrap();
+    folder.refuses("report result", &["incomplete"]);
+    folder.succeeds("run scenario.json --out result --report");
+    // A report that is being made holds this lock.
+    let summary = std::fs::File::open(folder.path("result/summary.json")).unwrap();
+    summary.lock_shared().unwrap();
+    folder.refuses("run scenario.json --out result --force", &["another command"]);
+    folder.succeeds("report result");
+}
+
+#[test]
+fn a_program_that_never_places_anything_is_cut_off_and_that_is_an_error() {
+    let script = r#"echo '{"protocol": 1}'; while read line; do id=$((id + 1)); echo "{\"id\": $id}"; done"#;
+    let parts = ["placed nothing for 24 h", "cut off", "yarnsim.external.patience"];
+    let folder = ends_with(2, script, "--set cluster.heartbeat=10m", &parts);
+    assert_eq!(folder.json("result/summary.json")["ending"], "cut_off");
+}

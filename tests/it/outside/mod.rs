@@ -6,6 +6,7 @@ mod harness;
 #[path = "../../../examples/least_memory.rs"]
 #[allow(dead_code, reason = "the example's `main` is not called here")]
 mod least_memory;
+mod quiet;
 #[cfg(unix)]
 mod twins;
 

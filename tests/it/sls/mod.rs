@@ -118,3 +118,16 @@ fn the_seed_draws_each_nodes_first_heartbeat_within_one_interval() {
     assert_eq!(first, heartbeats("b", 1));
     assert_ne!(first, heartbeats("c", 2));
 }
+
+#[test]
+fn the_track_of_a_ten_day_task_is_short_and_still_shows_each_change() {
+    let (folder, times) = runtime(r#""job.tasks": [{"container.duration.ms": 864000000}]"#, &[]);
+    let track = folder.json("out/realtimetrack.json");
+    let cells =
+        |row: &serde_json::Value| ["time", "running.containers"].map(|key| row[key].as_u64().unwrap());
+    let rows: Vec<_> = track.as_array().unwrap().iter().map(cells).collect();
+    assert!(rows.len() < 100, "{}", rows.len());
+    assert_eq!(rows.last(), Some(&[times[3].next_multiple_of(1000), 0]));
+    let gaps: Vec<_> = rows.windows(2).filter(|pair| pair[1][0] - pair[0][0] != 1000).collect();
+    assert!(matches!(gaps[..], [[[_, 2], [time_ms, 2]]] if *time_ms > 864_000_000), "{gaps:?}");
+}
