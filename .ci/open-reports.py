@@ -3,7 +3,8 @@
 
 A report fails on a console message, a request for anything but itself, a chart that did not draw or
 does not answer the mouse, the keys or a finger, a search that does not work, or a page wider than its
-window or its paper. Chromium is driven over its DevTools pipe.
+window. Each is also printed on A4, and fails if the PDF's text lacks a chart's last tick or a table's last
+column. Chromium is driven over its DevTools pipe.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +62,17 @@ CUT_OFF = """[...document.querySelectorAll("canvas, table, .remarks")]
   .filter((part) => part.getBoundingClientRect().right > part.closest(".card, body").getBoundingClientRect().right
     || part.closest(".scroll")?.scrollHeight > part.closest(".scroll")?.clientHeight)
   .map((part) => `this is cut off on paper: ${part.closest(".card, body").textContent.trim().slice(0, 40)}`)"""
+# Each chart's ticks along the bottom, and each row of each table up to its last column.
+PRINTED = """[
+  views.map(({ chart, plot }) => [`the ticks of ${chart.title}`, plot.axes[0]._values.join(" ")]),
+  [...document.querySelectorAll(".table tr")].filter((row) => row.cells.length)
+    .map((row) => ["a table's row", [...row.cells].map((cell) => cell.textContent).join(" ")]),
+]"""
+# Styles that push the right end of charts and of tables off the paper, to show that the check can fail.
+TOO_WIDE = {
+    "the ticks of": "canvas { min-width: 2000px } .card { overflow: hidden }",
+    "a table's row": ".table table { min-width: 2000px } .card { overflow: hidden }",
+}
 # Zooms each chart, turns its log scale and its first series on or off, and looks for a value off its top.
 OFF_THE_TOP = """(async () => {
   const faults = [];
@@ -84,6 +97,11 @@ FIRST_CHART = """new Promise(requestAnimationFrame).then(() => {
   const { min, max } = plot.scales.x;
   return { x, y: y + height / 2, width, min, max, readOut: figure.querySelector(".u-value").textContent };
 })"""
+
+
+def letters(text: str) -> str:
+    """Text without its ligatures and blanks, so that it is the same wherever it wraps."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 class Browser:
@@ -171,14 +189,23 @@ class Browser:
         }
         return [f"the first chart {fault}" for fault, passed in checks.items() if not passed]
 
-    def print(self, pdf: Path | None) -> list[str]:
-        """What does not fit on paper."""
-        if pdf:
-            pdf.write_bytes(base64.b64decode(self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.7)["data"]))
+    def print(self, pdf: Path) -> list[str]:
+        """What is missing from the PDF, or overflows its box on paper."""
+        pdf.write_bytes(base64.b64decode(self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"]))
+        text = letters(subprocess.check_output(["pdftotext", "-raw", "-enc", "UTF-8", pdf, "-"], encoding="utf-8"))
         self.resize(PAPER_WIDTH)
         self.call("Emulation.setEmulatedMedia", media="print")
         self.evaluate("dispatchEvent(new Event('beforeprint'))")
-        return list(self.evaluate(CUT_OFF))
+        faults = list(self.evaluate(CUT_OFF))
+        for parts in self.evaluate(PRINTED):
+            # Charts share their ticks, so each must be found after the one before.
+            start = 0
+            for name, expected in parts:
+                if (found := text.find(letters(expected), start)) < 0:
+                    faults.append(f"the PDF lacks {name}: {expected}")
+                else:
+                    start = found + len(letters(expected))
+        return faults
 
     def complaints(self, url: str) -> list[str]:
         found = []
@@ -195,7 +222,7 @@ class Browser:
         return found
 
 
-def check(browser: Browser, report: Path, screenshots: bool) -> list[str]:
+def check(browser: Browser, report: Path, screenshots: bool, scratch: Path) -> list[str]:
     url = report.resolve(strict=True).as_uri()
     found = []
     for name, (width, scheme) in WINDOWS.items():
@@ -206,8 +233,19 @@ def check(browser: Browser, report: Path, screenshots: bool) -> list[str]:
         faults = faults or browser.try_first_chart() + browser.evaluate(OFF_THE_TOP)
         found += [f"{report}, {name}: {fault}" for fault in faults + browser.complaints(url)]
     browser.load(url, *WINDOWS["wide"])
-    faults = browser.print(report.with_suffix(".pdf") if screenshots else None)
+    faults = browser.print(report.with_suffix(".pdf") if screenshots else scratch)
     return found + [f"{report}, printed: {fault}" for fault in faults + browser.complaints(url)]
+
+
+def check_itself(browser: Browser, report: Path, scratch: Path) -> list[str]:
+    """A report whose charts or tables are made too wide must fail in print."""
+    found = []
+    for name, style in TOO_WIDE.items():
+        browser.load(report.resolve().as_uri(), *WINDOWS["wide"])
+        browser.evaluate(f"document.querySelector('style').append({json.dumps(style)})")
+        if not any(fault.startswith(f"the PDF lacks {name}") for fault in browser.print(scratch)):
+            found.append(f"{report}: the check of the PDF passes even with `{style}`")
+    return found
 
 
 def main() -> None:
@@ -216,19 +254,24 @@ def main() -> None:
     parser.add_argument("--screenshots", action="store_true", help="write wide.png, narrow.png and a PDF beside each")
     arguments = parser.parse_args()
     program = shutil.which(os.environ.get("CHROMIUM", "chromium")) or sys.exit("chromium is not on PATH")
+    if not shutil.which("pdftotext"):
+        sys.exit("pdftotext is not on PATH; it is a part of poppler-utils")
     signal.signal(signal.SIGALRM, lambda *_: sys.exit("Chromium did not answer in time"))
     signal.alarm(SECONDS_PER_REPORT * len(arguments.reports))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         browser = Browser(program, profile)
         try:
             browser.attach()
-            faults = [fault for report in arguments.reports for fault in check(browser, report, arguments.screenshots)]
+            scratch = Path(profile, "printed.pdf")
+            faults = check_itself(browser, arguments.reports[0], scratch)
+            for report in arguments.reports:
+                faults += check(browser, report, arguments.screenshots, scratch)
         finally:
             browser.process.terminate()
             browser.process.wait()
     if faults:
         sys.exit("\n".join(faults))
-    print(f"{len(arguments.reports)} reports opened cleanly")
+    print(f"{len(arguments.reports)} reports opened and printed cleanly")
 
 
 if __name__ == "__main__":

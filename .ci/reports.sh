@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# Makes each kind of report, and opens it in headless Chromium.
+# Makes each kind of report, and opens and prints it in headless Chromium.
 # Usage: reports.sh YARNSIM [DIR]. With DIR, the reports and their screenshots are kept there.
 set -euo pipefail
 yarnsim=$(realpath "${1:?usage: reports.sh YARNSIM [DIR]}")
 ci=$(cd "$(dirname "$0")" && pwd)
 
-if ! command -v "${CHROMIUM:-chromium}" >/dev/null; then
+if ! command -v "${CHROMIUM:-chromium}" >/dev/null || ! command -v pdftotext >/dev/null; then
     as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium poppler-utils
 fi
 
 folder=${2:-$(mktemp -d)}
@@ -42,6 +42,12 @@ report growth compare quickstart --repeats 2 --skip-idle --scales 0.25,0.5,1
 report policies compare quickstart --repeats 1 --skip-idle --policies fair,fifo,capacity
 report sweep sweep quickstart --vary nodes=15..30:5 --vary queues.etl.weight=1,3 --seeds 3
 report categories sweep quickstart --vary policy=fair,drf,fifo --seeds 2
+# Long names and many columns are what overflows a page.
+long=a-department-with-a-very-long-name.a-team-with-a-very-long-name
+report wide compare quickstart --repeats 1 --skip-idle --policies fair,drf,fifo,capacity,capacity-fair,constrained \
+    --set "workload.0.generate.queue=$long.one" --set "workload.1.generate.queue=$long.two"
+report shapes plan quickstart --set end=10m --goal 'p95 wait < 20s, p95 slowdown < 3, max full start < 5m' \
+    --shape 'small: 64 GiB, 16 vcores, price 1' --shape 'large: 256 GiB, 64 vcores, price 3.5'
 report plan plan quickstart --goal 'p95 wait under 10s' --growth 1.5
 
 "$ci/open-reports.py" ${2:+--screenshots} ./*/report.html

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::cluster::Cluster;
 use super::ids::{AppId, ContainerId, NodeId, RequestId};
 use super::node::Reservation;
+use super::request::Locality;
 use super::step::{Appointment, Effect, News, StepLog};
 use crate::model::{Action, Error, Resources, Result};
 
@@ -61,6 +62,13 @@ impl Actions<'_> {
                 holder.awaits_master = false;
             } else {
                 holder.started_ms.get_or_insert(container.allocated_ms);
+                if let Some(places) = &holder.requests[request].places {
+                    match places.locality(node, &cluster.nodes[node]) {
+                        Locality::Host => holder.placements.node_local += 1,
+                        Locality::Rack => holder.placements.rack_local += 1,
+                        Locality::Any => holder.placements.off_switch += 1,
+                    }
+                }
             }
             holder.consumption.allocated += 1;
             step.allocated += 1;

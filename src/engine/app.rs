@@ -5,7 +5,7 @@ use super::id_list::IdList;
 use super::ids::{PartitionId, QueueId, RequestId, Table, UserId};
 use super::moment::Moment;
 use super::request::Request;
-use crate::model::{AppSpec, AppState, Consumption, Millis, Resources};
+use crate::model::{AppSpec, AppState, Consumption, Durations, Millis, Placements, Resources};
 
 /// A live app, as a policy sees it.
 #[derive(Debug)]
@@ -39,11 +39,13 @@ pub struct App {
     pub(super) attempt: u32,
     pub(super) reserved_nodes: IdList,
     pub(super) started_ms: Option<Millis>,
+    pub(super) fully_started_ms: Option<Millis>,
     pub(super) consumption: Consumption,
     /// When it was submitted.
     pub submitted_ms: Millis,
     /// When its present attempt began.
     pub attempt_started_ms: Millis,
+    pub(super) placements: Placements,
     pub(super) master_request: Option<RequestId>,
     pub(super) partition: Option<PartitionId>,
     /// When its last open request was filled, if that left reservations behind.
@@ -81,6 +83,8 @@ impl App {
             attempt: 0,
             reserved_nodes: IdList::default(),
             started_ms: None,
+            fully_started_ms: None,
+            placements: Placements::default(),
             consumption: Consumption::default(),
             submitted_ms: now_ms,
             attempt_started_ms: now_ms,
@@ -120,6 +124,30 @@ impl App {
     /// The request for its master, if it is managed.
     pub fn master_request(&self) -> Option<RequestId> {
         self.master_request
+    }
+
+    /// Whether it has work that never ends by itself, as a stream or a service has.
+    pub(super) fn is_open_ended(&self) -> bool {
+        let mut stages = self.spec.stages.iter().filter(|stage| stage.count > 0);
+        stages.any(|stage| stage.repeat || matches!(stage.durations, Durations::Forever))
+    }
+
+    /// Its lifetime is the only end that an open-ended app can come to. Any other is cut short by it.
+    pub(super) fn fate_at_lifetime(&self) -> AppState {
+        if self.started_ms.is_some() && self.is_open_ended() { AppState::Finished } else { AppState::Expired }
+    }
+
+    /// It is fully started the first time that it has begun a task and, having reacted to a step, misses
+    /// nothing. Within a step, a stream that lost as many containers as it got would seem to.
+    #[inline]
+    pub(super) fn note_full_start(&mut self, now_ms: Millis) {
+        if self.fully_started_ms.is_none()
+            && self.started_ms.is_some()
+            && self.open.is_empty()
+            && self.order != 0
+        {
+            self.fully_started_ms = Some(now_ms);
+        }
     }
 
     /// Sets how many containers a request misses, which may open or close it.

@@ -2,7 +2,8 @@
 
 use super::cluster::Cluster;
 use super::ids::{AppId, NodeId, QueueId, RequestId};
-use crate::model::{Refusal, Resources, Result};
+use super::shares::Entitlement;
+use crate::model::{Refusal, Result};
 
 /// What a policy can say about its own state. No call here may change a later decision.
 #[allow(unused_variables, reason = "the names document the defaults")]
@@ -12,8 +13,8 @@ pub trait Diagnostics {
         Obstacle::of_nodes(cluster, app)
     }
 
-    /// What a queue is owed now.
-    fn share(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Resources> {
+    /// The terms on which a queue competes now. What it is owed follows from them and from the demands.
+    fn entitlement(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Entitlement> {
         None
     }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::cluster::Cluster;
 use super::digest::{decision_hash, name_hash};
-use super::ids::AppId;
+use super::empty_cluster::EmptyCluster;
+use super::ids::{AppId, Id};
 use super::resource_manager::ResourceManager;
 use super::sampler::{Meter, Sampler};
-use super::step::Effect;
+use super::step::{Appointment, Effect};
 use super::waits::{WaitLedger, Watch, cause, obstacle};
 use crate::model::{
     Action, AppOutcome, AppState, Cause, Decision, Ending, Error, Millis, Observer, Result, RunEnd, Totals,
@@ -24,6 +25,7 @@ pub(super) struct Reporter<'a> {
     usage_meter: Meter,
     total_meter: Meter,
     sampler: Sampler,
+    empty_cluster: EmptyCluster,
     ledger: Option<WaitLedger>,
 }
 
@@ -42,6 +44,7 @@ impl<'a> Reporter<'a> {
             usage_meter: Meter::default(),
             total_meter: Meter::default(),
             sampler: Sampler::new(sample_interval_ms),
+            empty_cluster: EmptyCluster::default(),
             ledger: watch.map(WaitLedger::new),
         }
     }
@@ -70,7 +73,12 @@ impl<'a> Reporter<'a> {
     }
 
     /// Follows an event of the workload.
-    pub fn event(&mut self, cluster: &Cluster) {
+    pub fn event(&mut self, ResourceManager { cluster, step, .. }: &ResourceManager) {
+        for appointment in &step.appointments {
+            if let Appointment::NodeAdded(node) | Appointment::NodeRemoved(node) = *appointment {
+                self.empty_cluster.follow(&cluster.nodes[node]);
+            }
+        }
         self.end_ms = cluster.now_ms();
         self.total_meter.set(self.end_ms, cluster.total());
     }
@@ -114,6 +122,10 @@ impl<'a> Reporter<'a> {
         if manager.step.has_asked {
             self.end_ms = now_ms;
         }
+        for &app in manager.step.touched.iter().chain(&manager.step.ended) {
+            manager.cluster.apps[app].note_full_start(now_ms);
+            self.sampler.shares.follow(&manager.cluster, app);
+        }
         if let Some(ledger) = &mut self.ledger {
             for index in 0..manager.step.touched.len() {
                 let app = manager.step.touched[index];
@@ -136,15 +148,21 @@ impl<'a> Reporter<'a> {
         self.observer.app(&AppOutcome {
             name: &app.spec.name,
             queue: if app.accepted { cluster.queues.name(app.queue) } else { &app.spec.queue },
+            queue_index: app.queue.index(),
             user: &app.spec.user,
+            user_index: app.user.index(),
             state: app.fate.unwrap_or(live_state),
             submitted_ms: app.submitted_ms,
             started_ms: app.started_ms,
+            fully_started_ms: app.fully_started_ms,
             ended_ms: app.fate.map(|_| now_ms),
             recorded_end_ms: app.spec.recorded_end_ms,
             wait_ms,
             pending_ms,
+            is_open_ended: app.is_open_ended(),
+            alone_ms: self.empty_cluster.run_time_ms(cluster, app),
             consumption,
+            placements: app.placements,
             causes: causes.as_deref().unwrap_or_default(),
         })
     }
@@ -178,12 +196,17 @@ impl<'a> Reporter<'a> {
         unserved.sort_by_key(|group| std::cmp::Reverse(group.apps));
         self.usage_meter.advance(self.end_ms);
         self.total_meter.advance(self.end_ms);
+        let [fairness, user_fairness] = self.sampler.shares.fairness(self.end_ms);
         Ok(RunEnd {
             totals: Totals { digest: self.digest, reservations: self.reservations, ..totals },
             ending,
             end_ms: self.end_ms,
             peak_nodes: cluster.nodes.census.peak,
             utilisation: self.usage_meter.part_of(&self.total_meter),
+            peak_utilisation: std::mem::take(&mut self.sampler.peak_utilisation),
+            node_sizes: self.empty_cluster.node_sizes(cluster),
+            fairness,
+            user_fairness,
             unserved,
             scheduler_busy: None,
         })

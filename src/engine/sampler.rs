@@ -4,6 +4,7 @@ use super::cluster::Cluster;
 use super::ids::{Id, QueueId, Table};
 use super::policy::Policy;
 use super::queues::Load;
+use super::shares::Shares;
 use crate::model::{MEMORY, Millis, Observer, QueueSample, Resources, Result, VCORES};
 
 const SECOND_MS: Millis = 1000;
@@ -25,6 +26,9 @@ pub(super) struct Sampler {
     /// The first sampling point that has not been passed.
     pub due_ms: Millis,
     pub changed: bool,
+    pub shares: Shares,
+    /// For each resource type, the largest part of the cluster that a sample found in use.
+    pub peak_utilisation: Vec<f64>,
     sums: Vec<Load>,
     reported: Table<QueueId, (Load, Option<Resources>)>,
 }
@@ -66,16 +70,26 @@ impl Sampler {
             sum.apps += load.apps;
             sum.containers += load.containers;
         }
+        self.peak_utilisation.resize(self.peak_utilisation.len().max(cluster.total().types()), 0.0);
+        for (kind, peak) in self.peak_utilisation.iter_mut().enumerate() {
+            if let whole @ 1.. = cluster.total().get(kind) {
+                *peak = peak.max(cluster.usage().get(kind) as f64 / whole as f64);
+            }
+        }
         let mut diagnostics = policy.diagnostics();
-        for (queue, load) in queues.ids().zip(&self.sums) {
-            let share = match &mut diagnostics {
-                _ if queue == QueueId::ROOT => Some(cluster.total().clone()),
-                Some(diagnostics) => diagnostics.share(cluster, queue),
-                None => None,
-            };
+        let mut entitlement = |queue| diagnostics.as_mut()?.entitlement(cluster, queue);
+        let has_shares = entitlement(QueueId::ROOT).is_some();
+        let owed = self
+            .shares
+            .sample(cluster, self.due_ms, &self.sums, |queue| entitlement(queue).unwrap_or_default());
+        for ((queue, load), owed) in queues.ids().zip(&self.sums).zip(owed) {
+            let share =
+                if queue == QueueId::ROOT { Some(cluster.total()) } else { has_shares.then_some(owed) };
             let reported = self.reported.entry(queue);
-            let nothing = |share: &Option<Resources>| share.as_ref().is_none_or(Resources::is_zero);
-            if reported.0 == *load && (reported.1 == share || nothing(&reported.1) && nothing(&share)) {
+            let nothing = |share: Option<&Resources>| share.is_none_or(Resources::is_zero);
+            if reported.0 == *load
+                && (reported.1.as_ref() == share || nothing(reported.1.as_ref()) && nothing(share))
+            {
                 continue;
             }
             observer.queue(&QueueSample {
@@ -85,11 +99,11 @@ impl Sampler {
                 is_leaf: queues.is_childless(queue),
                 usage: &load.usage,
                 demand: &load.demand,
-                share: share.as_ref(),
+                share,
                 apps: load.apps,
                 containers: load.containers,
             })?;
-            *reported = (load.clone(), share);
+            *reported = (load.clone(), share.cloned());
         }
         Ok(())
     }

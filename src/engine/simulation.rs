@@ -152,7 +152,7 @@ impl<'a> Simulation<'a> {
                     let Some(Event { at_ms, origin, kind }) = next_event.take() else { continue };
                     let place = |this: &Self, origin| this.manager.cluster.catalog().place(origin);
                     if matches!(kind, EventKind::End) {
-                        self.reporter.event(&self.manager.cluster);
+                        self.reporter.event(&self.manager);
                         break Ending::EndEvent;
                     }
                     self.take_event(kind).map_err(|error| error.at(&place(self, origin)))?;
@@ -236,14 +236,14 @@ impl<'a> Simulation<'a> {
             }
             EventKind::End => Ok(()),
         }?;
-        self.reporter.event(&self.manager.cluster);
+        self.reporter.event(&self.manager);
         Ok(())
     }
 
     fn ring(&mut self, AppTimer { app, timer, .. }: AppTimer) -> Result<()> {
         self.agenda.pop_app_timer();
         self.change(OperationKind::AppUpdated, |manager| match timer {
-            None => manager.end_app(app, AppState::Finished),
+            None => manager.end_app(app, manager.cluster.apps[app].fate_at_lifetime()),
             Some(timer) => {
                 manager.step.news.push((app, News::Timer(timer)));
                 manager.step.touch(&mut manager.cluster, app);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{Error, Place, Result};
 use super::resources::{MEMORY, Resources, VCORES};
 use super::scalars::Name;
+use super::units::Memory;
 use super::{figures, limits};
 
 const EXAMPLES_PER_REASON: usize = 3;
@@ -96,6 +97,12 @@ impl Catalog {
             .fold(format!("{} MB, {} vcores", amount(MEMORY), amount(VCORES)), |text, (kind, name)| {
                 format!("{text}, {} {name}", amount(kind))
             })
+    }
+
+    /// As [`describe`](Self::describe), with the memory in the unit that suits it: `64 GiB, 16 vcores`.
+    pub(crate) fn describe_briefly(&self, size: &Resources) -> String {
+        let memory = Memory(size.memory_mb());
+        self.describe(size).replacen(&format!("{} MB", memory.0), &memory.to_string(), 1)
     }
 
     /// Registers a file that events come from.

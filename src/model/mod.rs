@@ -27,8 +27,8 @@ pub use decision::{Action, Decision, StageLabel};
 pub use error::{Error, ErrorKind, Place, Result, require_known_version, suggestion};
 pub use event::{AppSpec, Durations, Event, EventKind, Events, NodeSpec, Placement, StageSpec};
 pub use observer::{
-    AppOutcome, AppState, Both, Consumption, Ending, Needs, Observer, Operation, OperationKind, QueueSample,
-    RunEnd, Totals,
+    AppOutcome, AppState, Both, Consumption, Ending, Needs, NodeSize, Observer, Operation, OperationKind,
+    Placements, QueueSample, RunEnd, Totals,
 };
 pub(crate) use prefetch::prefetch;
 pub use refusal::{Refusal, Rejection};

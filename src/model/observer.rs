@@ -155,8 +155,10 @@ pub struct Operation<'a> {
 /// Where an app stands at its end, or at the run's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AppState {
-    /// All its stages ended, or its lifetime did.
+    /// Its work ended or, if that never ends by itself, it ran until its lifetime was over.
     Finished,
+    /// Its lifetime was over before its work was, or before its first task.
+    Expired,
     /// The trace killed it.
     Killed,
     /// The scheduler turned it away.
@@ -193,6 +195,33 @@ impl Consumption {
     }
 }
 
+/// Where the containers went whose requests named hosts or racks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placements {
+    /// To a host that was named.
+    pub node_local: u64,
+    /// To another host in a rack that was named, or in a named host's rack.
+    pub rack_local: u64,
+    /// Elsewhere.
+    pub off_switch: u64,
+}
+
+impl Placements {
+    /// Adds others to these.
+    #[inline]
+    pub fn add(&mut self, other: &Self) {
+        self.node_local += other.node_local;
+        self.rack_local += other.rack_local;
+        self.off_switch += other.off_switch;
+    }
+
+    /// A count as a part of all these, if there are any.
+    pub fn part(&self, count: u64) -> Option<f64> {
+        let all = self.node_local + self.rack_local + self.off_switch;
+        (all > 0).then(|| count as f64 / all as f64)
+    }
+}
+
 /// What became of an app.
 #[derive(Clone, Copy, Debug)]
 pub struct AppOutcome<'a> {
@@ -200,14 +229,20 @@ pub struct AppOutcome<'a> {
     pub name: &'a str,
     /// The full name of its queue; as asked for if it got none.
     pub queue: &'a str,
+    /// As [`QueueSample::index`], if it got a queue.
+    pub queue_index: usize,
     /// Its user.
     pub user: &'a str,
+    /// A dense number for its user.
+    pub user_index: usize,
     /// Where it stands.
     pub state: AppState,
     /// When it was submitted.
     pub submitted_ms: Millis,
     /// When its first task got a container.
     pub started_ms: Option<Millis>,
+    /// When it first had a task and missed no container.
+    pub fully_started_ms: Option<Millis>,
     /// When it ended.
     pub ended_ms: Option<Millis>,
     /// When the trace says that it ended.
@@ -216,17 +251,41 @@ pub struct AppOutcome<'a> {
     pub wait_ms: Millis,
     /// Time after its first task during which it still missed containers.
     pub pending_ms: Millis,
+    /// Whether it has work that never ends by itself, as a stream or a service has.
+    pub is_open_ended: bool,
+    /// How long it would take alone on the empty cluster, if that can be told.
+    pub alone_ms: Option<Millis>,
     /// Its containers.
     pub consumption: Consumption,
+    /// How close they came to where they were wanted.
+    pub placements: Placements,
     /// `wait_ms` and `pending_ms` by cause; empty unless the run was asked to explain this app.
     pub causes: &'a [WaitPart],
 }
 
 impl AppOutcome<'_> {
-    /// From its submission to its end, if it ended without being rejected.
+    /// A shorter run time counts as this in a slowdown, or a heartbeat's delay would outweigh all else.
+    pub const SHORTEST_RUN_MS: Millis = 10_000;
+
+    /// Whether it got no task, though it was accepted and did not finish without one.
+    pub fn never_started(&self) -> bool {
+        self.started_ms.is_none() && !matches!(self.state, AppState::Finished | AppState::Rejected(_))
+    }
+
+    /// From its submission until it was fully started, if it ever was.
+    pub fn full_start_ms(&self) -> Option<Millis> {
+        self.fully_started_ms.map(|at_ms| at_ms - self.submitted_ms)
+    }
+
+    /// From its submission to its end, if it finished.
     pub fn completion_ms(&self) -> Option<Millis> {
-        let ended_ms = self.ended_ms.filter(|_| !matches!(self.state, AppState::Rejected(_)));
+        let ended_ms = self.ended_ms.filter(|_| self.state == AppState::Finished);
         ended_ms.map(|ended_ms| ended_ms - self.submitted_ms)
+    }
+
+    /// Its bounded slowdown: how many times as long it took as it would alone, and at least 1.
+    pub fn slowdown(&self) -> Option<f64> {
+        Some((self.completion_ms()? as f64 / self.alone_ms?.max(Self::SHORTEST_RUN_MS) as f64).max(1.0))
     }
 }
 
@@ -286,6 +345,15 @@ pub struct Totals {
     pub reservations: u64,
 }
 
+/// The nodes of one size.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeSize {
+    /// As in `64 GiB, 16 vcores`.
+    pub size: String,
+    /// The most that were present at once.
+    pub nodes: u64,
+}
+
 /// What only the engine knows about a finished run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunEnd {
@@ -299,6 +367,14 @@ pub struct RunEnd {
     pub peak_nodes: usize,
     /// For each resource type, the part of the cluster in use, averaged over time.
     pub utilisation: Vec<f64>,
+    /// For each resource type, the largest part of the cluster that a sample found in use.
+    pub peak_utilisation: Vec<f64>,
+    /// The commonest sizes of nodes.
+    pub node_sizes: Vec<NodeSize>,
+    /// Jain's index of how the leaf queues' dominant shares compare with what they are owed.
+    pub fairness: f64,
+    /// The same among users.
+    pub user_fairness: f64,
     /// What was left waiting, the largest group first.
     pub unserved: Vec<Unserved>,
     /// With work charged to virtual time, the part of the run for which the scheduler was busy.

@@ -18,13 +18,13 @@ pub struct Distribution {
 /// The figures of a distribution; all 0 if it is empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the names say it all")]
-pub struct Spread {
+pub struct Spread<T = u64> {
     pub count: u64,
     pub mean: f64,
-    pub p50: u64,
-    pub p95: u64,
-    pub p99: u64,
-    pub max: u64,
+    pub p50: T,
+    pub p95: T,
+    pub p99: T,
+    pub max: T,
 }
 
 impl Spread {
@@ -34,6 +34,18 @@ impl Spread {
     /// Its mean, percentiles and maximum.
     pub fn statistics(&self) -> [f64; 5] {
         [self.mean, self.p50 as f64, self.p95 as f64, self.p99 as f64, self.max as f64]
+    }
+
+    /// The spread of the same values, each divided by this.
+    pub fn divided_by(&self, divisor: f64) -> Spread<f64> {
+        let [mean, p50, p95, p99, max] = self.statistics().map(|value| value / divisor);
+        Spread { count: self.count, mean, p50, p95, p99, max }
+    }
+}
+
+impl From<Spread> for Spread<f64> {
+    fn from(spread: Spread) -> Self {
+        spread.divided_by(1.0)
     }
 }
 

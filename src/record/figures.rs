@@ -18,8 +18,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use self::Shown::{Always, IfAny, Never};
-use self::Source::{AppTimes, AppTotal, ByCounter, ByResource, Latency, Run, WallTime};
-use self::Unit::{Count, Index, MbSeconds, Ms, Ns, Part};
+use self::Source::{AppSpread, AppTotal, ByCounter, ByResource, Latency, Run, WallTime};
+use self::Unit::{Count, Factor, Index, MbSeconds, Ms, Ns, Part};
 use super::distribution::Spread;
 use super::statistics::Estimate;
 pub use super::summary::Scope;
@@ -30,18 +30,52 @@ use crate::model::figures::{number, percent, time_ms, time_ns};
 pub static FIGURES: &[Figure] = &[
     Figure::new("heartbeat", Ns, Always, Latency(|run| run.heartbeat_latency_ns))
         .means("the scheduler's wall time for one heartbeat"),
-    Figure::new("wait", Ms, Always, AppTimes(|apps| apps.wait_ms))
+    Figure::new("wait", Ms, Always, AppSpread(|apps| apps.wait_ms.into()))
         .means("from an app's submission to its first task")
+        .once_meant("from an app's submission to its first task or, without one, to the end")
         .in_goals("wait"),
-    Figure::new("completion", Ms, Always, AppTimes(|apps| apps.completion_ms))
-        .means("from an app's submission to its end")
+    Figure::new("full_start", Ms, Always, AppSpread(|apps| apps.service.full_start_ms.into()))
+        .means("from an app's submission until it first has all that it asks for")
+        .in_goals("full-start"),
+    Figure::new("completion", Ms, Always, AppSpread(|apps| apps.completion_ms.into()))
+        .means("from an app's submission until it finishes")
+        .once_meant("from an app's submission to its end, also if it was killed")
         .in_goals("completion"),
+    Figure::new("alone", Ms, Always, AppSpread(|apps| apps.service.alone_ms.into()))
+        .labelled("run time alone")
+        .means("of a finished app, on the empty cluster"),
+    Figure::new("slowdown", Factor, Always, AppSpread(|apps| apps.service.slowdown))
+        .means("an app's completion over its run time alone")
+        .in_goals("slowdown"),
+    Figure::new("locality", Part, Always, AppTotal(|apps| apps.placed(|all| all.node_local)))
+        .labelled("node-local")
+        .means("of the containers that prefer a place"),
+    Figure::new("off_switch", Part, Always, AppTotal(|apps| apps.placed(|all| all.off_switch)))
+        .labelled("off-switch")
+        .means("of the containers that prefer a place")
+        .in_goals("off-switch"),
     Figure::new("utilisation", Part, Always, ByResource(|run| &run.utilisation))
+        .labelled("used")
         .means("of the cluster, averaged over time")
         .in_goals("utilisation"),
-    Figure::new("fairness", Index, Always, Run(|run| Some(run.fairness))).means("Jain's index; 1 is fair"),
-    Figure::new("apps_finished", Count, Always, Run(|run| Some(run.apps.finished as f64)))
-        .means("ended, or killed by the trace"),
+    Figure::new("peak_utilisation", Part, Never, ByResource(|run| &run.peak_utilisation))
+        .labelled("used at the peak")
+        .means("of the cluster"),
+    Figure::new("fairness", Index, Always, Run(|run| Some(run.fairness)))
+        .means("among queues, by dominant share; 1 is fair")
+        .once_meant("among queues, by memory alone; 1 is fair"),
+    Figure::new("user_fairness", Index, Always, Run(|run| run.user_fairness))
+        .means("among users, by dominant share; 1 is fair"),
+    Figure::new("apps_finished", Count, Always, AppTotal(|apps| apps.counted(|all| all.finished)))
+        .means("came to the end of their work")
+        .once_meant("ended, expired or killed by the trace"),
+    Figure::new("apps_killed", Count, IfAny, AppTotal(|apps| apps.counted(|all| all.killed)))
+        .means("by the trace; they have no completion")
+        .once_meant("by the trace; they count as finished too")
+        .in_goals("killed"),
+    Figure::new("apps_expired", Count, IfAny, AppTotal(|apps| apps.counted(|all| all.expired)))
+        .means("cut short by their lifetime; they have no completion")
+        .in_goals("expired"),
     Figure::new("apps_rejected", Count, IfAny, Run(|run| Some(run.apps.rejected as f64)))
         .means("turned away for good")
         .in_goals("rejected"),
@@ -51,11 +85,21 @@ pub static FIGURES: &[Figure] = &[
         "apps_unfinished",
         Count,
         IfAny,
-        Run(|run| Some((run.apps.running + run.apps.waiting) as f64)),
+        AppTotal(|apps| apps.counted(|all| all.running + all.waiting)),
     )
     .means("running or waiting when the run ended"),
-    Figure::new("apps_never_started", Count, IfAny, Run(|run| Some(run.apps.waiting as f64)))
-        .means("without a task when the run ended"),
+    // Format version 1 counts only the waiting ones.
+    Figure::new(
+        "apps_never_started",
+        Count,
+        IfAny,
+        AppTotal(|apps| apps.counted(|all| all.never_started.max(all.waiting))),
+    )
+    .means("got no task; they are in none of the times")
+    .once_meant("without a task when the run ended")
+    .in_goals("never-started"),
+    Figure::new("apps_partly_started", Count, IfAny, AppTotal(|apps| apps.counted(|all| all.partly_started)))
+        .means("never had all that they asked for; they have no full start"),
     Figure::new("apps_stuck", Count, Never, Run(|run| Some(run.stuck_apps() as f64)))
         .means("can never get what they wait for")
         .in_goals("stuck"),
@@ -63,7 +107,7 @@ pub static FIGURES: &[Figure] = &[
         .means("masters included"),
     Figure::new("containers_lost", Count, IfAny, Run(|run| Some(run.containers.lost as f64)))
         .means("with a node or a master"),
-    Figure::new("containers_preempted", Count, IfAny, AppTotal(|apps| apps.preempted))
+    Figure::new("containers_preempted", Count, IfAny, AppTotal(|apps| Some(apps.preempted as f64)))
         .means("taken away by the scheduler")
         .in_goals("preempted"),
     Figure::new("wasted_memory_mb_s", MbSeconds, IfAny, Run(|run| Some(run.containers.wasted_memory_mb_s)))
@@ -81,6 +125,11 @@ pub static FIGURES: &[Figure] = &[
     Figure::new("work", Count, Never, ByCounter(|run| &run.work)).means("over all operations"),
 ];
 
+/// What the reader of results in format version 1 must know.
+pub(crate) const FORMER_MEANINGS: &str = "these results are in format version 1, where killed and expired apps \
+    count as finished and have completion times, waits include apps that never started, fairness goes by memory \
+    alone, and a queue's share is its nominal one whatever it asks for; run again for today's figures";
+
 /// Something that is measured of a run.
 #[derive(Debug)]
 pub struct Figure {
@@ -90,6 +139,8 @@ pub struct Figure {
     pub unit: Unit,
     /// In a few words, to stand after its value.
     pub meaning: &'static str,
+    /// What it meant in format version 1, if that was something else.
+    pub former_meaning: Option<&'static str>,
     /// The word for it in a goal of `plan`, if a goal can bound it.
     pub goal_word: Option<&'static str>,
     label: &'static str,
@@ -109,8 +160,8 @@ enum Shown {
 /// How a figure is computed. Those of apps exist for a queue and a user too, and the others for a run alone.
 #[derive(Debug)]
 enum Source {
-    AppTimes(fn(&QueueOutcome) -> Spread),
-    AppTotal(fn(&QueueOutcome) -> u64),
+    AppSpread(fn(&QueueOutcome) -> Spread<f64>),
+    AppTotal(fn(&QueueOutcome) -> Option<f64>),
     Run(fn(&Outcome) -> Option<f64>),
     ByResource(fn(&Outcome) -> &BTreeMap<String, f64>),
     Latency(fn(&Summary) -> Spread),
@@ -120,11 +171,15 @@ enum Source {
 
 impl Figure {
     const fn new(name: &'static str, unit: Unit, shown: Shown, source: Source) -> Self {
-        Self { name, unit, meaning: "", goal_word: None, label: name, shown, source }
+        Self { name, unit, meaning: "", former_meaning: None, goal_word: None, label: name, shown, source }
     }
 
     const fn means(self, meaning: &'static str) -> Self {
         Self { meaning, ..self }
+    }
+
+    const fn once_meant(self, meaning: &'static str) -> Self {
+        Self { former_meaning: Some(meaning), ..self }
     }
 
     const fn labelled(self, label: &'static str) -> Self {
@@ -161,6 +216,9 @@ pub enum Unit {
     /// A score from 0 to 1. Files call it a plain number.
     #[serde(rename(serialize = "count"))]
     Index,
+    /// So many times as much. Files call it a plain number.
+    #[serde(rename(serialize = "count"))]
+    Factor,
     /// Memory in MB times seconds. Files call it a plain number.
     #[serde(rename(serialize = "count"))]
     MbSeconds,
@@ -170,7 +228,8 @@ impl Unit {
     /// An estimate's interval, without the values that a t interval reaches but the figure cannot have.
     pub(crate) fn interval(self, Estimate { value, interval }: Estimate) -> Option<[f64; 2]> {
         let ceiling = if matches!(self, Part | Index) { value.max(1.0) } else { f64::INFINITY };
-        interval.filter(|[low, high]| low < high).map(|ends| ends.map(|end| end.clamp(0.0, ceiling)))
+        let floor = if self == Factor { value.min(1.0) } else { 0.0 };
+        interval.filter(|[low, high]| low < high).map(|ends| ends.map(|end| end.clamp(floor, ceiling)))
     }
 
     /// A value as people read it.
@@ -180,6 +239,7 @@ impl Unit {
             Ns => time_ns(value),
             Part => percent(value),
             Count => number(value),
+            Factor => format!("{}x", number(value)),
             Index => format!("{value:.3}"),
             MbSeconds => format!("{} GiB-hours", number(value / 1024.0 / 3600.0)),
         }
@@ -217,7 +277,7 @@ impl Measure {
         &FIGURES[self.figure]
     }
 
-    /// Such as `mean` or `p95`, if its figure is a spread of times.
+    /// Such as `mean` or `p95`, if its figure is a spread.
     pub fn statistic(&self) -> Option<&'static str> {
         self.statistic.map(|index| Spread::STATISTICS[index])
     }
@@ -237,8 +297,9 @@ impl Measure {
         let statistic = self.statistic().map(|statistic| format!("{statistic} ")).unwrap_or_default();
         let label = statistic + &self.figure().label.replace('_', " ");
         match (&self.figure().source, &self.subject) {
+            (ByResource(_), None) => self.figure().name.replace('_', " "),
             (_, None) => label,
-            (ByResource(_), Some(resource)) => format!("{} used", resource_label(resource)),
+            (ByResource(_), Some(resource)) => format!("{} {label}", resource_label(resource)),
             (ByCounter(_), Some(counter)) => format!("{label}: {counter}"),
             (_, Some(queue)) => format!("{label} in {queue}"),
         }
@@ -246,7 +307,7 @@ impl Measure {
 
     /// The queue that it is about, if it is not about the whole run.
     pub fn queue(&self) -> Option<&str> {
-        self.subject.as_deref().filter(|_| matches!(self.figure().source, AppTimes(_) | AppTotal(_)))
+        self.subject.as_deref().filter(|_| matches!(self.figure().source, AppSpread(_) | AppTotal(_)))
     }
 
     /// Of a spread's statistics, only the mean and p95 get a place where room is short.
@@ -291,18 +352,18 @@ fn compute(apps: Option<&QueueOutcome>, outcome: Option<&Outcome>, summary: Opti
     for (figure, Figure { source, .. }) in FIGURES.iter().enumerate() {
         let plain = Measure { figure, statistic: None, subject: None };
         let of = |subject: &String| Measure { subject: Some(subject.clone()), ..plain };
-        let statistics = |spread: Spread| {
-            let all = spread.statistics().into_iter().enumerate().filter(move |_| spread.count > 0);
+        let statistics = |Spread { count, mean, p50, p95, p99, max }| {
+            let all = [mean, p50, p95, p99, max].into_iter().enumerate().filter(move |_| count > 0);
             all.map(move |(index, value)| (Measure { figure, statistic: Some(index), subject: None }, value))
         };
         match source {
-            AppTimes(get) => values.extend(apps.map(get).into_iter().flat_map(statistics)),
-            AppTotal(get) => values.extend(apps.map(get).map(|total| (plain, total as f64))),
+            AppSpread(get) => values.extend(apps.map(get).into_iter().flat_map(statistics)),
+            AppTotal(get) => values.extend(apps.and_then(get).map(|total| (plain, total))),
             Run(get) => values.extend(outcome.and_then(get).map(|value| (plain, value))),
             ByResource(get) => {
                 values.extend(outcome.into_iter().flat_map(get).map(|(name, part)| (of(name), *part)))
             }
-            Latency(get) => values.extend(summary.map(get).into_iter().flat_map(statistics)),
+            Latency(get) => values.extend(summary.map(|it| get(it).into()).into_iter().flat_map(statistics)),
             WallTime(get) => values.extend(summary.map(get).map(|value| (plain, value))),
             ByCounter(get) => {
                 values.extend(summary.into_iter().flat_map(get).map(|(name, all)| (of(name), *all as f64)))

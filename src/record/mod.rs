@@ -5,7 +5,6 @@ pub mod comparison;
 pub(crate) mod comparison_sheets;
 mod distribution;
 pub mod explanation;
-mod fairness;
 pub mod figures;
 mod folder;
 pub(crate) mod gate;
@@ -36,6 +35,8 @@ pub(crate) use sheet::Sheet;
 pub(crate) use sls::SlsFiles;
 pub(crate) use spans::{Spans, Sum};
 pub use statistics::Estimate;
-pub use summary::{AppCounts, ContainerCounts, InputFile, Outcome, QueueOutcome, Rejected, Repeat, Summary};
+pub use summary::{
+    AppCounts, ContainerCounts, InputFile, Outcome, QueueOutcome, Rejected, Repeat, Service, Summary,
+};
 pub(crate) use tables::{TableChoice, Tables};
 pub(crate) use tally::Tally;

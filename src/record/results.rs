@@ -25,7 +25,7 @@ use crate::model::{Error, Place, Result, require_known_version};
 /// fn mean_waits_ms(folder: &std::path::Path) -> yarnsim::model::Result<[f64; 2]> {
 ///     let Results::Run(summary, _) = Results::read(folder)? else { panic!("this is no run") };
 ///     let mut total_ms = 0;
-///     read_apps(folder, |app| total_ms += app.wait_ms)?;
+///     read_apps(folder, |app| total_ms += app.started_ms.map_or(0, |_| app.wait_ms))?;
 ///     Ok([summary.outcome.wait_ms.mean, total_ms as f64 / summary.outcome.wait_ms.count as f64])
 /// }
 /// assert!(mean_waits_ms("no/such/folder".as_ref()).is_err());

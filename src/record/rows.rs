@@ -21,6 +21,7 @@ pub struct AppRow<'a> {
     pub user: &'a str,
     pub state: &'a str,
     pub submitted_ms: Millis,
+    pub started_ms: Option<Millis>,
     pub wait_ms: Millis,
     pub completion_ms: Option<Millis>,
 }
@@ -48,11 +49,12 @@ pub struct HeartbeatRow {
 
 /// Hands over each row of a folder's `apps.csv`.
 pub fn read_apps(folder: &Path, mut take: impl FnMut(AppRow<'_>)) -> Result<()> {
-    let columns = ["app", "queue", "user", "state", "submitted_ms", "wait_ms", "completion_ms"];
+    let columns = ["app", "queue", "user", "state", "submitted_ms", "started_ms", "wait_ms", "completion_ms"];
     let (path, contents) = (folder.join("apps.csv"), Contents::with_whole(folder, "apps.csv")?);
-    let rows = read(&path, columns, |[app, queue, user, state, submitted, wait, completion]| {
+    let rows = read(&path, columns, |[app, queue, user, state, submitted, started, wait, completion]| {
         let (submitted_ms, wait_ms) = (number(submitted)?, number(wait)?);
-        take(AppRow { app, queue, user, state, submitted_ms, wait_ms, completion_ms: optional(completion)? });
+        let (started_ms, completion_ms) = (optional(started)?, optional(completion)?);
+        take(AppRow { app, queue, user, state, submitted_ms, started_ms, wait_ms, completion_ms });
         Ok(())
     })?;
     contents.require_apps(&path, rows)

@@ -59,6 +59,17 @@ impl Sheet {
         }
     }
 
+    /// A number that is not negative, to three decimal places, or an empty cell.
+    #[inline]
+    pub fn thousandths(&mut self, value: Option<f64>) -> &mut Self {
+        if let Some(all) = value.map(|value| (value * 1000.0 + 0.5) as u64) {
+            self.buffer.extend_from_slice(itoa::Buffer::new().format(all / 1000).as_bytes());
+            self.buffer.push(b'.');
+            self.buffer.extend([all / 100, all / 10, all].map(|digits| b'0' + (digits % 10) as u8));
+        }
+        self.blank()
+    }
+
     /// A value of our own, such as a decimal number, that needs no quoting.
     pub fn plain(&mut self, value: impl Display) -> &mut Self {
         self.buffer.extend_from_slice(value.to_string().as_bytes());

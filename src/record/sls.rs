@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use super::{folder::Folder, sheet::Sheet, spans::Sum};
 use crate::model::{
-    Action, AppOutcome, Decision, Error, Millis, Name, Observer, Operation, OperationKind, QueueSample,
-    Resources, Result,
+    Action, AppOutcome, AppState, Decision, Error, Millis, Name, Observer, Operation, OperationKind,
+    QueueSample, Resources, Result,
 };
 
 const JOB_COLUMNS: &str = "JobID real_start_time real_end_time simulate_start_time simulate_end_time";
@@ -149,12 +149,13 @@ impl Observer for SlsFiles {
     }
 
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
-        let Some((number, time_ms)) = self.job_numbers.remove(app.name).zip(app.completion_ms()) else {
+        let ended_ms = app.ended_ms.filter(|_| !matches!(app.state, AppState::Rejected(_)));
+        let Some((number, ended_ms)) = self.job_numbers.remove(app.name).zip(ended_ms) else {
             return Ok(());
         };
         self.jobs.text(&format!("application_0_{number:04}"));
         self.jobs.number(app.submitted_ms).number(app.recorded_end_ms.unwrap_or(0));
-        self.jobs.number(app.submitted_ms).number(app.submitted_ms + time_ms).end_row()
+        self.jobs.number(app.submitted_ms).number(ended_ms).end_row()
     }
 
     fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {

@@ -10,8 +10,12 @@ use super::checksum::Checksum;
 use super::distribution::Spread;
 use crate::model::figures::counted;
 use crate::model::{
-    Ending, Error, Implementation, Millis, OperationKind, Rejection, Result, Skipped, Unserved,
+    Ending, Error, Implementation, Millis, NodeSize, OperationKind, Placements, Rejection, Result, Skipped,
+    Unserved,
 };
+
+/// A cluster whose busiest resource type is used less than this is all but idle.
+const IDLE_UTILISATION: f64 = 0.05;
 
 /// `summary.json`: a run in figures.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +47,7 @@ pub struct Summary {
 
 impl Summary {
     /// The version of the result folder's format that this release writes.
-    pub const FORMAT_VERSION: u32 = 1;
+    pub const FORMAT_VERSION: u32 = 2;
 
     /// Its notes, and a short one on each kind of skipped row, for a study to pass on.
     pub(crate) fn brief_notes(&self) -> Vec<String> {
@@ -58,6 +62,8 @@ pub struct Outcome {
     pub ending: Ending,
     pub end_ms: Millis,
     pub nodes: usize,
+    #[serde(default)]
+    pub node_sizes: Vec<NodeSize>,
     pub apps: AppCounts,
     pub rejections: BTreeMap<Rejection, Rejected>,
     pub stuck: Vec<Unserved>,
@@ -66,8 +72,14 @@ pub struct Outcome {
     pub wait_ms: Spread,
     pub pending_ms: Spread,
     pub completion_ms: Spread,
+    #[serde(flatten)]
+    pub service: Service,
     pub utilisation: BTreeMap<String, f64>,
+    #[serde(default)]
+    pub peak_utilisation: BTreeMap<String, f64>,
     pub fairness: f64,
+    #[serde(default)]
+    pub user_fairness: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduler_busy: Option<f64>,
     pub queues: BTreeMap<String, QueueOutcome>,
@@ -92,9 +104,16 @@ pub enum Scope<'a> {
 impl Outcome {
     /// The figures of some of its apps, if it had any such.
     pub fn apps_of(&self, scope: Scope<'_>) -> Option<QueueOutcome> {
-        let Self { wait_ms, completion_ms, containers: ContainerCounts { preempted, .. }, .. } = *self;
+        let Self { apps, wait_ms, completion_ms, service, .. } = *self;
+        let all = QueueOutcome {
+            apps: Some(apps),
+            wait_ms,
+            completion_ms,
+            service,
+            preempted: self.containers.preempted,
+        };
         match scope {
-            Scope::Run | Scope::Queue("root") => Some(QueueOutcome { wait_ms, completion_ms, preempted }),
+            Scope::Run | Scope::Queue("root") => Some(all),
             Scope::Queue(name) => self.parents.get(name).or(self.queues.get(name)).cloned(),
             Scope::User(name) => self.users.get(name).cloned(),
         }
@@ -103,6 +122,20 @@ impl Outcome {
     /// How many apps can never get what they wait for.
     pub fn stuck_apps(&self) -> u64 {
         self.stuck.iter().map(|group| group.apps).sum()
+    }
+
+    /// The use of its busiest resource type, if that is so low that the run says little about scheduling.
+    pub(crate) fn idleness(&self) -> Option<f64> {
+        let busiest = self.utilisation.values().copied().fold(0.0, f64::max);
+        (self.containers.allocated > 0 && busiest < IDLE_UTILISATION).then_some(busiest)
+    }
+
+    /// The resource types of which containers held more than the nodes have, each with its peak.
+    pub(crate) fn oversubscribed(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.peak_utilisation
+            .iter()
+            .filter(|(_, peak)| **peak > 1.0)
+            .map(|(name, peak)| (name.as_str(), *peak))
     }
 
     /// A run that turns every app away has answered nothing, so it is an error. So is one that was cut off.
@@ -127,12 +160,44 @@ impl Outcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AppCounts {
     pub submitted: u64,
-    /// The killed ones included.
+    /// In format version 1 the killed and the expired ones are included.
     pub finished: u64,
     pub killed: u64,
+    #[serde(default)]
+    pub expired: u64,
     pub rejected: u64,
     pub running: u64,
     pub waiting: u64,
+    /// The waiting ones, and those that were killed or expired before their first task.
+    #[serde(default)]
+    pub never_started: u64,
+    /// Those that started a task, but were never fully started.
+    #[serde(default)]
+    pub partly_started: u64,
+}
+
+impl AppCounts {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.submitted += other.submitted;
+        self.finished += other.finished;
+        self.killed += other.killed;
+        self.expired += other.expired;
+        self.rejected += other.rejected;
+        self.running += other.running;
+        self.waiting += other.waiting;
+        self.never_started += other.never_started;
+        self.partly_started += other.partly_started;
+    }
+}
+
+/// How some apps were served, against what they asked for. Format version 1 has none of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    pub full_start_ms: Spread,
+    pub alone_ms: Spread,
+    pub slowdown: Spread<f64>,
+    pub locality: Placements,
 }
 
 /// Containers by what became of them.
@@ -167,9 +232,25 @@ impl Rejected {
 /// The apps of one queue, or of one user, that were not rejected.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QueueOutcome {
+    /// Format version 1 has none.
+    #[serde(default)]
+    pub apps: Option<AppCounts>,
     pub wait_ms: Spread,
     pub completion_ms: Spread,
+    #[serde(flatten)]
+    pub service: Service,
     pub preempted: u64,
+}
+
+impl QueueOutcome {
+    pub(super) fn counted(&self, count: fn(AppCounts) -> u64) -> Option<f64> {
+        self.apps.map(|apps| count(apps) as f64)
+    }
+
+    /// The part of the containers that prefer a place, if there are any such.
+    pub(super) fn placed(&self, count: fn(Placements) -> u64) -> Option<f64> {
+        self.service.locality.part(count(self.service.locality))
+    }
 }
 
 /// What is needed to make the same run again.

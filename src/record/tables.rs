@@ -2,13 +2,14 @@ use std::collections::BTreeMap;
 
 use super::{checksum::Checksum, folder::Folder, sheet::Sheet};
 use crate::model::{
-    AppOutcome, AppState, Catalog, Decision, Name, Needs, Observer, Operation, OperationKind, QueueSample,
-    Result, StageLabel,
+    AppOutcome, AppState, Catalog, Decision, Name, Needs, Observer, Operation, OperationKind, Placements,
+    QueueSample, Result, StageLabel,
 };
 
 const HEARTBEAT_COLUMNS: &str = "time_ms node latency_ns allocated released";
 const APP_COLUMNS: &str = "app queue user state submitted_ms started_ms ended_ms wait_ms pending_ms \
-    completion_ms containers preempted lost memory_mb_s vcore_s rejection";
+    completion_ms containers preempted lost memory_mb_s vcore_s rejection \
+    full_start_ms alone_ms slowdown node_local rack_local off_switch";
 const QUEUE_COLUMNS: &str = "time_ms queue resource usage demand share";
 const DECISION_COLUMNS: &str = "time_ms action app stage place memory_mb vcores";
 
@@ -116,6 +117,7 @@ impl Observer for Tables<'_> {
         let state = match app.state {
             AppState::Finished => "finished",
             AppState::Killed => "killed",
+            AppState::Expired => "expired",
             AppState::Rejected(_) => "rejected",
             AppState::Running => "running",
             AppState::Waiting => "waiting",
@@ -134,8 +136,10 @@ impl Observer for Tables<'_> {
         match app.state {
             AppState::Rejected(rejection) => sheet.text(&rejection.to_string()),
             _ => sheet.blank(),
-        }
-        .end_row()
+        };
+        sheet.optional(app.full_start_ms()).optional(app.alone_ms).thousandths(app.slowdown());
+        let Placements { node_local, rack_local, off_switch } = app.placements;
+        sheet.count(node_local).count(rack_local).count(off_switch).end_row()
     }
 
     fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {

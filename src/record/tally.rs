@@ -3,71 +3,119 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::distribution::{Distribution, Spread};
-use super::fairness::Fairness;
 use super::queue_names;
-use super::summary::{AppCounts, ContainerCounts, Outcome, QueueOutcome, Rejected};
+use super::summary::{AppCounts, ContainerCounts, Outcome, QueueOutcome, Rejected, Service};
 use crate::model::{
-    AppOutcome, AppState, Catalog, Name, Needs, Observer, Operation, OperationKind, QueueSample, Rejection,
+    AppOutcome, AppState, Catalog, Name, Needs, Observer, Operation, OperationKind, Placements, Rejection,
     Result, RunEnd, Totals,
 };
 
 /// With more users than this, none has figures of their own.
 const MOST_USERS: usize = 1000;
+/// A distribution holds whole numbers, so slowdowns go in as thousandths.
+const SLOWDOWN_SCALE: f64 = 1000.0;
 
 /// Sums a run up as it goes, in memory that does not grow with its length.
 #[derive(Debug, Default)]
 pub struct Tally {
     counters: Vec<String>,
     latencies_ns: [Distribution; OperationKind::ALL.len()],
-    apps: AppCounts,
     rejections: BTreeMap<Rejection, Rejected>,
     containers: ContainerCounts,
     wasted_memory_mb_ms: i128,
     pending_ms: Distribution,
-    by_queue: FxHashMap<Name, Times>,
-    by_user: FxHashMap<Name, Times>,
+    by_queue: Groups,
+    by_user: Groups,
     has_too_many_users: bool,
-    fairness: Fairness,
 }
 
+/// Queues or users by their indexes, each with its name once it has had an app.
+type Groups = Vec<Option<Box<(Name, Group)>>>;
+
+/// Some apps that were not rejected.
 #[derive(Clone, Debug, Default)]
-struct Times {
+struct Group {
+    apps: AppCounts,
     wait_ms: Distribution,
+    full_start_ms: Distribution,
     completion_ms: Distribution,
+    alone_ms: Distribution,
+    slowdown: Distribution,
+    placements: Placements,
     preempted: u64,
 }
 
-impl Times {
+impl Group {
+    /// An app has a time only if it got that far. The counts tell of the others.
     fn record(&mut self, app: &AppOutcome<'_>) {
-        self.wait_ms.record(app.wait_ms);
+        let apps = &mut self.apps;
+        apps.submitted += 1;
+        *match app.state {
+            AppState::Finished => &mut apps.finished,
+            AppState::Killed => &mut apps.killed,
+            AppState::Expired => &mut apps.expired,
+            AppState::Rejected(_) => &mut apps.rejected,
+            AppState::Running => &mut apps.running,
+            AppState::Waiting => &mut apps.waiting,
+        } += 1;
+        if app.never_started() {
+            apps.never_started += 1;
+        } else {
+            self.wait_ms.record(app.wait_ms);
+        }
+        match app.full_start_ms() {
+            Some(time_ms) => self.full_start_ms.record(time_ms),
+            None => apps.partly_started += u64::from(app.started_ms.is_some()),
+        }
         app.completion_ms().into_iter().for_each(|time_ms| self.completion_ms.record(time_ms));
+        if let Some((alone_ms, slowdown)) = app.alone_ms.zip(app.slowdown()) {
+            self.alone_ms.record(alone_ms);
+            self.slowdown.record((slowdown * SLOWDOWN_SCALE + 0.5) as u64);
+        }
+        self.placements.add(&app.placements);
         self.preempted += app.consumption.preempted;
     }
 
     fn absorb(&mut self, other: &Self) {
+        self.apps.add(&other.apps);
         self.wait_ms.absorb(&other.wait_ms);
+        self.full_start_ms.absorb(&other.full_start_ms);
         self.completion_ms.absorb(&other.completion_ms);
+        self.alone_ms.absorb(&other.alone_ms);
+        self.slowdown.absorb(&other.slowdown);
+        self.placements.add(&other.placements);
         self.preempted += other.preempted;
     }
 
     fn outcome(&mut self) -> QueueOutcome {
         QueueOutcome {
+            apps: Some(self.apps),
             wait_ms: self.wait_ms.spread(),
             completion_ms: self.completion_ms.spread(),
+            service: Service {
+                full_start_ms: self.full_start_ms.spread(),
+                alone_ms: self.alone_ms.spread(),
+                slowdown: self.slowdown.spread().divided_by(SLOWDOWN_SCALE),
+                locality: self.placements,
+            },
             preempted: self.preempted,
         }
     }
 }
 
-fn record_under(name: &str, all: &mut FxHashMap<Name, Times>, app: &AppOutcome<'_>) {
-    match all.get_mut(name) {
-        Some(times) => times.record(app),
-        None => all.entry(name.into()).or_default().record(app),
+fn record_under(all: &mut Groups, index: usize, name: &str, app: &AppOutcome<'_>) {
+    if all.len() <= index {
+        all.resize(index + 1, None);
     }
+    all[index].get_or_insert_with(|| Box::new((name.into(), Group::default()))).1.record(app);
 }
 
-fn outcomes(all: FxHashMap<Name, Times>) -> BTreeMap<String, QueueOutcome> {
-    all.into_iter().map(|(name, mut times)| (name.into(), times.outcome())).collect()
+fn by_name(all: Groups) -> FxHashMap<Name, Group> {
+    all.into_iter().flatten().map(|named| *named).collect()
+}
+
+fn outcomes(all: FxHashMap<Name, Group>) -> BTreeMap<String, QueueOutcome> {
+    all.into_iter().map(|(name, mut group)| (name.into(), group.outcome())).collect()
 }
 
 impl Observer for Tally {
@@ -87,41 +135,29 @@ impl Observer for Tally {
     }
 
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
-        self.apps.submitted += 1;
-        self.apps.killed += u64::from(app.state == AppState::Killed);
         self.containers.allocated += app.consumption.allocated;
         self.containers.preempted += app.consumption.preempted;
         self.containers.lost += app.consumption.lost;
         self.wasted_memory_mb_ms += app.consumption.wasted_memory_mb_ms;
-        match app.state {
-            AppState::Finished | AppState::Killed => self.apps.finished += 1,
-            AppState::Running => self.apps.running += 1,
-            AppState::Waiting => self.apps.waiting += 1,
-            AppState::Rejected(reason) => {
-                self.apps.rejected += 1;
-                let first = || Rejected {
-                    apps: 0,
-                    first_app: app.name.into(),
-                    first_queue: app.queue.into(),
-                    first_user: app.user.into(),
-                };
-                self.rejections.entry(reason).or_insert_with(first).apps += 1;
-                return Ok(());
-            }
+        if let AppState::Rejected(reason) = app.state {
+            let first = || Rejected {
+                apps: 0,
+                first_app: app.name.into(),
+                first_queue: app.queue.into(),
+                first_user: app.user.into(),
+            };
+            self.rejections.entry(reason).or_insert_with(first).apps += 1;
+            return Ok(());
         }
-        self.pending_ms.record(app.pending_ms);
-        record_under(app.queue, &mut self.by_queue, app);
-        if !self.has_too_many_users {
-            record_under(app.user, &mut self.by_user, app);
-            if self.by_user.len() > MOST_USERS {
-                (self.by_user, self.has_too_many_users) = (FxHashMap::default(), true);
-            }
+        if !app.never_started() {
+            self.pending_ms.record(app.pending_ms);
         }
-        Ok(())
-    }
-
-    fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {
-        self.fairness.sample(sample);
+        record_under(&mut self.by_queue, app.queue_index, app.queue, app);
+        if app.user_index >= MOST_USERS {
+            (self.by_user, self.has_too_many_users) = (Groups::new(), true);
+        } else if !self.has_too_many_users {
+            record_under(&mut self.by_user, app.user_index, app.user, app);
+        }
         Ok(())
     }
 }
@@ -145,22 +181,25 @@ impl Tally {
 
     /// What the run came to.
     pub fn outcome(mut self, end: RunEnd, catalog: &Catalog) -> Outcome {
-        let (mut all, mut by_parent) = (Times::default(), FxHashMap::<Name, Times>::default());
-        for (name, times) in &self.by_queue {
-            all.absorb(times);
+        let (mut all, mut by_parent) = (Group::default(), FxHashMap::<Name, Group>::default());
+        let by_queue = by_name(self.by_queue);
+        for (name, group) in &by_queue {
+            all.absorb(group);
             // Some policies let a queue hold apps of its own beside its children.
-            let own = |parent| self.by_queue.get(parent).cloned().unwrap_or_default();
+            let own = |parent| by_queue.get(parent).cloned().unwrap_or_default();
             for parent in queue_names::parents(name) {
-                by_parent.entry(parent.into()).or_insert_with(|| own(parent)).absorb(times);
+                by_parent.entry(parent.into()).or_insert_with(|| own(parent)).absorb(group);
             }
         }
-        let QueueOutcome { wait_ms, completion_ms, .. } = all.outcome();
-        let resources = catalog.resource_names().into_iter().map(String::from);
+        let QueueOutcome { wait_ms, completion_ms, service, .. } = all.outcome();
+        let by_resource = |parts| catalog.resource_names().into_iter().map(String::from).zip(parts).collect();
+        let rejected = self.rejections.values().map(|rejected| rejected.apps).sum();
         Outcome {
             ending: end.ending,
             end_ms: end.end_ms,
             nodes: end.peak_nodes,
-            apps: self.apps,
+            node_sizes: end.node_sizes,
+            apps: AppCounts { submitted: all.apps.submitted + rejected, rejected, ..all.apps },
             rejections: self.rejections,
             stuck: end.unserved,
             containers: ContainerCounts {
@@ -172,12 +211,15 @@ impl Tally {
             wait_ms,
             pending_ms: self.pending_ms.spread(),
             completion_ms,
-            utilisation: resources.zip(end.utilisation).collect(),
-            fairness: self.fairness.finish(end.end_ms),
+            service,
+            utilisation: by_resource(end.utilisation),
+            peak_utilisation: by_resource(end.peak_utilisation),
+            fairness: end.fairness,
+            user_fairness: Some(end.user_fairness),
             scheduler_busy: end.scheduler_busy,
-            queues: outcomes(self.by_queue),
+            queues: outcomes(by_queue),
             parents: outcomes(by_parent),
-            users: outcomes(self.by_user),
+            users: outcomes(by_name(self.by_user)),
         }
     }
 }

@@ -33,6 +33,7 @@ impl Axis {
             Unit::Ns => "ns",
             Unit::Part => "part",
             Unit::MbSeconds => "mb_seconds",
+            Unit::Factor => "factor",
             Unit::Count | Unit::Index => "count",
         };
         Self { label: label.into(), unit, log: unit == "ns", ..Self::default() }

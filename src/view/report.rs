@@ -9,6 +9,7 @@ use minijinja::{Environment, context};
 
 use super::{comparison, plan, run, sweep};
 use crate::model::{Error, Result};
+use crate::record::figures::FORMER_MEANINGS;
 use crate::record::{Folder, Results, write_whole};
 
 const TEMPLATE: &str = include_str!("assets/page.html");
@@ -35,6 +36,16 @@ pub fn write(folder: &Path) -> Result<PathBuf> {
         Results::Sweep(found) => ("sweep", sweep::document(found)),
         Results::Plan(found) => ("plan", plan::document(found)),
     };
+    let format_version = match &results {
+        Results::Run(summary, _) => Some(summary.format_version),
+        Results::Comparison(found) => Some(found.format_version),
+        Results::Sweep(found) => Some(found.format_version),
+        Results::Plan(_) => None,
+    };
+    let former = ("note", FORMER_MEANINGS.to_owned());
+    if format_version == Some(1) && !document.remarks.contains(&former) {
+        document.remarks.insert(0, former);
+    }
     document.sections.retain(|section| !section.blocks.is_empty());
     let version = env!("CARGO_PKG_VERSION");
     let values = context! { page => Serde(&document), kind, style => STYLE, script => SCRIPT, version };

@@ -8,6 +8,7 @@ mod constrained;
 mod docs;
 mod engine;
 mod explain;
+mod figures;
 mod outside;
 mod plan;
 mod released;

@@ -56,20 +56,34 @@ fn the_scenario_in_a_summary_repeats_its_run_and_its_tables() {
     let folder = copy_of(&["run"]);
     folder.write("again.json", folder.json("run/summary.json")["repeat"]["scenario"].to_string());
     assert_eq!(digest(&folder, "again.json --decisions"), SHORT_DIGEST);
-    for table in ["apps.csv", "queues.csv", "decisions.csv"] {
-        assert_has_rows(&folder, &format!("out/{table}"), &format!("run/{table}"));
+    for table in ["apps.csv", "decisions.csv"] {
+        assert_has_rows(&folder, &format!("out/{table}"), &format!("run/{table}"), &[]);
     }
+    // A share means something else now, and a change in it alone makes a row.
+    let changes = |table: &str| {
+        let (mut levels, mut changes) = (BTreeMap::new(), Vec::new());
+        for row in folder.read(table).lines() {
+            let cells: Vec<_> = row.split(',').map(String::from).collect();
+            let before = levels.insert(cells[1..3].to_vec(), cells[3..5].to_vec());
+            if before.unwrap_or_else(|| vec!["0".to_owned(); 2]) != cells[3..5] {
+                changes.push(cells[..5].join(","));
+            }
+        }
+        changes
+    };
+    assert_eq!(changes("out/queues.csv"), changes("run/queues.csv"));
 }
 
 /// Asserts that a table has the rows of a released one, in any order. It may have more columns, and work
-/// counters may have moved.
+/// counters may have moved, as may the columns that start with one of `changed`.
 #[track_caller]
-fn assert_has_rows(folder: &Folder, table: &str, released: &str) {
+fn assert_has_rows(folder: &Folder, table: &str, released: &str, changed: &[&str]) {
     let read = |name| -> Vec<BTreeMap<String, String>> {
         csv::Reader::from_path(folder.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
     };
     let (found, expected) = (read(table), read(released));
-    let columns: Vec<_> = expected[0].keys().filter(|column| !column.starts_with("work.")).collect();
+    let is_kept = |column: &&String| !changed.iter().chain(&["work."]).any(|start| column.starts_with(start));
+    let columns: Vec<_> = expected[0].keys().filter(is_kept).collect();
     let [found, expected] = [&found, &expected].map(|rows| {
         let mut cells: Vec<Vec<_>> =
             rows.iter().map(|row| columns.iter().map(|&column| row.get(column)).collect()).collect();
@@ -123,6 +137,11 @@ fn the_report_of_each_kind_of_folder_shows_its_names_and_figures() {
         folder.succeeds(&format!("report {kind}"));
         let page = folder.read(&page);
         assert!(!page.contains("the released page"), "{kind}: the report was not replaced");
+        assert_eq!(page.contains("in format version 1"), kind != "plan", "{kind}");
+        assert!(
+            !page.contains("by dominant share"),
+            "{kind}: a figure is shown with a meaning that it did not have"
+        );
         for part in parts {
             assert!(page.contains(part), "the report of {kind} lacks `{part}`");
         }
@@ -150,8 +169,10 @@ fn the_shards_merge_into_the_whole_sweep() {
     let folder = copy_of(&["sweep", "sweep-shard-1", "sweep-shard-2"]);
     folder.succeeds("merge sweep-shard-1 sweep-shard-2 --out merged");
     for table in ["runs.csv", "means.csv"] {
-        assert_has_rows(&folder, &format!("merged/{table}"), &format!("sweep/{table}"));
+        assert_has_rows(&folder, &format!("merged/{table}"), &format!("sweep/{table}"), &[]);
     }
+    assert_eq!(folder.json("merged/sweep.json")["format_version"], 1);
+    assert!(folder.read("merged/sweep.json").contains("in format version 1"));
 }
 
 #[test]
@@ -168,8 +189,21 @@ fn the_unfinished_sweep_resumes_and_keeps_the_runs_that_it_had_made() {
     for file in ["sweep-unfinished/runs.jsonl", "sweep/runs.csv"] {
         replace(file, "cc0596afc41c8011", "aaaaaaaaaaaaaaaa");
     }
-    folder.succeeds(&format!("sweep {SHORT} --vary queues.etl.weight=1,3 --seeds 2 --out sweep-unfinished"));
-    assert_has_rows(&folder, "sweep-unfinished/runs.csv", "sweep/runs.csv");
+    let output = folder
+        .yarnsim(&format!("sweep {SHORT} --vary queues.etl.weight=1,3 --seeds 2 --out sweep-unfinished"));
+    assert!(output.code == 0 && output.stderr.contains("mixes format versions, with 3 runs"), "{output:#?}");
+    assert_has_rows(&folder, "sweep-unfinished/runs.csv", "sweep/runs.csv", &["fairness", "wait"]);
+    let rows = folder.read("sweep-unfinished/runs.csv");
+    for (row, released) in rows.lines().zip(folder.read("sweep/runs.csv").lines()).take(4) {
+        assert!(row.starts_with(released), "{row} was {released}");
+    }
+    let versions: Vec<_> = rows.lines().flat_map(|row| row.rsplit(',').next()).collect();
+    assert_eq!(versions, ["format_version", "1", "1", "1", "2"]);
+    // The second cell has a run of each version.
+    let cells = &folder.json("sweep-unfinished/sweep.json")["cells"];
+    let runs = [(0, "fairness"), (1, "fairness"), (1, "end_ms")]
+        .map(|(cell, name)| &cells[cell]["means"][name]["runs"]);
+    assert_eq!(runs, [2, 1, 2]);
     assert!(!folder.path("sweep-unfinished/INCOMPLETE").exists());
 }
 

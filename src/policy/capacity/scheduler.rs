@@ -6,9 +6,9 @@ use super::rules::{Amount, submission};
 use super::{admission::Admission, diagnostics, leaves::LeafQueues, placement::Placement};
 use super::{preemption::Monitor, queue_manager::QueueManager};
 use crate::engine::{Actions, AppId, Change, Cluster, Diagnostics, Interest, NodeId, Obstacle, Policy};
-use crate::engine::{QueueId, QueueLimits, RequestId, Traits};
+use crate::engine::{Entitlement, QueueId, QueueLimits, RequestId, Traits};
 use crate::model::{Bookkeeping, MEMORY, Millis, Rejection, Resources, Result, StageLabel};
-use crate::policy::Setup;
+use crate::policy::{Setup, shared::dominance};
 
 /// With `forces_fair`, every leaf has fair ordering.
 pub fn build(mut setup: Setup, forces_fair: bool) -> Result<Box<dyn Policy>> {
@@ -181,10 +181,16 @@ impl<A: Amount> Diagnostics for CapacityScheduler<A> {
         held.unwrap_or_else(|| diagnostics::obstacle(self.queues.on(cluster), &self.leaves, app))
     }
 
-    fn share(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Resources> {
+    fn entitlement(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Entitlement> {
         self.refresh_if_due(cluster);
-        let views = self.queues.partitions().map(|partition| self.queues.view(queue, partition));
-        Some(views.fold(A::default(), |sum, view| sum.plus(&view.capacities.guarantee)).figure())
+        let (mut guarantee, mut maximum) = (A::default(), A::default());
+        for view in self.queues.partitions().map(|partition| self.queues.view(queue, partition)) {
+            guarantee = guarantee.plus(&view.capacities.guarantee);
+            maximum = maximum.plus(&view.capacities.maximum);
+        }
+        // The queue that has the least for its guarantee goes first, also when all have more than that.
+        let weight = dominance::largest_part(&guarantee.figure(), cluster.total());
+        Some(Entitlement { weight, max: maximum.figure(), ..Entitlement::default() })
     }
 
     fn limits(&mut self, cluster: &Cluster, queue: QueueId) -> QueueLimits {

@@ -12,8 +12,8 @@ use super::state::State;
 use super::update::Update;
 use super::{diagnostics, heartbeat};
 use crate::engine::{
-    Actions, AppId, Change, Cluster, Diagnostics, Interest, NodeId, Obstacle, Policy, QueueId, QueueLimits,
-    RequestId, Traits, Wanted,
+    Actions, AppId, Change, Cluster, Diagnostics, Entitlement, Interest, NodeId, Obstacle, Policy, QueueId,
+    QueueLimits, RequestId, Traits, Wanted,
 };
 use crate::model::{Millis, Rejection, Resources, Result, StageLabel, prefetch};
 use crate::policy::Setup;
@@ -213,8 +213,10 @@ impl Diagnostics for FairScheduler {
         diagnostics::obstacle(self.state.view(cluster), &self.index, app)
     }
 
-    fn share(&mut self, _: &Cluster, queue: QueueId) -> Option<Resources> {
-        Some(self.state.queues[queue].share.clone())
+    fn entitlement(&mut self, _: &Cluster, queue: QueueId) -> Option<Entitlement> {
+        let (config, max) = (&self.state.queues[queue].config, self.state.queues[queue].max.clone());
+        let compares_memory = config.policy != SchedulingPolicy::Drf;
+        Some(Entitlement { weight: config.weight, min: config.min.clone(), max, compares_memory })
     }
 
     fn limits(&mut self, cluster: &Cluster, queue: QueueId) -> QueueLimits {

@@ -65,8 +65,8 @@ pub(super) fn of(subject: Subject, total: &Account, fates: Fates, stuck: &[Unser
         Subject::Run => counted(amount, "app"),
     };
     let who = if subject == Subject::App { apps(1) } else { format!("The {}", apps(total.apps)) };
-    let unstarted = (fates.never_started > 0)
-        .then(|| format!("{} had started no task when the run ended.", apps(fates.never_started)));
+    let unstarted =
+        (fates.never_started > 0).then(|| format!("{} never started a task.", apps(fates.never_started)));
     // A run ends as soon as nothing more can happen, so an endless wait may have taken no time yet.
     let group = stuck.iter().find(|group| subject == Subject::App && group.first_app == total.name);
     let stuck = group.or(stuck.first()).filter(|_| fates.unfinished > 0).map(|group| {

@@ -93,7 +93,7 @@ impl Observer for Explainer {
             self.fates.first_rejection.get_or_insert(reason);
             return Ok(());
         }
-        self.fates.never_started += u64::from(app.state == AppState::Waiting);
+        self.fates.never_started += u64::from(app.never_started());
         self.fates.unfinished += u64::from(app.ended_ms.is_none());
         self.total.add(app);
         self.queues.entry(app.queue.into()).or_default().add(app);

@@ -11,8 +11,8 @@ use super::goal::{Figure, Goal};
 use super::question::Question;
 use super::shape::{self, Shape};
 use crate::input::scenario::{NodeGroup, Outage, Scenario, Size, multiplied};
-use crate::model::units::{Memory, Time};
-use crate::model::{Catalog, Error, EventKind, Resources, Result};
+use crate::model::units::Time;
+use crate::model::{Catalog, Error, EventKind, Result};
 
 /// The first size to try if the scenario gives none.
 const USUAL_NODES: u32 = 64;
@@ -167,15 +167,11 @@ fn commonest_node(scenario: &Scenario) -> Result<Option<(Shape, u32)>> {
     let catalog = Catalog::default();
     // A workload without nodes cannot be opened. Any other fault shows again in the first run.
     let Ok(workload) = scenario.events(&scenario.configuration(&catalog)?, &catalog) else { return Ok(None) };
-    let name = |size: &Resources| {
-        let memory = Memory(size.memory_mb());
-        catalog.describe(size).replacen(&format!("{} MB", memory.0), &memory.to_string(), 1)
-    };
     let mut counts = BTreeMap::new();
     for event in workload.events {
         match event?.kind {
             EventKind::NodeAdd(node) => {
-                counts.entry(name(&node.resources)).or_insert((0, node.resources)).0 += 1;
+                counts.entry(catalog.describe_briefly(&node.resources)).or_insert((0, node.resources)).0 += 1;
             }
             _ if counts.is_empty() => {}
             _ => break,

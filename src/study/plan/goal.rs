@@ -10,8 +10,28 @@ use crate::record::{plan as stored, queue_names};
 const EXAMPLES: &str =
     "goals read like `p95 wait in root.etl < 2m`, `max completion <= 1h` or `rejected = 0`";
 /// Words that add nothing to a figure's name.
-const FILLERS: [&str; 12] =
-    ["the", "of", "is", "are", "be", "must", "time", "app", "apps", "jobs", "containers", "percentile"];
+const FILLERS: [&str; 13] = [
+    "the",
+    "until",
+    "of",
+    "is",
+    "are",
+    "be",
+    "must",
+    "time",
+    "app",
+    "apps",
+    "jobs",
+    "containers",
+    "percentile",
+];
+/// Names of two words, and the one word that stands for each.
+const PHRASES: [(&str, &str); 4] = [
+    ("full start", "full-start"),
+    ("fully started", "full-start"),
+    ("never started", "never-started"),
+    ("off switch", "off-switch"),
+];
 /// Ways to compare, and whether the bound itself is a miss. `None` is a bound from below.
 const COMPARISONS: [(&[&str], Option<bool>); 3] = [
     (&["<", "under", "below", "less than", "fewer than"], Some(true)),
@@ -56,11 +76,27 @@ pub struct Timing {
     pub queue: Option<String>,
 }
 
-/// From an app's submission to its first task, or to its end.
+/// What is measured of each app.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Span {
     Wait,
+    FullStart,
     Completion,
+    /// Its completion, in units of its run time alone.
+    Slowdown,
+}
+
+impl Span {
+    const ALL: [Self; 4] = [Self::Wait, Self::FullStart, Self::Completion, Self::Slowdown];
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Wait => "wait",
+            Self::FullStart => "full-start",
+            Self::Completion => "completion",
+            Self::Slowdown => "slowdown",
+        }
+    }
 }
 
 impl Timing {
@@ -72,7 +108,7 @@ impl Timing {
 impl Goal {
     /// Reads one goal, or several that are joined by `and` or commas.
     pub fn parse_all(text: &str) -> Result<Vec<Self>> {
-        let spaced = spaced(text);
+        let spaced = PHRASES.iter().fold(spaced(text), |text, (phrase, word)| text.replace(phrase, word));
         let words: Vec<_> = spaced.split_whitespace().collect();
         let parts = words.split(|word| *word == "," || word.eq_ignore_ascii_case("and"));
         let goals = parts.filter(|words| !words.is_empty()).map(Self::parse).collect::<Result<Vec<_>>>();
@@ -136,7 +172,7 @@ impl Goal {
                     Some(100.0) => "max".to_owned(),
                     Some(percent) => format!("p{percent}"),
                 };
-                let span = if *span == Span::Wait { "wait" } else { "completion" };
+                let span = span.word();
                 let scope = queue.as_ref().map(|queue| format!(" in {queue}")).unwrap_or_default();
                 format!("{statistic} {span}{scope}")
             }
@@ -202,9 +238,8 @@ fn figure(words: &[&str]) -> Result<Figure> {
         None => Err(Error::new(format!("which {name}?"))
             .help("put mean, median, max or a percentile like p95 before it")),
     };
-    match name {
-        "wait" => time(Span::Wait),
-        "completion" => time(Span::Completion),
+    match Span::ALL.into_iter().find(|span| span.word() == name) {
+        Some(span) => time(span),
         _ if statistic.is_some() || queue.is_some() => Err(Error::new(format!(
             "`{name}` is one figure for the whole cluster; it takes no statistic or queue"
         ))),
@@ -251,6 +286,13 @@ fn bound(figure: &Figure, text: &str) -> Result<(f64, Unit)> {
     let expected = |what: &str| Error::new(format!("the bound `{text}` is not {what}"));
     match figure.listed() {
         _ if text.is_empty() => Err(unclear("it has no bound")),
+        None if matches!(figure, Figure::Time(Timing { span: Span::Slowdown, .. })) => {
+            let factor = text.trim_end_matches(['x', '×']).trim().parse::<f64>().ok();
+            let factor = factor.filter(|factor| factor.is_finite() && *factor >= 1.0);
+            factor
+                .map(|factor| (factor, Unit::Factor))
+                .ok_or_else(|| expected("a factor from 1 up, like 2.5"))
+        }
         None if text != "0" && text.parse::<f64>().is_ok() => {
             Err(Error::new(format!("the time `{text}` has no unit"))
                 .help(format!("write {text}s, {text}m or {text}h")))
@@ -283,6 +325,11 @@ mod tests {
             ("P99.9 Wait<=90s,rejected==0", "p99.9 wait <= 1m 30s; rejected = 0"),
             ("average completion time for queue Etl within 1h 30m", "mean completion in root.Etl <= 1h 30m"),
             ("95th percentile wait below 1.5s", "p95 wait < 1s 500ms"),
+            (
+                "p95 time until fully started < 5m, max slowdown <= 2.5x",
+                "p95 full-start < 5m; max slowdown <= 2.5",
+            ),
+            ("no apps never started and off-switch < 10%", "never-started = 0; off-switch < 10%"),
             ("utilization at most 70 %; no apps stuck", "utilisation <= 70%; stuck = 0"),
             ("rejected apps < 0.5% and max wait ≤ 1h", "rejected < 0.5%; max wait <= 1h"),
         ] {
@@ -304,6 +351,7 @@ mod tests {
             ("p950 wait < 2m", "not a percentile"),
             ("p95 wait > 2m", "upper bound"),
             ("p95 wait in < 2m", "a queue must follow"),
+            ("p95 slowdown < 2m", "not a factor"),
             ("rejected < 0", "nothing is below 0"),
             ("rejected = 3", "write `<=`"),
             ("utilisation < 0.7", "a percentage"),

@@ -1,12 +1,11 @@
 //! Holding a run to the goals, and stopping it once it cannot meet them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
-use super::goal::{Figure, Goal, Span, Timing};
+use super::goal::{Figure, Goal, Span};
+use super::stopwatch::Stopwatch;
 use crate::model::{
-    Action, AppOutcome, AppState, Cause, Decision, Ending, Millis, Name, Needs, Observer, Result, StageLabel,
+    Action, AppOutcome, AppState, Decision, Millis, Name, Needs, Observer, Result, StageLabel,
 };
 use crate::record::Outcome;
 use crate::record::figures::{self, Scope};
@@ -33,105 +32,6 @@ pub struct Judge<'a> {
     pub hopeless: Option<(usize, Millis)>,
 }
 
-/// Times the apps of one goal.
-pub struct Stopwatch<'a> {
-    pub goal: &'a Goal,
-    pub timing: &'a Timing,
-    /// When each app that is still being timed was submitted.
-    running: FxHashMap<Name, Millis>,
-    /// When each of the others was, and its time: infinite if it never got there.
-    laps_ms: Vec<(Millis, f64)>,
-    /// Over the finite laps.
-    misses: u64,
-    sum_ms: f64,
-    /// What the apps that missed the bound lost their time to, if the run explains waits. The time in
-    /// which they had all that they asked for has no cause.
-    pub causes_ms: BTreeMap<Option<Cause>, Millis>,
-}
-
-/// How many of `count` values are at or below a percentile.
-fn rank(percent: f64, count: u64) -> u64 {
-    ((percent * count as f64 / 100.0).ceil() as u64).min(count)
-}
-
-impl<'a> Stopwatch<'a> {
-    fn new(goal: &'a Goal) -> Option<Self> {
-        let Figure::Time(timing) = &goal.figure else { return None };
-        let (running, laps_ms, causes_ms) = Default::default();
-        Some(Self { goal, timing, running, laps_ms, misses: 0, sum_ms: 0.0, causes_ms })
-    }
-
-    fn stop(&mut self, app: &str, at_ms: Option<Millis>) {
-        let Some(submitted_ms) = self.running.remove(app) else { return };
-        let time_ms = at_ms.map(|at_ms| (at_ms - submitted_ms) as f64);
-        self.laps_ms.push((submitted_ms, time_ms.unwrap_or(f64::INFINITY)));
-        self.misses += u64::from(time_ms.is_some_and(|time_ms| !self.goal.allows(time_ms)));
-        self.sum_ms += time_ms.unwrap_or(0.0);
-    }
-
-    fn end(&mut self, app: &AppOutcome<'_>) {
-        // An app that was killed or expired before its first task has not completed anything.
-        let reached_ms =
-            if self.timing.span == Span::Wait { app.started_ms } else { app.started_ms.and(app.ended_ms) };
-        self.stop(app.name, reached_ms);
-        let time_ms = reached_ms.map(|at_ms| at_ms - app.submitted_ms);
-        if !self.timing.covers(app.queue) || time_ms.is_some_and(|time_ms| self.goal.allows(time_ms as f64)) {
-            return;
-        }
-        let mut unexplained_ms = time_ms.unwrap_or(0);
-        for part in app.causes {
-            let lost_ms = part.wait_ms + if self.timing.span == Span::Wait { 0 } else { part.pending_ms };
-            *self.causes_ms.entry(Some(part.cause.clone())).or_default() += lost_ms;
-            unexplained_ms = unexplained_ms.saturating_sub(lost_ms);
-        }
-        *self.causes_ms.entry(None).or_default() += unexplained_ms;
-    }
-
-    /// Whether the goal is missed even if each of up to `most_apps` that is not done yet is done now.
-    fn is_hopeless(&self, now_ms: Millis, most_apps: u64) -> bool {
-        let so_far_ms = self.running.values().map(|submitted_ms| now_ms - submitted_ms);
-        match self.timing.percentile {
-            Some(percent) => {
-                let overdue = so_far_ms.filter(|time_ms| !self.goal.allows(*time_ms as f64)).count() as u64;
-                self.misses + overdue > most_apps - rank(percent, most_apps)
-            }
-            None => {
-                let running_ms = so_far_ms.map(u128::from).sum::<u128>() as f64;
-                self.sum_ms + running_ms > self.goal.bound * most_apps as f64
-            }
-        }
-    }
-
-    /// The apps that it timed.
-    pub fn apps(&self) -> u64 {
-        self.laps_ms.len() as u64
-    }
-
-    /// The times that count. If a set end cut some apps off before their time was up, nobody knows how
-    /// they would have done; leaving out only those would favour the quick, so all late comers go.
-    pub fn judged_ms(&self, outcome: &Outcome) -> Vec<f64> {
-        let is_late = |submitted_ms| self.goal.allows(outcome.end_ms.saturating_sub(submitted_ms) as f64);
-        let laps = || self.laps_ms.iter();
-        let cut = outcome.ending == Ending::EndEvent
-            && laps().any(|&(submitted_ms, time_ms)| is_late(submitted_ms) && time_ms.is_infinite())
-            && !laps().all(|&(submitted_ms, _)| is_late(submitted_ms));
-        self.laps_ms.iter().filter(|lap| !(cut && is_late(lap.0))).map(|lap| lap.1).collect()
-    }
-
-    fn value_ms(&self, outcome: &Outcome) -> f64 {
-        let mut times_ms = self.judged_ms(outcome);
-        let count = times_ms.len();
-        match self.timing.percentile {
-            _ if count == 0 => f64::INFINITY,
-            Some(percent) => {
-                let index = (rank(percent, count as u64) as usize).saturating_sub(1);
-                *times_ms.select_nth_unstable_by(index, f64::total_cmp).1
-            }
-            None => times_ms.iter().sum::<f64>() / count as f64,
-        }
-    }
-}
-
 impl<'a> Judge<'a> {
     pub fn new(goals: &'a [Goal], census: Option<&'a Census>) -> Self {
         Self { goals, stopwatches: goals.iter().map(Stopwatch::new).collect(), census, ..Self::default() }
@@ -151,7 +51,7 @@ impl<'a> Judge<'a> {
                 return Reading { value: None, met: (missed == index).then_some(false) };
             }
             let value = match &self.stopwatches[index] {
-                Some(stopwatch) => stopwatch.value_ms(outcome),
+                Some(stopwatch) => stopwatch.value(outcome),
                 None => {
                     let name = goal.figure.listed().map(|figure| figure.name);
                     let own = values.iter().filter(|(measure, _)| Some(measure.figure().name) == name);
@@ -185,12 +85,12 @@ impl Observer for Judge<'_> {
             (Action::Accept, _) => {
                 self.queues.insert(decision.place.into());
                 for stopwatch in stopwatches.filter(|stopwatch| stopwatch.timing.covers(decision.place)) {
-                    stopwatch.running.insert(decision.app.into(), decision.time_ms);
+                    stopwatch.start(decision.app, decision.time_ms);
                 }
             }
             (Action::Allocate, Some((StageLabel::Stage(_), ..))) => stopwatches
                 .filter(|stopwatch| stopwatch.timing.span == Span::Wait)
-                .for_each(|stopwatch| stopwatch.stop(decision.app, Some(decision.time_ms))),
+                .for_each(|stopwatch| stopwatch.stop(decision.app, Some(decision.time_ms), 1)),
             (Action::Preempt, _) => self.preempted += 1,
             _ => {}
         }

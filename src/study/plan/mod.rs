@@ -7,6 +7,7 @@ mod obstacles;
 mod question;
 mod search;
 mod shape;
+mod stopwatch;
 mod trials;
 
 use itertools::Itertools;

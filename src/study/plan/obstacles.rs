@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::goal::{Figure, Goal};
-use super::judge::{Judge, Stopwatch};
+use super::judge::Judge;
+use super::stopwatch::Stopwatch;
 use crate::model::figures::{counted, percent};
 use crate::model::{Ending, Millis, Refusal, Unserved};
 use crate::record::Outcome;
@@ -63,13 +64,15 @@ fn delays(stopwatch: &Stopwatch<'_>, outcome: &Outcome) -> Vec<String> {
     });
     let named = named.reduce(|list, next| format!("{list}, {next}"));
     let mut sentences = Vec::from_iter(named.map(|named| format!("the slow apps' time goes {named}")));
-    let unserved = stopwatch.judged_ms(outcome).iter().filter(|time_ms| time_ms.is_infinite()).count() as u64;
+    let unserved = stopwatch.judged(outcome).iter().filter(|value| value.is_infinite()).count() as u64;
     if unserved > 0 {
         let when = if outcome.ending == Ending::EndEvent { "by the workload's end" } else { "at all" };
         sentences.push(format!("{} did not get that far {when}", counted(unserved, "app")));
     }
     if stopwatch.apps() == 0 {
         sentences.push("no app was admitted there".to_owned());
+    } else if stopwatch.laps() == 0 {
+        sentences.push("no app there has a run time alone".to_owned());
     }
     sentences
 }

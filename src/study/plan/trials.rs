@@ -13,11 +13,11 @@ use super::search::{next_sizes, smallest_passing};
 use super::shape::Shape;
 use crate::engine::Watch;
 use crate::input::scenario::Scenario;
-use crate::model::figures::{count, counted};
+use crate::model::figures::{count, counted, percent};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::plan::{self as stored, Point, Reading};
-use crate::record::{Outcome, Summary};
+use crate::record::{AppCounts, Outcome, Summary};
 use crate::study::{RunOptions, simulate};
 
 const QUEUES_LISTED: usize = 20;
@@ -189,10 +189,28 @@ fn notes(judge: &Judge<'_>, summary: &Summary, nodes: u32) -> Vec<String> {
         notes.push(format!("the scenario has other nodes besides those counted here: {}", count(others)));
     }
     for stopwatch in judge.stopwatches.iter().flatten() {
-        if (stopwatch.judged_ms(&summary.outcome).len() as u64) < stopwatch.apps() {
+        if stopwatch.judged(&summary.outcome).len() < stopwatch.laps() {
             let late = "the apps that arrive less than that long before the workload's end";
             notes.push(format!("`{}` leaves out {late}", stopwatch.goal.stored().text));
         }
+        if let killed @ 1.. = stopwatch.killed {
+            let (goal, apps) = (stopwatch.goal.stored().text, counted(killed, "app"));
+            notes.push(format!(
+                "`{goal}` times {apps} only until the trace killed them, too early to finish on this cluster"
+            ));
+        }
     }
+    let AppCounts { killed, expired, never_started, .. } = summary.outcome.apps;
+    let undone = [(killed, "killed"), (expired, "expired"), (never_started, "never started")];
+    notes.extend(
+        undone.iter().filter(|(apps, _)| *apps > 0).map(|(apps, fate)| {
+            format!("on {}, apps {fate}: {}", counted(nodes.into(), "node"), count(*apps))
+        }),
+    );
+    let oversubscribed = summary.outcome.oversubscribed();
+    notes.extend(oversubscribed.map(|(resource, peak)| {
+        let (nodes, peak) = (counted(nodes.into(), "node"), percent(peak));
+        format!("on {nodes}, containers hold up to {peak} of {resource}, which the policy does not count")
+    }));
     notes
 }

@@ -11,6 +11,8 @@ use crate::record::sweep::Metric;
 
 /// With more queues than this, a row would be too wide to give each its own columns.
 const MOST_QUEUES: usize = 50;
+/// The figures that each queue has columns for.
+const OF_QUEUES: [&str; 5] = ["wait", "full_start", "completion", "slowdown", "apps_never_started"];
 /// These come before the other statistics of their figures.
 const TELLING: [&str; 2] = ["heartbeat_p50", "wait_p95"];
 /// The figures before the `error` column of `runs.csv`. Scripts count columns, so any other goes after it.
@@ -20,11 +22,18 @@ const FIRST_FIGURES: &str = "heartbeat wait completion utilisation fairness apps
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Figures {
+    /// Each run has its own, since a sweep that is resumed or merged may hold runs of an older release.
+    #[serde(default = "first_version")]
+    pub format_version: u32,
     pub ending: Ending,
     pub decision_digest: String,
     /// By metric name.
     pub values: BTreeMap<String, f64>,
     pub notes: Vec<String>,
+}
+
+fn first_version() -> u32 {
+    1
 }
 
 impl Figures {
@@ -34,17 +43,27 @@ impl Figures {
             figures::of_summary(summary).into_iter().filter(|(one, _)| timed || !one.figure().is_timed());
         let mut values: BTreeMap<_, _> = of_run.map(|(measure, value)| (measure.name(), value)).collect();
         let mut notes = summary.brief_notes();
+        notes.extend(
+            outcome.idleness().map(|_| "in some runs the cluster was all but idle; see utilisation".into()),
+        );
+        notes.extend(outcome.oversubscribed().map(|(resource, _)| {
+            format!(
+                "some runs oversubscribed {resource}, which their policy does not count; see peak_utilisation"
+            )
+        }));
         if outcome.queues.len() > MOST_QUEUES {
             notes.push(format!("a run with more than {MOST_QUEUES} queues has no figures for each queue"));
         }
         for queue in outcome.queues.keys().filter(|_| outcome.queues.len() <= MOST_QUEUES) {
             let all = figures::of_outcome(outcome, Scope::Queue(queue)).into_iter();
-            let main = all.filter(|(measure, _)| measure.statistic().is_some() && measure.is_main());
+            let main =
+                all.filter(|(measure, _)| measure.is_main() && OF_QUEUES.contains(&measure.figure().name));
             values.extend(main.map(|(measure, value)| (format!("{}.{queue}", measure.name()), value)));
         }
         // JSON has no way to write any other.
         values.retain(|_, value| value.is_finite());
-        Self { ending: outcome.ending, decision_digest: outcome.decision_digest.clone(), values, notes }
+        let (format_version, decision_digest) = (summary.format_version, outcome.decision_digest.clone());
+        Self { format_version, ending: outcome.ending, decision_digest, values, notes }
     }
 }
 

@@ -13,10 +13,9 @@ use super::definition::{Definition, Shard};
 use super::figures::Figures;
 use super::values::MOST_RUNS;
 use crate::model::{Error, Place, Result, require_known_version};
-use crate::record::Versioned;
+use crate::record::{Summary, Versioned};
 
 pub(crate) const FILE: &str = "runs.jsonl";
-const FORMAT_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -70,7 +69,7 @@ impl Log {
         let mut lines = bytes[..whole_bytes].split_inclusive(|byte| *byte == b'\n').zip(1..);
         let Some((first, _)) = lines.next() else { return Ok(None) };
         let Versioned { format_version } = parse(first, &file.line(1))?;
-        require_known_version(format_version, FORMAT_VERSION).map_err(|error| error.at(&file))?;
+        require_known_version(format_version, Summary::FORMAT_VERSION).map_err(|error| error.at(&file))?;
         let Header { shard, sweep, .. } = parse(first, &file.line(1))?;
         if !(1..=MOST_RUNS).contains(&sweep.runs()) {
             return Err(file.line(1).error(format!("a sweep has from 1 to {MOST_RUNS} runs")));
@@ -155,7 +154,11 @@ impl Journal {
         file.set_len(log.whole_bytes as u64).map_err(|error| Error::io(path, error))?;
         let mut journal = Self { file, path: path.to_owned(), log };
         if journal.log.whole_bytes == 0 {
-            journal.write(&Header { format_version: FORMAT_VERSION, shard, sweep: sweep.clone() })?;
+            journal.write(&Header {
+                format_version: Summary::FORMAT_VERSION,
+                shard,
+                sweep: sweep.clone(),
+            })?;
         }
         Ok(journal)
     }

@@ -7,6 +7,7 @@ use super::figures::{Figures, comes_first, metrics};
 use super::journal::{Entry, Log};
 use crate::model::figures::{count, counted};
 use crate::model::{Error, Result};
+use crate::record::figures::{FORMER_MEANINGS, Measure};
 use crate::record::sweep::{Cell, Failure, Mean, Sweep};
 use crate::record::{Estimate, Folder, Sheet, Summary};
 
@@ -20,14 +21,26 @@ fn done(log: &Log) -> impl Iterator<Item = (usize, &Figures)> {
     })
 }
 
-/// Sums a log up.
+/// The format versions of its runs.
+fn versions(log: &Log) -> BTreeSet<u32> {
+    done(log).map(|(_, figures)| figures.format_version).collect()
+}
+
+/// Sums a log up. No mean is over figures of different meanings: where a cell has both, the newer count.
 pub(crate) fn summarise(log: &Log) -> Sweep {
     let definition = &log.sweep;
     let mut samples = vec![(0, BTreeMap::<&str, Vec<f64>>::new()); definition.cells()];
+    let cell_of = |run| definition.place_of(run).0;
+    let newer = done(log).filter(|(_, figures)| figures.format_version > 1);
+    let newer_cells: BTreeSet<_> = newer.map(|(run, _)| cell_of(run)).collect();
+    let has_changed =
+        |name: &str| Measure::named(name).is_some_and(|it| it.figure().former_meaning.is_some());
     for (run, figures) in done(log) {
-        let (runs, by_metric) = &mut samples[definition.place_of(run).0];
+        let is_outdated = figures.format_version == 1 && newer_cells.contains(&cell_of(run));
+        let (runs, by_metric) = &mut samples[cell_of(run)];
         *runs += 1;
-        figures.values.iter().for_each(|(name, value)| by_metric.entry(name).or_default().push(*value));
+        let values = figures.values.iter().filter(|(name, _)| !(is_outdated && has_changed(name)));
+        values.for_each(|(name, value)| by_metric.entry(name).or_default().push(*value));
     }
     let names: BTreeSet<_> = samples.iter().flat_map(|(_, by_metric)| by_metric.keys().copied()).collect();
     let cells = samples.into_iter().enumerate().map(|(cell, (runs, by_metric))| {
@@ -42,7 +55,7 @@ pub(crate) fn summarise(log: &Log) -> Sweep {
         Some(Failure { values: definition.values(cell), seed, error: error.clone() })
     });
     let mut sweep = Sweep {
-        format_version: Summary::FORMAT_VERSION,
+        format_version: versions(log).pop_last().unwrap_or(Summary::FORMAT_VERSION),
         name: definition.name.clone(),
         answer: String::new(),
         axes: definition.axes.clone(),
@@ -78,7 +91,20 @@ fn notes(log: &Log) -> Vec<String> {
     if own.len() > MOST_NOTES {
         notes.push(format!("runs.jsonl has {} more", counted((own.len() - MOST_NOTES) as u64, "note")));
     }
-    let troubles = [("apps_rejected", "rejected apps"), ("apps_unfinished", "ended with apps unfinished")];
+    match done(log).filter(|(_, figures)| figures.format_version == 1).count() as u64 {
+        0 => {}
+        _ if versions(log).len() == 1 => notes.push(FORMER_MEANINGS.to_owned()),
+        older => notes.push(format!(
+            "this sweep mixes format versions, with {} of version 1, whose waits, completions, fairness and finished apps mean something else; runs.csv has each run's format_version, and a mean takes those figures from the older runs only in a cell that has no newer one; pass --force to make every run anew",
+            counted(older, "run")
+        )),
+    }
+    let troubles = [
+        ("apps_rejected", "rejected apps"),
+        ("apps_unfinished", "ended with apps unfinished"),
+        ("apps_killed", "had apps killed"),
+        ("apps_expired", "had apps expire"),
+    ];
     for (metric, what) in troubles {
         let troubled = done(log).filter(|(_, figures)| figures.values.get(metric) > Some(&0.0));
         if let runs @ 1.. = troubled.count() as u64 {
@@ -124,7 +150,9 @@ fn begin_row<'a>(sheet: &'a mut Sheet, values: &[String]) -> &'a mut Sheet {
 pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()> {
     let names: Vec<_> = sweep.metrics.iter().map(|metric| metric.name.as_str()).collect();
     let (first, last) = names.split_at(sweep.measures().take_while(comes_first).count());
-    let columns = [&["seed", "ending", "decision_digest"][..], first, &["error"], last].concat();
+    let version = (versions(log).len() > 1).then_some("format_version");
+    let columns =
+        [&["seed", "ending", "decision_digest"][..], first, &["error"], last, version.as_slice()].concat();
     let mut sheet = sheet(folder, "runs.csv", sweep, &columns)?;
     for (&run, entry) in &log.entries {
         let (cell, seed) = log.sweep.place_of(run);
@@ -136,7 +164,8 @@ pub(crate) fn write_runs(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()
         let ending = serde_json::json!(figures.map(|figures| figures.ending));
         row.text(ending.as_str().unwrap_or("failed")).text(figures.map_or("", |it| &it.decision_digest));
         let value = |name: &&str| figures?.values.get(*name).copied();
-        row.decimals(first.iter().map(value)).text(&error).decimals(last.iter().map(value)).end_row()?;
+        row.decimals(first.iter().map(value)).text(&error).decimals(last.iter().map(value));
+        row.decimals(version.map(|_| figures.map(|it| it.format_version.into()))).end_row()?;
     }
     sheet.finish()
 }

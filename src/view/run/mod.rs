@@ -1,5 +1,6 @@
 //! One run: its summary, and for a page what its tables add.
 
+mod answer;
 mod latency;
 mod queues;
 mod steps;
@@ -13,13 +14,14 @@ use itertools::Itertools;
 use self::survey::Survey;
 use super::document::{Document, Section, Table, notes};
 use super::explanation;
-use crate::model::figures::{count, counted, time_ms};
+use crate::model::figures::{counted, percent, time_ms};
 use crate::model::{Ending, Result, Skipped};
 use crate::record::explanation::Explanation;
-use crate::record::figures::{self, Measure};
+use crate::record::figures::{self, Measure, resource_label};
 use crate::record::{Outcome, Summary};
 
 const STUCK_GROUPS_SHOWN: usize = 10;
+const NODE_SIZES_SHOWN: usize = 3;
 
 pub fn document(summary: &Summary) -> Document {
     let Summary { name, outcome, .. } = summary;
@@ -32,9 +34,9 @@ pub fn document(summary: &Summary) -> Document {
         .map(|(wait_ms, name)| format!("The longest p95 wait is in {name}: {}.", time_ms(wait_ms as f64)));
     Document {
         name: name.clone(),
-        answer: answer(summary),
+        answer: answer::sentence(summary),
         failed: !outcome.stuck.is_empty() || outcome.apps.rejected > 0 || outcome.ending == Ending::Livelock,
-        lead: [heading].into_iter().chain(slowest).collect(),
+        lead: [heading].into_iter().chain(node_sizes(outcome)).chain(slowest).collect(),
         tiles: tiles(summary),
         remarks: remarks(outcome, &summary.notes, &summary.skipped),
         sections: Vec::new(),
@@ -47,7 +49,7 @@ pub fn in_detail(summary: &Summary, explained: Option<&Explanation>, folder: &Pa
     let by_queue = || -> Result<_> {
         let survey = Survey::of(folder, outcome)?;
         let [cluster, queues] = queues::sections(folder, &survey, outcome.end_ms)?;
-        Ok([cluster, queues, waits::section(folder, outcome, &survey)?])
+        Ok([cluster, queues, waits::section(folder, summary, &survey)?])
     };
     let (latency, by_queue) = rayon::join(|| latency::section(folder, summary), by_queue);
     let unexplained = "This run did not record why apps waited. Run it again with --report to see that.";
@@ -58,28 +60,18 @@ pub fn in_detail(summary: &Summary, explained: Option<&Explanation>, folder: &Pa
     Ok(document)
 }
 
-fn answer(summary: &Summary) -> String {
-    let Outcome { apps, wait_ms, nodes, end_ms, .. } = &summary.outcome;
-    let cluster = format!("{} under the {} policy", counted(*nodes as u64, "node"), summary.policy);
-    let (all, span) = (counted(apps.submitted, "app"), time_ms(*end_ms as f64));
-    let finished = match apps.submitted {
-        0 => return format!("No app was submitted to {cluster}."),
-        _ if apps.rejected == apps.submitted => return format!("Every app was rejected on {cluster}."),
-        1 if apps.finished == 1 => "The one app".to_owned(),
-        submitted if apps.finished == submitted => format!("All {all}"),
-        _ => format!("{} of {all}", count(apps.finished)),
-    };
-    let wait = time_ms(wait_ms.p95 as f64);
-    // An app that never started has waited only as long as the run let it.
-    let waits = match apps.waiting {
-        0 if apps.submitted == 1 => format!("it waited {wait} to start"),
-        0 => format!("95% waited at most {wait} to start"),
-        waiting => format!("{} never started", count(waiting)),
-    };
-    format!("{finished} finished in {span} on {cluster}, and {waits}.")
+fn node_sizes(outcome: &Outcome) -> Option<String> {
+    let (sizes, nodes) = (&outcome.node_sizes, outcome.nodes as u64);
+    if let [only] = &sizes[..] {
+        return Some(format!("The cluster is {} of {}.", counted(nodes, "node"), only.size));
+    }
+    let shown = &sizes[..sizes.len().min(NODE_SIZES_SHOWN)];
+    let listed = shown.iter().map(|it| format!("{} of {}", counted(it.nodes, "node"), it.size)).join("; ");
+    let others = if shown.len() < sizes.len() { "; and other sizes" } else { "" };
+    (!sizes.is_empty()).then(|| format!("The cluster is {listed}{others}."))
 }
 
-/// A spread of times gets one tile, which leads with its p95.
+/// A spread gets one tile, which leads with its p95.
 fn tiles(summary: &Summary) -> Vec<[String; 3]> {
     let values = figures::of_summary(summary);
     let shown = figures::shown([&values]).into_iter().filter(|measure| measure.statistic() != Some("mean"));
@@ -87,7 +79,8 @@ fn tiles(summary: &Summary) -> Vec<[String; 3]> {
     let tile = |measure: &Measure| {
         let others = values.keys().filter(|other| other.figure == measure.figure && *other != measure);
         let (figure, others) = (measure.figure(), Vec::from_iter(others.filter_map(statistic)));
-        let detail = if others.is_empty() { figure.meaning.to_owned() } else { others.join(", ") };
+        let meaning = figure.former_meaning.filter(|_| summary.format_version == 1).unwrap_or(figure.meaning);
+        let detail = if others.is_empty() { meaning.to_owned() } else { others.join(", ") };
         [measure.label(), figure.unit.show(values[measure]), detail]
     };
     shown.sorted_by_key(|measure| measure.figure().is_timed()).map(tile).collect()
@@ -100,7 +93,16 @@ pub fn remarks(outcome: &Outcome, texts: &[String], skipped: &[Skipped]) -> Vec<
         "containers were preempted over and over while no task got to its end, so the run was stopped";
     let livelock = (outcome.ending == Ending::Livelock).then(|| ("stuck", livelock.to_owned()));
     let stuck = outcome.stuck.iter().take(STUCK_GROUPS_SHOWN).map(|group| ("stuck", group.describe()));
-    notes(texts).chain(notes(skipped)).chain(rejected).chain(livelock).chain(stuck).collect()
+    let idle = outcome.idleness().map(|busiest| {
+        let used = percent(busiest);
+        format!("the cluster was all but idle, with {used} of its busiest resource used on average; fewer nodes or more load would give the scheduler more to decide")
+    });
+    let oversubscribed = outcome.oversubscribed().map(|(resource, peak)| {
+        let (resource, peak) = (resource_label(resource), percent(peak));
+        format!("containers oversubscribed the nodes' {resource}, at up to {peak}, since the policy does not count that resource; their tasks ran no slower for it")
+    });
+    let load = idle.into_iter().chain(oversubscribed).map(|text| ("note", text));
+    notes(texts).chain(notes(skipped)).chain(load).chain(rejected).chain(livelock).chain(stuck).collect()
 }
 
 fn provenance(Summary { policy, implementation, seed, repeat, .. }: &Summary) -> Section {

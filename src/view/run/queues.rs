@@ -121,6 +121,6 @@ pub fn sections(folder: &Path, survey: &Survey<'_>, end_ms: Millis) -> Result<[S
     let chart =
         |(group, (name, _)): (_, &(String, _))| histories().find_map(|it| it.queue_chart(name, group));
     let queues = queues.charts(survey.groups.iter().enumerate().map(chart));
-    let key = "Demand is what a queue holds and still asks for. Share is what the policy owes it.";
+    let key = "Demand is what a queue holds and still asks for. Share is what the policy owes it, given what all queues ask for.";
     Ok([cluster, if queues.blocks.is_empty() { queues } else { queues.caption(key) }])
 }

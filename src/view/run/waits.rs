@@ -8,17 +8,22 @@ use super::survey::Survey;
 use crate::model::Result;
 use crate::model::figures::count;
 use crate::record::figures::{self, Measure, Scope, Unit};
-use crate::record::{Distribution, Outcome, Spans, read_apps};
+use crate::record::{Distribution, Outcome, Spans, Summary, read_apps};
 use crate::view::chart::{Axis, Chart, Series};
 use crate::view::document::{Section, Table, cell};
 
 const MOST_SPANS: usize = 1000;
+/// A table with these too would be wider than most windows. `summary.json` has them.
+const LEFT_OUT: &str =
+    "full_start_mean_ms alone_mean_ms alone_p95_ms slowdown_mean apps_finished apps_partly_started";
 
-pub fn section(folder: &Path, outcome: &Outcome, survey: &Survey<'_>) -> Result<Section> {
+pub fn section(folder: &Path, summary: &Summary, survey: &Survey<'_>) -> Result<Section> {
+    let outcome = &summary.outcome;
     let (mut over_time, mut by_group) =
         (Spans::new(MOST_SPANS, 1), vec![Distribution::default(); survey.groups.len()]);
     read_apps(folder, |app| {
-        if app.state != "rejected" {
+        let has_wait = app.started_ms.is_some() || app.state == "finished";
+        if has_wait || summary.format_version == 1 && app.state != "rejected" {
             over_time.add(app.submitted_ms, app.wait_ms);
             survey.group_of.get(app.queue).into_iter().for_each(|&group| by_group[group].record(app.wait_ms));
         }
@@ -42,14 +47,19 @@ pub fn section(folder: &Path, outcome: &Outcome, survey: &Survey<'_>) -> Result<
 fn table(noun: &str, outcome: &Outcome, names: BTreeSet<&str>, scope: fn(&str) -> Scope<'_>) -> Table {
     let mut names = Vec::from_iter(names);
     let waits = |name| outcome.apps_of(scope(name)).map(|apps| apps.wait_ms);
-    names.sort_by_key(|&name| Reverse(waits(name).map(|waits| waits.p95)));
+    // Apps that never started have waited longest of all.
+    names.sort_by_key(|&name| Reverse(waits(name).map(|waits| (waits.count == 0, waits.p95))));
     let values: Vec<_> = names.iter().map(|name| figures::of_outcome(outcome, scope(name))).collect();
     let longest = Measure::named("wait_max_ms");
-    let measures: BTreeSet<_> = figures::shown(&values).into_iter().chain(&longest).collect();
+    let has_room = |measure: &&Measure| !LEFT_OUT.split(' ').any(|name| name == measure.name());
+    let measures: BTreeSet<_> =
+        figures::shown(&values).into_iter().filter(has_room).chain(&longest).collect();
     let header = [noun, "apps"].map(String::from).into_iter().chain(measures.iter().map(|one| one.label()));
     let mut table = Table::new(format!("Every {noun}, the longest p95 wait first"), header);
     for (name, values) in names.into_iter().zip(&values) {
-        let cells = [name.to_owned(), count(waits(name).map_or(0, |waits| waits.count))];
+        let apps =
+            outcome.apps_of(scope(name)).map(|it| it.apps.map_or(it.wait_ms.count, |apps| apps.submitted));
+        let cells = [name.to_owned(), count(apps.unwrap_or(0))];
         table.row(cells.into_iter().chain(measures.iter().map(|measure| cell(measure.shown_in(values)))));
     }
     table

@@ -94,7 +94,7 @@ fn an_app_that_was_rejected_or_never_started_is_said_to_be() {
     let folder = Folder::new();
     folder.write("t.jsonl", [NODE, &app("a", 0, 1)].join("\n"));
     for (setting, words) in [
-        ("<maxRunningApps>0</maxRunningApps>", ["running-app limit of root.q", "App a had started no task"]),
+        ("<maxRunningApps>0</maxRunningApps>", ["running-app limit of root.q", "App a never started a task"]),
         ("<queue name=\"leaf\"/>", ["App a was rejected", "leaves"]),
     ] {
         let rules =

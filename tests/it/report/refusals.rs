@@ -26,8 +26,8 @@ fn a_folder_must_exist_and_hold_finished_results() {
 fn a_newer_format_is_refused_whatever_its_shape() {
     for name in ["summary.json", "explain.json", "compare.json", "sweep.json", "plan.json"] {
         let folder = results();
-        folder.write(&format!("out/{name}"), r#"{"format_version": 2, "name": []}"#);
-        folder.refuses("report out", &[name, "version 2", "newer yarnsim"]);
+        folder.write(&format!("out/{name}"), r#"{"format_version": 3, "name": []}"#);
+        folder.refuses("report out", &[name, "version 3", "newer yarnsim"]);
     }
 }
 

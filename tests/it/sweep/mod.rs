@@ -103,7 +103,7 @@ fn merge_refuses_shards_that_are_not_exactly_one_sweep() {
     folder.refuses("merge a b --out ./a --force", &["one of the shards"]);
     cut_short(&folder, "b", 4);
     folder.refuses("merge a b", &["shard 2/2 is incomplete: it lacks 2 runs"]);
-    folder.write("b/runs.jsonl", "{\"format_version\":2}\n");
+    folder.write("b/runs.jsonl", "{\"format_version\":3}\n");
     folder.refuses("merge a b", &["needs a newer yarnsim"]);
     assert!(!folder.path("reports").exists());
 }

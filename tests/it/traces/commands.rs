@@ -63,11 +63,10 @@ fn every_sample_runs_to_its_end() {
         if seen["apps"] != 0 {
             let nodes = if seen["nodes"] == 0 { "--nodes 4" } else { "" };
             folder.succeeds(&format!("run --trace {name} {nodes} --out {index}"));
-            assert_eq!(
-                folder.json(&format!("{index}/summary.json"))["apps"]["finished"],
-                seen["apps"],
-                "{name}"
-            );
+            let apps = &folder.json(&format!("{index}/summary.json"))["apps"];
+            let ended: u64 =
+                ["finished", "killed", "expired"].iter().flat_map(|fate| apps[fate].as_u64()).sum();
+            assert_eq!(ended, seen["apps"], "{name}");
         }
     }
 }

@@ -1,0 +1,96 @@
+use serde_json::json;
+
+use super::{Run, app, scenario, stage, with};
+
+#[test]
+fn killed_apps_have_not_finished_and_are_in_no_time() {
+    let run = Run::of_fault("killed.json", "--report");
+    run.says("1 of 4 apps finished");
+    run.says("3 were killed before they started");
+    let figures =
+        ["apps/finished", "apps/killed", "apps/never_started", "completion_ms/count", "wait_ms/count"];
+    assert_eq!(figures.map(|name| run.figure(&format!("/{name}"))), [1.0, 3.0, 3.0, 1.0, 1.0]);
+    assert_eq!(run.figure("/queues/root.default/apps/never_started"), 3.0);
+    assert_eq!([&run.app("j-2")["state"], &run.app("j-2")["completion_ms"]], ["killed", ""]);
+    assert!(run.folder.read("out/explain.json").contains("3 apps never started"));
+    let sweep = run.folder.yarnsim("sweep @/tests/faults/figures/killed.json --vary nodes=1,4 --out sweep");
+    assert!(
+        sweep.stdout.contains("apps never started") && sweep.stderr.contains("had apps killed"),
+        "{sweep:#?}"
+    );
+}
+
+#[test]
+fn a_lifetime_finishes_only_an_app_that_ran_and_has_no_other_end() {
+    let lasting = |name, stage| with(app(name, stage), "lifetime", "5m");
+    let stream = |count| with(stage(count, "10s"), "repeat", true);
+    let giant = with(stream(1), "size", json!({"memory": "5 GiB"}));
+    let apps = [
+        lasting("stream", stream(2)),
+        lasting("long", stage(1, "1h")),
+        lasting("short", stage(1, "1m")),
+        lasting("giant", giant),
+    ];
+    let run = Run::of(&scenario(1, &apps), "");
+    let states = ["stream-1", "long-1", "short-1", "giant-1"].map(|name| run.app(name)["state"].clone());
+    assert_eq!(states, ["finished", "expired", "finished", "expired"]);
+    run.says("2 of 4 apps finished");
+    run.says("2 expired, 1 never started in all");
+    assert_eq!(["/completion_ms/count", "/slowdown/count"].map(|name| run.figure(name)), [2.0, 1.0]);
+}
+
+#[test]
+fn an_app_that_can_never_start_is_counted_apart_from_the_waits() {
+    let giant = with(stage(1, "1m"), "size", json!({"memory": "5 GiB"}));
+    let run =
+        Run::of(&scenario(1, &[app("giant", giant), app("small", stage(3, "1h"))]), "--policy constrained");
+    assert!(run.figure("/wait_ms/mean") < 2000.0 && run.figure("/apps/never_started") == 1.0);
+    run.says("apps never started");
+}
+
+#[test]
+fn the_run_time_alone_is_what_an_app_takes_alone() {
+    let after = |stage, index: u32| with(stage, "after", json!([index]));
+    let uneven = with(with(stage(30, "1s"), "duration", json!({"uniform": ["1m", "20m"]})), "per_task", true);
+    for (alone, minutes) in [
+        (app("a", stage(8, "10m")), Some(10)),
+        (app("a", stage(17, "10m")), Some(30)),
+        (with(app("a", stage(8, "10m")), "master", json!({"memory": "1 GiB"})), Some(20)),
+        (app("a", json!([stage(2, "10m"), stage(2, "30m"), after(stage(1, "5m"), 0)])), Some(30)),
+        (app("a", json!([stage(8, "10m"), stage(8, "10m")])), Some(20)),
+        (app("a", json!([stage(1, "10m"), with(after(stage(9, "5m"), 0), "delay", "1m")])), Some(21)),
+        (app("a", uneven), None),
+    ] {
+        let run = Run::of(&scenario(2, std::slice::from_ref(&alone)), "");
+        let [alone_ms, completion_ms] = ["/alone_ms/max", "/completion_ms/max"].map(|name| run.figure(name));
+        assert!(minutes.is_none_or(|minutes| alone_ms == f64::from(minutes * 60_000)), "{alone}: {alone_ms}");
+        assert!(
+            (alone_ms..alone_ms + 10_000.0).contains(&completion_ms),
+            "{alone}: {alone_ms}, {completion_ms}"
+        );
+    }
+}
+
+#[test]
+fn an_app_behind_another_starts_fully_late_and_is_slowed_down() {
+    let run = Run::of(&scenario(1, &[app("a", stage(3, "10m")), app("b", stage(2, "20m"))]), "--policy fifo");
+    let cell = |name, column: &str| run.app(name)[column].parse::<f64>().unwrap();
+    assert!(cell("a-1", "full_start_ms") < 5000.0 && cell("b-1", "wait_ms") < 5000.0);
+    assert!((600_000.0..605_000.0).contains(&cell("b-1", "full_start_ms")));
+    assert!((1.5..1.51).contains(&cell("b-1", "slowdown")) && cell("a-1", "slowdown") < 1.01);
+    assert_eq!(run.figure("/slowdown/max"), cell("b-1", "slowdown"));
+}
+
+#[test]
+fn locality_counts_where_the_containers_went_that_prefer_a_place() {
+    let size = json!({"memory_mb": 1024, "vcores": 1});
+    let node =
+        |name, rack| json!({"at_ms": 0, "event": "node_add", "node": name, "rack": rack, "resources": size});
+    let stages = json!([{"count": 4, "resources": size, "duration_ms": 600_000, "hosts": ["a"]}]);
+    let submit = json!({"at_ms": 0, "event": "app_submit", "app": "x", "stages": stages});
+    let events = [node("a", "/1"), node("b", "/1"), node("c", "/2"), node("d", "/2"), submit];
+    let run = Run::of(&json!({"workload": {"events": events}}), "");
+    assert_eq!(run.summary["locality"], json!({"node_local": 1, "rack_local": 1, "off_switch": 2}));
+    assert_eq!(run.app("x")["off_switch"], "2");
+    run.says("25.0%");
+}
