@@ -37,7 +37,7 @@ def table(binary: str, arguments: str, labels: list[str]) -> str:
         next(row for row in rows if row.startswith(f"| {label} |")) for label in labels
     ]
     return "\n".join(
-        [re.sub(r"^\| .*? \|", "| per heartbeat |", header), rule, *chosen]
+        [re.sub(r"^\| .*? \|", "| |", header), rule, *chosen]
     )
 
 

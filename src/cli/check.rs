@@ -11,18 +11,19 @@ use crate::model::figures::counted;
 use crate::model::{Error, Place, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
-use crate::record::gate::Verdicts;
+use crate::record::gate::{Status, Verdicts};
 use crate::study::RunOptions;
-use crate::study::check::{Baseline, Gate, Reference, Subject, Thresholds};
+use crate::study::check::{Baseline, Build, Gate, Subject, Thresholds};
 use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
   yarnsim check quickstart --baseline baseline.json --update       record it
   yarnsim check quickstart --baseline baseline.json                hold this build to it
-  yarnsim check a.json b.json --baseline baseline.json --against main/yarnsim --format markdown
+  yarnsim check a.json b.json --against main/yarnsim --format markdown
+  yarnsim check a.json --external 'python3 p.py' --against-external 'python3 main/p.py'
 
-Exits 1 if the gate fails, and 2 if the baseline is missing or does not fit.";
+Exits 1 if the gate fails, and 2 if the baseline is missing or does not fit, or a check cannot be measured.";
 
 const FILES: [(&str, Format); 3] =
     [("check.json", Format::Json), ("check.xml", Format::Junit), ("check.md", Format::Markdown)];
@@ -35,18 +36,21 @@ pub struct Args {
     #[arg(required = true, value_name = "SCENARIO")]
     scenarios: Vec<PathBuf>,
     /// The file that holds what was last accepted
-    #[arg(long, value_name = "FILE", required_unless_present = "sample")]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["sample", "against", "against_external"])]
     baseline: Option<PathBuf>,
     /// Accept this build: record these scenarios in the baseline, and keep its other entries
-    #[arg(long, conflicts_with_all = ["against", "require_latency", "format", "out", "Thresholds"])]
+    #[arg(long, conflicts_with_all = ["against", "against_external", "require_latency", "format", "out", "Thresholds"])]
     update: bool,
-    /// Leave latency out; what is left is exact, and the same on any machine
-    #[arg(long, conflicts_with_all = ["against", "require_latency", "max_p99"])]
+    /// Compare no times; decisions and counters are exact, and the same on any machine
+    #[arg(long, conflicts_with = "require_latency")]
     counters_only: bool,
-    /// Hold latency against this other build of yarnsim, in place of the baseline's ratio
+    /// Hold time against this other build of yarnsim and, without --baseline, decisions and counters too
     #[arg(long, value_name = "BINARY")]
     against: Option<PathBuf>,
-    /// Exit 2, in place of leaving latency out, if the baseline has no ratio for this machine
+    /// The same for a policy program: the command of the program as it was
+    #[arg(long, value_name = "COMMAND", requires = "external")]
+    against_external: Option<String>,
+    /// Exit 2 if the baseline or the other build is too old to have the scheduler's whole time
     #[arg(long)]
     require_latency: bool,
     /// Skip the heartbeats that can change nothing; the baseline must be recorded the same way
@@ -91,22 +95,15 @@ impl Format {
 
 impl Args {
     fn gate<'a>(&self, registry: &'a Registry) -> Result<Gate<'a>> {
-        let reference = match &self.against {
-            Some(binary) if binary.is_dir() => {
-                return Err(Error::io(binary, "--against takes a binary, not a folder"));
-            }
-            Some(binary) => {
-                Reference::Build(binary.canonicalize().map_err(|error| Error::io(binary, error))?)
-            }
-            None => Reference::Yardstick { required: self.require_latency },
-        };
-        let external = self.changes.external.iter().map(|command| format!("--external={command}"));
+        let this = Build::this(self.changes.external.clone())?;
         Ok(Gate {
             registry,
             options: RunOptions { every_heartbeat: !self.skip_idle, ..RunOptions::default() },
             thresholds: self.thresholds.clone(),
-            reference: (!self.counters_only).then_some(reference),
-            sample_flags: external.chain(self.skip_idle.then(|| "--skip-idle".into())).collect(),
+            other: this.other(self.against.as_deref(), self.against_external.clone())?,
+            this,
+            counters_only: self.counters_only,
+            requires_whole: self.require_latency,
         })
     }
 }
@@ -116,24 +113,27 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     let registry = args.changes.extend(registry);
     let gate = args.gate(&registry)?;
     let load = |path: &PathBuf| args.changes.apply(Scenario::load(path)?);
-    let Some(baseline) = &args.baseline else {
+    if args.sample {
         let sample = gate.sample(&load(&args.scenarios[0])?)?;
         return screen::say(serde_json::to_string(&sample).map_err(Error::new)?).map(|()| true);
-    };
+    }
     let subjects = args.scenarios.iter().map(|path| gate.admit(load(path)?)).collect::<Result<Vec<_>>>()?;
     if let Some(name) = subjects.iter().map(|subject| &subject.name).duplicates().next() {
         let cause = format!("two scenarios are named `{name}`, and a baseline knows them by name");
         return Err(Error::new(cause));
     }
-    if args.update {
+    if let Some(baseline) = args.baseline.as_ref().filter(|_| args.update) {
         return update(&gate, &subjects, baseline).map(|()| true);
     }
-    let accepted = Baseline::read(baseline)?;
-    for subject in &subjects {
-        subject.entry(&accepted).map_err(|error| error.at(&Place::file(baseline)))?;
-    }
+    let accepted = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    let entry = |subject: &Subject| {
+        let stored = accepted.as_ref().zip(args.baseline.as_ref());
+        stored.map(|(all, path)| subject.entry(all).map_err(|error| error.at(&Place::file(path)))).transpose()
+    };
+    subjects.iter().try_for_each(|subject| entry(subject).map(drop))?;
     let folder = args.out.as_ref().map(|path| Folder::create(path, args.force)).transpose()?;
-    let verdicts = Verdicts::new(each(&subjects, |subject| gate.check(subject, subject.entry(&accepted)?))?);
+    let verdicts =
+        Verdicts::new(each(&subjects, |subject| gate.check(subject, entry(subject)?))?, accepted.is_some());
     if let Some(folder) = folder {
         for (name, format) in FILES {
             folder.write(name, format.render(&verdicts)? + "\n")?;
@@ -141,7 +141,12 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
         folder.finish()?;
     }
     screen::say(args.format.render(&verdicts)?)?;
-    Ok(verdicts.passed)
+    match (verdicts.having(Status::Failed).next(), verdicts.having(Status::Unmeasured).next()) {
+        (None, Some((name, finding))) => {
+            Err(Error::new(&finding.message).about(&finding.subject).about(name))
+        }
+        _ => Ok(verdicts.passed),
+    }
 }
 
 fn update(gate: &Gate<'_>, subjects: &[Subject], baseline: &Path) -> Result<()> {

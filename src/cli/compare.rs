@@ -14,7 +14,7 @@ Examples:
   yarnsim compare slowdowns/yarn-6947 --growth              the scenario's own variants, at four sizes
   yarnsim compare quickstart --policies fair,drf,fifo
   yarnsim compare quickstart --variant heavier:queues.etl.weight=6
-  yarnsim compare --trace jobs.csv --nodes 200 --confs today proposed --skip-idle
+  yarnsim compare --trace jobs.csv --nodes 200 --confs today proposed
 
 Exits 1 if variants that differ only in bookkeeping decide differently.";
 

@@ -1,8 +1,15 @@
-//! Progress bars. They draw on standard error, and only if that is a terminal.
+//! Progress bars. They draw on standard error, if that is a terminal.
+
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::screen;
 use crate::model::{Millis, Needs, Observer, figures};
+
+/// How often a bar moves by itself, and how often a line is printed in place of one.
+const TICK: Duration = Duration::from_secs(1);
+const LINE: Duration = Duration::from_secs(20);
 
 /// Its two templates are for a length that is known, and for one that is not.
 fn bar(length: Option<u64>, [known, unknown]: [&str; 2]) -> ProgressBar {
@@ -11,9 +18,28 @@ fn bar(length: Option<u64>, [known, unknown]: [&str; 2]) -> ProgressBar {
     bar.with_style(style.expect("the templates are ours")).with_finish(ProgressFinish::AndClear)
 }
 
-/// A bar that counts runs, out of `total` if that is known.
+/// A bar that counts runs, out of `total` if that is known. Without a terminal it prints a line now and then.
 pub fn runs(total: Option<u64>) -> ProgressBar {
-    bar(total, ["{wide_bar} {pos}/{len} runs, {eta} left {msg}", "{spinner} {pos} runs, {elapsed} {msg}"])
+    let bar = bar(
+        total,
+        ["{wide_bar} {pos}/{len} runs, {eta} left {msg}", "{spinner} {pos} runs, {elapsed} {msg}"],
+    );
+    if bar.is_hidden() {
+        let bar = bar.downgrade();
+        std::thread::spawn(move || {
+            let lines = std::iter::repeat_with(|| std::thread::sleep(LINE)).map_while(|()| bar.upgrade());
+            lines.for_each(|bar| screen::remark("progress", line(&bar)));
+        });
+    } else {
+        bar.enable_steady_tick(TICK);
+    }
+    bar
+}
+
+fn line(bar: &ProgressBar) -> String {
+    let total = String::from_iter(bar.length().map(|total| format!(" of {total}")));
+    let elapsed = figures::time_ms(bar.elapsed().as_millis() as f64);
+    format!("{}{total} runs after {elapsed} {}", bar.position(), bar.message()).trim_end().to_owned()
 }
 
 /// Shows how far a run's virtual time has got.

@@ -23,12 +23,30 @@ pub struct Comparison {
     pub only_bookkeeping: bool,
     /// Where two variants that must decide alike first did not. With one, the comparison has failed.
     pub difference: Option<Difference>,
-    /// The first variant's mean latency over the last one's; none if either had no heartbeat.
+    /// The first variant's whole time over the last one's; none in a folder of format 1.
     pub speedup: Option<f64>,
     /// Timed runs of each variant.
     pub repeats: usize,
+    /// Whether the heartbeats that can change nothing were left out.
+    #[serde(default)]
+    pub skipped_idle: bool,
     /// At least two.
     pub variants: Vec<VariantResult>,
+}
+
+impl Comparison {
+    /// Format 1 timed heartbeats alone, so its speed-ups are theirs. It set rounds against heartbeats too.
+    pub(super) fn upgraded(mut self) -> Self {
+        let in_rounds = |variant: &VariantResult| variant.policy == "constrained";
+        let first_in_rounds = self.variants.first().is_some_and(in_rounds);
+        for variant in self.variants.iter_mut().filter(|variant| variant.scheduler_ns.is_none()) {
+            variant.works_in_rounds = in_rounds(variant);
+            variant.heartbeat_speedup =
+                variant.speedup.take().filter(|_| in_rounds(variant) == first_in_rounds);
+            self.speedup = None;
+        }
+        self
+    }
 }
 
 /// What one variant decided, and what that cost.
@@ -40,19 +58,26 @@ pub struct VariantResult {
     pub policy: String,
     /// What it decided.
     pub outcome: Outcome,
+    /// All its time in the scheduler in one run; none in a folder of format 1.
+    pub scheduler_ns: Option<SchedulerTime>,
+    /// Whether it places containers in rounds, which its figures of heartbeats are then about.
+    #[serde(default)]
+    pub works_in_rounds: bool,
     /// Heartbeats, or rounds, in one run.
     pub heartbeats: u64,
     /// Their wall time.
     pub latency_ns: Latency,
-    /// The first variant's mean latency over this one's; none if either had no heartbeat.
+    /// The first variant's whole time over this one's.
     pub speedup: Option<Estimate>,
-    /// The work counters over all operations of one run.
+    /// The same for the time in heartbeats; none if only one of the two works in rounds.
+    pub heartbeat_speedup: Option<Estimate>,
+    /// The work counters over all operations of one run. One that was not measured is left out.
     pub work: BTreeMap<String, u64>,
     /// The work counters over its heartbeats alone.
     pub heartbeat_work: BTreeMap<String, u64>,
     /// Latency over virtual time, in at most 512 equal spans. Spans without a heartbeat are left out.
     pub timeline: Vec<Span>,
-    /// The latency at each of a fixed list of percentiles, in rising order, over all repeats.
+    /// The latency at each of a fixed list of percentiles, in rising order.
     pub distribution: Vec<Quantile>,
     /// How it grows with the scenario's size, if that was asked for.
     pub growth: Option<Growth>,
@@ -65,7 +90,20 @@ pub struct VariantResult {
     pub scenario: serde_json::Value,
 }
 
-/// Each figure is the mean, over the repeats, of one run's figure.
+/// Each operation counts at its fastest over the repeats.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SchedulerTime {
+    /// The sum of the others.
+    pub whole: Estimate,
+    /// In heartbeats, or rounds.
+    pub heartbeats: Estimate,
+    /// In the policy's timer.
+    pub timers: Estimate,
+    /// In following apps and nodes, and in saying which heartbeats and timers it wants.
+    pub other: Estimate,
+}
+
+/// Each heartbeat counts at its fastest over the repeats.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the names say it all")]
 pub struct Latency {
@@ -75,7 +113,7 @@ pub struct Latency {
     pub max: Estimate,
 }
 
-/// The heartbeats of a span of virtual time, over all repeats.
+/// The heartbeats of a span of virtual time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Span {
     /// When it starts.
@@ -100,11 +138,13 @@ pub struct Quantile {
 pub struct Growth {
     /// From the smallest size up.
     pub points: Vec<GrowthPoint>,
-    /// The exponent of the time of all heartbeats together: 1 is linear and 2 quadratic.
+    /// The exponent of the scheduler's whole time: 1 is linear and 2 quadratic.
+    pub whole_exponent: Option<f64>,
+    /// The exponent of the time of all heartbeats together.
     pub time_exponent: Option<f64>,
     /// The exponent of one heartbeat's mean latency: 0 is constant and 1 linear.
     pub latency_exponent: Option<f64>,
-    /// The exponent of each of `heartbeat_work` that is above 0 at every size.
+    /// The exponent of each of [`GrowthPoint::counters`] that is above 0 at every size.
     pub work_exponents: BTreeMap<String, f64>,
 }
 
@@ -123,10 +163,21 @@ pub struct GrowthPoint {
     pub mean_latency_ns: Estimate,
     /// The work counters over them.
     pub heartbeat_work: BTreeMap<String, u64>,
+    /// The scheduler's whole time; none in a folder of format 1.
+    pub scheduler_ns: Option<Estimate>,
+    /// The work counters over all operations; none in a folder of format 1.
+    pub work: Option<BTreeMap<String, u64>>,
     /// The part of the cluster's memory in use, averaged over time.
     pub utilisation: f64,
     /// With work charged to virtual time, the part of the run for which the scheduler was busy.
     pub scheduler_busy: Option<f64>,
+}
+
+impl GrowthPoint {
+    /// The counters whose growth is measured.
+    pub fn counters(&self) -> &BTreeMap<String, u64> {
+        self.work.as_ref().unwrap_or(&self.heartbeat_work)
+    }
 }
 
 /// The first decisions on which two runs disagree.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::comparison::Comparison;
 use super::figures::{self, Measure, Scope};
 use super::{folder::Folder, sheet::Sheet, statistics::Estimate};
-use crate::model::Result;
+use crate::model::{Counter, Result};
 
 const LATENCY_COLUMNS: &str = "variant policy decision_digest heartbeats mean_ns mean_low_ns mean_high_ns \
     p50_ns p99_ns max_ns speedup speedup_low speedup_high";
@@ -13,19 +13,24 @@ const LATENCY_COLUMNS: &str = "variant policy decision_digest heartbeats mean_ns
 const FIRST_FIGURES: &str = "finished=apps_finished rejected=apps_rejected wait_mean_ms wait_p95_ms \
     completion_mean_ms completion_p95_ms utilisation=utilisation.memory_mb fairness \
     preempted=containers_preempted wasted_memory_mb_s scheduler_busy";
+/// They follow the figures, and the counters over all operations follow them.
+const TIME_COLUMNS: &str =
+    "scheduler_ns scheduler_low_ns scheduler_high_ns heartbeats_ns timers_ns other_ns heartbeat_speedup unit";
 const GROWTH_COLUMNS: &str =
     "variant scale nodes apps heartbeats mean_ns mean_low_ns mean_high_ns utilisation scheduler_busy";
 
 pub fn write(folder: &Folder, comparison: &Comparison) -> Result<()> {
     let variants = &comparison.variants;
-    let counters: BTreeSet<&str> =
-        variants.iter().flat_map(|variant| variant.work.keys()).map(String::as_str).collect();
+    let measured = variants.iter().flat_map(|variant| variant.work.keys()).map(String::as_str);
+    let counters: BTreeSet<&str> = measured.chain(Counter::NAMES).collect();
     let values: Vec<_> = variants.iter().map(|one| figures::of_outcome(&one.outcome, Scope::Run)).collect();
     let (first_columns, first): (Vec<_>, Vec<_>) =
         FIRST_FIGURES.split_whitespace().map(|name| name.split_once('=').unwrap_or((name, name))).unzip();
     let all: BTreeSet<_> = values.iter().flat_map(BTreeMap::keys).collect();
     let rest: Vec<_> = all.into_iter().map(Measure::name).filter(|name| !first.contains(&&**name)).collect();
-    let more: Vec<_> = counters.iter().copied().chain(rest.iter().map(String::as_str)).collect();
+    let totals = total_columns(&counters);
+    let more = counters.iter().copied().chain(rest.iter().map(String::as_str));
+    let more: Vec<_> = more.chain(TIME_COLUMNS.split(' ')).chain(totals.iter().map(String::as_str)).collect();
     let mut sheet = Sheet::create(folder, "compare.csv", LATENCY_COLUMNS, &[first_columns, more].concat())?;
     for (variant, values) in variants.iter().zip(&values) {
         let (latency, value) =
@@ -35,24 +40,42 @@ pub fn write(folder: &Folder, comparison: &Comparison) -> Result<()> {
         sheet.decimals([latency.p50, latency.p99, latency.max].map(|figure| rounded(figure.value)));
         sheet.decimals(cells(variant.speedup)).decimals(first.iter().map(|name| value(name)));
         counters.iter().for_each(|&name| _ = sheet.optional(variant.heartbeat_work.get(name).copied()));
-        sheet.decimals(rest.iter().map(|name| value(name))).end_row()?;
+        sheet.decimals(rest.iter().map(|name| value(name)));
+        let time = variant.scheduler_ns;
+        let parts = [time.map(|it| it.heartbeats), time.map(|it| it.timers), time.map(|it| it.other)];
+        sheet.decimals(cells(time.map(|time| time.whole)));
+        sheet.decimals(parts.into_iter().chain([variant.heartbeat_speedup]).map(|part| rounded(part?.value)));
+        sheet.text(if variant.works_in_rounds { "round" } else { "heartbeat" });
+        counters
+            .iter()
+            .map(|&name| variant.work.get(name).copied())
+            .fold(&mut sheet, Sheet::optional)
+            .end_row()?;
     }
     sheet.finish()?;
     if variants[0].growth.is_some() { write_growth(folder, comparison, &counters) } else { Ok(()) }
 }
 
 fn write_growth(folder: &Folder, comparison: &Comparison, counters: &BTreeSet<&str>) -> Result<()> {
-    let mut sheet = Sheet::create(folder, "growth.csv", GROWTH_COLUMNS, &Vec::from_iter(counters.clone()))?;
+    let totals = total_columns(counters);
+    let more = counters.iter().copied().chain(["scheduler_ns"]).chain(totals.iter().map(String::as_str));
+    let mut sheet = Sheet::create(folder, "growth.csv", GROWTH_COLUMNS, &Vec::from_iter(more))?;
     for variant in &comparison.variants {
         for point in variant.growth.iter().flat_map(|growth| &growth.points) {
             sheet.text(&variant.name).plain(point.scale).number(point.nodes).count(point.apps);
             sheet.count(point.heartbeats).decimals(cells(Some(point.mean_latency_ns)));
             sheet.decimals([rounded(point.utilisation), point.scheduler_busy.and_then(rounded)]);
             let work = counters.iter().map(|&name| point.heartbeat_work.get(name).copied());
+            work.fold(&mut sheet, Sheet::optional).decimals([point.scheduler_ns.map(|time| time.value)]);
+            let work = counters.iter().map(|&name| point.counters().get(name).copied());
             work.fold(&mut sheet, Sheet::optional).end_row()?;
         }
     }
     sheet.finish()
+}
+
+fn total_columns(counters: &BTreeSet<&str>) -> Vec<String> {
+    counters.iter().map(|name| format!("work.{name}")).collect()
 }
 
 /// An estimate's value and the ends of its interval.

@@ -50,7 +50,7 @@ impl Results {
             .map_err(|error| Error::io(folder, error).help("name a folder of results"))?;
         Folder::require_complete(folder)?;
         if let Some(comparison) = json(folder, "compare.json")? {
-            Ok(Self::Comparison(comparison))
+            Ok(Self::Comparison(Comparison::upgraded(comparison)))
         } else if let Some(plan) = json(folder, "plan.json")? {
             Ok(Self::Plan(plan))
         } else if let Some(sweep) = json(folder, "sweep.json")? {

@@ -12,7 +12,8 @@ const CONFIDENCE: f64 = 0.95;
 pub struct Estimate {
     /// The figure.
     pub value: f64,
-    /// Its 95% confidence interval; none from a single measurement.
+    /// None from a single measurement. For a mean it is the 95% confidence interval. For a comparison's time
+    /// it reaches from each operation at its fastest to each at its second fastest.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -23,14 +24,22 @@ impl Estimate {
         Self { value, interval: margin(values).map(|margin| [value - margin, value + margin]) }
     }
 
-    /// The ratio of two means from measurements taken in pairs, or none unless both means are above 0.
-    /// The interval is Student's t on the ratio's logarithm, by the delta method.
-    pub fn ratio(above: &[f64], below: &[f64]) -> Option<Self> {
-        let [mean_above, mean_below] = [above, below].map(|values| Self::mean(values).value);
-        let value = (mean_above > 0.0 && mean_below > 0.0).then(|| mean_above / mean_below)?;
-        let errors: Vec<_> = above.iter().zip(below).map(|(a, b)| a / mean_above - b / mean_below).collect();
-        let factor = margin(&errors).map(f64::exp);
-        Some(Self { value, interval: factor.map(|factor| [value / factor, value * factor]) })
+    /// The sum of two figures, and of their intervals.
+    pub fn plus(self, other: Self) -> Self {
+        let interval = self.interval.zip(other.interval).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]);
+        Self { value: self.value + other.value, interval }
+    }
+
+    /// The figure and its interval after a rising function.
+    pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        Self { value: change(self.value), interval: self.interval.map(|ends| ends.map(change)) }
+    }
+
+    /// The ratio of two figures, or none unless both are above 0. Its interval spans the ratios of any
+    /// two values in theirs.
+    pub fn over(self, below: Self) -> Option<Self> {
+        let interval = self.interval.zip(below.interval).map(|(a, b)| [a[0] / b[1], a[1] / b[0]]);
+        (self.value > 0.0 && below.value > 0.0).then(|| Self { value: self.value / below.value, interval })
     }
 
     /// Half the interval's width.
@@ -70,11 +79,11 @@ mod tests {
     }
 
     #[test]
-    fn noise_that_a_pair_shares_does_not_widen_a_ratio() {
-        let shared = Estimate::ratio(&[10.0, 20.0, 30.0], &[1.0, 2.0, 3.0]).unwrap();
-        assert!(close(shared.value, 10.0) && close(shared.margin().unwrap(), 0.0));
-        assert!(Estimate::ratio(&[10.0, 20.0, 30.0], &[3.0, 2.0, 1.0]).unwrap().margin().unwrap() > 1.0);
-        assert_eq!(Estimate::ratio(&[1.0], &[0.0]), None);
+    fn a_ratio_is_as_uncertain_as_both_its_figures() {
+        let up_to = |value, high| Estimate { value, interval: Some([value, high]) };
+        let ratio = up_to(100.0, 120.0).over(up_to(10.0, 20.0));
+        assert_eq!(ratio, Some(Estimate { value: 10.0, interval: Some([5.0, 12.0]) }));
+        assert_eq!(up_to(1.0, 2.0).over(Estimate::default()), None);
     }
 
     #[test]

@@ -3,6 +3,8 @@
 pub(crate) mod check;
 pub mod compare;
 pub mod explain;
+mod fastest;
+mod parting;
 pub mod plan;
 mod run;
 pub(crate) mod sls;

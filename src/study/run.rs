@@ -105,6 +105,11 @@ impl Run {
         queues.ids().filter(|&queue| queues.is_childless(queue)).map(|queue| queues.name(queue))
     }
 
+    /// The fixed facts about its policy.
+    pub fn traits(&self) -> Traits {
+        self.policy.traits()
+    }
+
     /// The run's names and notes.
     pub fn catalog(&self) -> &Catalog {
         self.cluster.catalog()

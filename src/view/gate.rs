@@ -1,5 +1,6 @@
 //! What `yarnsim check` found, for people and for CI servers.
 
+use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::document::{Document, Section, Table};
@@ -11,14 +12,16 @@ pub fn document(verdicts: &Verdicts) -> Document {
     let mut table = Table::new("", ["scenario", "result", "check", "found"]).words(0..4);
     for Checked { name, findings, .. } in &verdicts.scenarios {
         let (routine, notable): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.is_routine());
-        for Finding { subject, status, message, .. } in notable {
+        for Finding { subject, status, message, details, .. } in notable {
             let result = match status {
                 Status::Passed => "ok",
                 Status::Improved => "better",
                 Status::Skipped => "skipped",
+                Status::Unmeasured => "NOT MEASURED",
                 Status::Failed => "FAILED",
             };
             table.row([name, result, subject, message]);
+            details.iter().for_each(|line| _ = table.row(["", "", "", line]));
         }
         if !routine.is_empty() {
             let message = format!("{} within tolerance", counted(routine.len() as u64, "counter"));
@@ -29,33 +32,39 @@ pub fn document(verdicts: &Verdicts) -> Document {
     Document { answer: answer(verdicts), failed: !verdicts.passed, sections, ..Document::default() }
 }
 
-fn answer(Verdicts { passed, scenarios, .. }: &Verdicts) -> String {
-    let all = counted(scenarios.len() as u64, "scenario");
-    let having =
-        |status| scenarios.iter().filter(|one| one.findings.iter().any(|it| it.status == status)).count();
-    if !passed {
-        let failed = having(Status::Failed);
-        return format!("The gate FAILED in {failed} of {all}. If the change is meant, --update accepts it.");
+fn answer(verdicts: &Verdicts) -> String {
+    let all = counted(verdicts.scenarios.len() as u64, "scenario");
+    let scenarios = |status| verdicts.having(status).map(|(name, _)| name).dedup().count();
+    let subjects = |status| verdicts.having(status).map(|(_, finding)| &finding.subject).unique().join(", ");
+    if let failed @ 1.. = scenarios(Status::Failed) {
+        let remedy = if verdicts.has_baseline { " If the change is meant, --update accepts it." } else { "" };
+        return format!("The gate FAILED in {failed} of {all}.{remedy}");
     }
-    let untimed = match having(Status::Skipped) {
+    if let unmeasured @ 1.. = scenarios(Status::Unmeasured) {
+        let subjects = subjects(Status::Unmeasured);
+        return format!("The gate did NOT pass: it could not measure {subjects} in {unmeasured} of {all}.");
+    }
+    let left_out = match scenarios(Status::Skipped) {
         0 => String::new(),
-        skipped => format!(", but did not measure latency in {skipped}"),
+        skipped => format!(", but did not measure {} in {skipped}", subjects(Status::Skipped)),
     };
-    let gain = if having(Status::Improved) > 0 { " Counters fell: --update guards the gain." } else { "" };
-    format!("The gate passed {all}{untimed}.{gain}")
+    let has_gain = verdicts.has_baseline && scenarios(Status::Improved) > 0;
+    let gain = if has_gain { " Counters fell: --update guards the gain." } else { "" };
+    format!("The gate passed {all}{left_out}.{gain}")
 }
 
 pub fn junit(verdicts: &Verdicts) -> Result<String> {
     let mut report = Report::new("yarnsim check");
     for Checked { name, findings, .. } in &verdicts.scenarios {
         let mut suite = TestSuite::new(name);
-        for Finding { subject, status, message, .. } in findings {
+        for Finding { subject, status, message, details, .. } in findings {
             let mut outcome = match status {
                 Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                Status::Unmeasured => TestCaseStatus::non_success(NonSuccessKind::Error),
                 Status::Skipped => TestCaseStatus::skipped(),
                 Status::Passed | Status::Improved => TestCaseStatus::success(),
             };
-            outcome.set_message(message).set_description(message);
+            outcome.set_message(message).set_description([message].into_iter().chain(details).join("\n"));
             let mut case = TestCase::new(subject, outcome);
             case.set_classname(name).set_system_out(message);
             suite.add_test_case(case);

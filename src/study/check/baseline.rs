@@ -5,17 +5,19 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::input::scenario::{Scenario, bundled_text};
 use crate::input::{hadoop, json, text};
 use crate::model::{Error, Place, Result, require_known_version};
-use crate::record::{Summary, write_whole};
+use crate::record::figures::{self, Scope};
+use crate::record::{Outcome, Summary, write_whole};
 use crate::study::compare::rules;
 
 const FORMAT: &str = "yarnsim-baseline";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 pub(super) type Counts = BTreeMap<String, u64>;
 
@@ -36,6 +38,9 @@ pub(crate) struct Entry {
     pub(super) heartbeats: u64,
     pub(super) heartbeat_work: Counts,
     pub(super) other_work: Counts,
+    /// The main figures by name, to show how they moved. Format 1 has none.
+    #[serde(default)]
+    pub(super) outcome: BTreeMap<String, f64>,
     /// For each kind of machine and build.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) latency_ratios: BTreeMap<String, Ratios>,
@@ -47,6 +52,9 @@ pub(crate) struct Entry {
 pub(super) struct Ratios {
     pub heartbeat: f64,
     pub memory: f64,
+    /// The scheduler's whole time in a run. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole: Option<f64>,
 }
 
 /// Enough of a file to tell whether the rest can be understood.
@@ -66,9 +74,23 @@ impl Entry {
             heartbeats: summary.heartbeat_latency_ns.count,
             heartbeat_work: summary.heartbeat_work.clone(),
             other_work: outside_heartbeats.collect(),
+            outcome: main_figures(&summary.outcome),
             latency_ratios: BTreeMap::new(),
         }
     }
+
+    fn has_work_of(&self, other: &Self) -> bool {
+        (&self.input_digest, &self.decision_digest) == (&other.input_digest, &other.decision_digest)
+            && (self.heartbeats, &self.heartbeat_work) == (other.heartbeats, &other.heartbeat_work)
+            && self.other_work == other.other_work
+    }
+}
+
+/// The figures that people are shown, by name.
+pub(super) fn main_figures(outcome: &Outcome) -> BTreeMap<String, f64> {
+    let values = figures::of_outcome(outcome, Scope::Run).into_iter();
+    let shown = values.filter(|(measure, value)| value.is_finite() && measure.is_shown(*value));
+    shown.map(|(measure, value)| (measure.name(), (value * 1e6).round() / 1e6)).collect()
 }
 
 impl Baseline {
@@ -86,7 +108,8 @@ impl Baseline {
         require_known_version(header.format_version.unwrap_or(0), FORMAT_VERSION)
             .map_err(|error| error.at(&place))?;
         let baseline: Self = json::parse(&text, &place).map_err(malformed)?;
-        let is_void = |ratios: &Ratios| ratios.heartbeat.min(ratios.memory) <= 0.0;
+        let is_void =
+            |ratios: &Ratios| ratios.heartbeat.min(ratios.memory).min(ratios.whole.unwrap_or(1.0)) <= 0.0;
         match baseline.scenarios.iter().find(|(_, entry)| entry.latency_ratios.values().any(is_void)) {
             Some((name, _)) => Err(place.error(format_args!("a latency ratio of `{name}` is not above 0"))),
             None => Ok(baseline),
@@ -103,6 +126,11 @@ impl Baseline {
                 Ok(Self { format: FORMAT.into(), format_version: FORMAT_VERSION, scenarios: BTreeMap::new() })
             }
         }
+    }
+
+    /// Its entry, if it has just one.
+    pub(super) fn into_only_entry(self) -> Option<Entry> {
+        self.scenarios.into_values().exactly_one().ok()
     }
 
     /// A scenario's entry, if it was recorded from the same input.
@@ -125,15 +153,11 @@ impl Baseline {
         fs::create_dir_all(folder).map_err(failed)?;
         // Updates that run at once take turns, on systems that can lock a folder.
         let _turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-        let mut baseline = Self::read_or_new(path)?;
+        let mut baseline = Self { format_version: FORMAT_VERSION, ..Self::read_or_new(path)? };
         for (name, mut entry) in entries {
             // Other machines' ratios hold only for as long as the work is the same.
-            if let Some(mut old) = baseline.scenarios.remove(&name) {
-                let mut ratios = std::mem::replace(&mut old.latency_ratios, entry.latency_ratios.clone());
-                if old == entry {
-                    ratios.append(&mut entry.latency_ratios);
-                    entry.latency_ratios = ratios;
-                }
+            if let Some(old) = baseline.scenarios.remove(&name).filter(|old| old.has_work_of(&entry)) {
+                entry.latency_ratios = old.latency_ratios.into_iter().chain(entry.latency_ratios).collect();
             }
             baseline.scenarios.insert(name, entry);
         }

@@ -1,31 +1,45 @@
-//! The exact half of the gate: decisions and work counters against the baseline's.
+//! Work counters against those that were accepted.
 
 use super::baseline::{Counts, Entry};
 use crate::model::figures::{count, number, percent};
-use crate::model::{Error, Result};
+use crate::model::{Counter, Error, Result};
 use crate::record::gate::{Finding, Status};
 
 const TOLERANCE: f64 = 0.05;
+const ALLOCATIONS: &str = Counter::HEAP_ALLOCATIONS_NAME;
 
 /// A counter's name, or none for all others, and how far it may grow.
 type Tolerance = (Option<String>, f64);
 
-pub(super) fn decisions(was: &Entry, now: &Entry) -> Finding {
-    let (was, now) = (&was.decision_digest, &now.decision_digest);
-    let message = if was == now {
-        format!("the same, digest {now}")
-    } else {
-        format!("changed, digest {was} to {now}")
-    };
-    Finding::new("decisions", Status::failed_if(was != now), message)
+/// What to say of heap allocations, if this run could not count them. That is no pass if they are asked
+/// for by name, or if they were counted before. What a baseline holds for a program was never the program's.
+pub(super) fn uncounted(
+    was: &Entry,
+    now: &Entry,
+    tolerances: &[Tolerance],
+    is_program: bool,
+) -> Option<Finding> {
+    let [was_counted, is_counted] = [was, now].map(|entry| entry.heartbeat_work.contains_key(ALLOCATIONS));
+    let is_named = tolerances.iter().any(|(name, _)| name.as_deref() == Some(ALLOCATIONS));
+    let status = if is_named || was_counted && !is_program { Status::Unmeasured } else { Status::Skipped };
+    (!is_counted).then(|| Finding::not_measured(ALLOCATIONS, status, why_uncounted(is_program)))
+}
+
+pub(super) fn why_uncounted(is_program: bool) -> &'static str {
+    if is_program { "a program has a heap of its own" } else { "this build does not count allocations" }
 }
 
 /// A finding for each counter that is or was above 0. Heartbeats are judged apart from other
-/// operations, whose work would hide theirs.
-pub(super) fn work(was: &Entry, now: &Entry, tolerances: &[Tolerance]) -> Result<Vec<Finding>> {
+/// operations, whose work would hide theirs. If `was` is stored, it must have the same counters.
+pub(super) fn work(
+    was: &Entry,
+    now: &Entry,
+    tolerances: &[Tolerance],
+    is_stored: bool,
+) -> Result<Vec<Finding>> {
     let mut named = tolerances.iter().filter_map(|(name, _)| name.as_ref());
     let last_for = |counter: Option<&String>| tolerances.iter().rfind(|(name, _)| name.as_ref() == counter);
-    if let Some(name) = named.find(|name| !now.heartbeat_work.contains_key(*name)) {
+    if let Some(name) = named.find(|name| *name != ALLOCATIONS && !now.heartbeat_work.contains_key(*name)) {
         let known = now.heartbeat_work.keys().map(String::as_str);
         return Err(Error::new(format!("--tolerance names no counter: `{name}`")).expecting(name, known));
     }
@@ -33,16 +47,22 @@ pub(super) fn work(was: &Entry, now: &Entry, tolerances: &[Tolerance]) -> Result
         ("in heartbeats", &was.heartbeat_work, &now.heartbeat_work),
         ("in other operations", &was.other_work, &now.other_work),
     ];
-    let mut findings = Vec::new();
-    for (part, was, now) in parts {
-        let is_lone = |name: &&String| was.contains_key(*name) != now.contains_key(*name);
-        if let Some(lone) = was.keys().chain(now.keys()).find(is_lone) {
+    let (mut findings, [old, new]) = (Vec::new(), [was, now].map(|entry| &entry.heartbeat_work));
+    let gone = old.keys().filter(|name| !new.contains_key(*name) && *name != ALLOCATIONS);
+    for lone in gone.chain(new.keys().filter(|name| !old.contains_key(*name))) {
+        if is_stored {
             let cause = format!("only one of the baseline and this build has the counter `{lone}`");
             return Err(Error::new(cause).help("--update records the counters anew"));
         }
-        for (name, &now) in now.iter().filter(|&(name, &now)| now > 0 || was[name] > 0) {
+        let status = if last_for(Some(lone)).is_some() { Status::Unmeasured } else { Status::Skipped };
+        findings.push(Finding::not_measured(lone, status, "only one of the two sides has this counter"));
+    }
+    for (part, was, now) in parts {
+        for (name, &now) in now.iter().filter(|(name, _)| old.contains_key(*name)) {
+            let was = was.get(name).copied().unwrap_or(0);
             let tolerance = last_for(Some(name)).or(last_for(None)).map_or(TOLERANCE, |(_, part)| *part);
-            findings.push(counter(format!("{name} {part}"), was[name], now, tolerance));
+            findings
+                .extend((was > 0 || now > 0).then(|| counter(format!("{name} {part}"), was, now, tolerance)));
         }
     }
     Ok(findings)

@@ -1,14 +1,13 @@
 //! The wall-clock gate. It compares ratios of times taken side by side, never the times themselves.
 
-use std::path::{Path, PathBuf};
-
 use itertools::Itertools;
 use statrs::statistics::{Data, Median};
 
 use super::baseline::{Entry, Ratios};
-use super::sample::{Sample, Sampler};
+use super::build::{Bench, Build};
+use super::sample::Sample;
+use crate::model::Result;
 use crate::model::figures::{counted, percent};
-use crate::model::{Error, Result};
 use crate::record::gate::{Finding, Status};
 
 const BUILD_TOLERANCE: f64 = 0.10;
@@ -25,34 +24,47 @@ const MISS: (f64, f64) = (0.75, 0.02);
 const MEMORY_SHARE: f64 = 0.4;
 /// The lines of `/proc/cpuinfo` that tell one processor from another, on x86 and on ARM.
 const PROCESSOR_KEYS: [&str; 5] = ["model name", "cpu family", "model", "CPU implementer", "CPU part"];
-const SUBJECT: &str = "latency";
+/// Heartbeats are judged apart too, since the other operations' time could hide theirs.
+const SUBJECTS: [&str; 2] = ["whole time", "latency"];
 
-/// What a build's latency is held against.
-#[derive(Clone, Debug)]
-pub(crate) enum Reference {
-    /// The yardstick, if the baseline has a ratio for this kind of machine; without one, an error if `required`.
-    Yardstick { required: bool },
-    /// Another binary.
-    Build(PathBuf),
-}
+/// The slow-down of each of [`SUBJECTS`] in one pair of samples; none where the reference has no such time.
+type Slowdowns = [Option<f64>; 2];
 
+/// Wald's sequential test of whether the median slow-down is above a limit. It weighs the signs of the
+/// pairs as they come, so a clear case takes few and a noisy one takes more.
+#[derive(Default)]
 struct Trial {
     slowdowns: Vec<f64>,
     over: usize,
-    failed: bool,
+    verdict: Option<Status>,
 }
 
-/// Wald's sequential test of whether the median slow-down is above `limit`. It weighs the signs of the
-/// pairs as they come, so a clear case takes few and a noisy one takes more.
-fn trial(limit: f64, mut slowdown: impl FnMut(usize) -> Result<f64>) -> Result<Trial> {
-    let (mut slowdowns, mut over, mut likelihood_ratio) = (Vec::new(), 0, 1.0);
-    while (MISS.1..FALSE_ALARM.recip()).contains(&likelihood_ratio) && slowdowns.len() < MOST_PAIRS {
-        let next = slowdown(slowdowns.len())?;
-        likelihood_ratio *= if next > limit { MISS.0 } else { 1.0 - MISS.0 } / 0.5;
-        over += usize::from(next > limit);
-        slowdowns.push(next);
+impl Trial {
+    fn weigh(&mut self, slowdown: Option<f64>, limit: f64) {
+        self.slowdowns.extend(slowdown);
+        self.over += usize::from(slowdown > Some(limit));
+        let (over, under) = (self.over as i32, (self.slowdowns.len() - self.over) as i32);
+        let likelihood_ratio = (MISS.0 / 0.5).powi(over) * ((1.0 - MISS.0) / 0.5).powi(under);
+        self.verdict = match likelihood_ratio {
+            _ if slowdown.is_none() => Some(Status::Unmeasured),
+            ratio if ratio >= FALSE_ALARM.recip() => Some(Status::Failed),
+            ratio => (ratio < MISS.1 || self.slowdowns.len() == MOST_PAIRS).then_some(Status::Passed),
+        };
     }
-    Ok(Trial { slowdowns, over, failed: likelihood_ratio >= FALSE_ALARM.recip() })
+}
+
+/// Takes pairs until one trial has failed, or both have ended.
+fn trials(limit: f64, mut pair: impl FnMut(usize) -> Result<Slowdowns>) -> Result<[Trial; 2]> {
+    let mut trials = <[Trial; 2]>::default();
+    for number in 0.. {
+        let open = trials.iter_mut().zip(pair(number)?).filter(|(trial, _)| trial.verdict.is_none());
+        open.for_each(|(trial, slowdown)| trial.weigh(slowdown, limit));
+        let verdicts = trials.each_ref().map(|trial| trial.verdict);
+        if verdicts.contains(&Some(Status::Failed)) || !verdicts.contains(&None) {
+            break;
+        }
+    }
+    Ok(trials)
 }
 
 /// The kind of machine and build on which a ratio holds, if the system names its processor:
@@ -65,17 +77,14 @@ fn machine_kind() -> Option<String> {
     (!processor.is_empty()).then(|| format!("{processor}, {}", env!("YARNSIM_BUILD")))
 }
 
-fn this_binary() -> Result<PathBuf> {
-    std::env::current_exe().map_err(|error| Error::new(format!("cannot find this program's file: {error}")))
-}
-
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     Data::new(Vec::from_iter(values)).median()
 }
 
-fn ratios(sampler: &Sampler<'_>, binary: &Path) -> Result<Ratios> {
-    let Sample { heartbeat_ns, yardstick_ns, memory_ns } = sampler.take(binary)?;
-    Ok(Ratios { heartbeat: heartbeat_ns / yardstick_ns, memory: memory_ns / yardstick_ns })
+fn ratios(bench: &Bench, build: &Build) -> Result<Ratios> {
+    let Sample { heartbeat_ns, yardstick_ns, memory_ns, whole_ns } = bench.sample(build)?;
+    let whole = whole_ns.map(|whole_ns| whole_ns / yardstick_ns);
+    Ok(Ratios { heartbeat: heartbeat_ns / yardstick_ns, memory: memory_ns / yardstick_ns, whole })
 }
 
 /// The factor by which heartbeats may be slower because other programs crowd the cache more than they
@@ -85,73 +94,98 @@ fn crowding(stored: Ratios, seen: &[Ratios]) -> f64 {
 }
 
 /// This kind of machine, and the ratios to store for it.
-pub(super) fn ratios_to_store(sampler: &Sampler<'_>) -> Result<Option<(String, Ratios)>> {
+pub(super) fn ratios_to_store(bench: &Bench, this: &Build) -> Result<Option<(String, Ratios)>> {
     let Some(machine) = machine_kind() else { return Ok(None) };
-    let this = this_binary()?;
-    let seen = (0..BASELINE_SAMPLES).map(|_| ratios(sampler, &this)).collect::<Result<Vec<_>>>()?;
-    let typical = |ratio: fn(&Ratios) -> f64| (median(seen.iter().map(ratio)) * 1e3).ceil() / 1e3;
-    Ok(Some((machine, Ratios { heartbeat: typical(|one| one.heartbeat), memory: typical(|one| one.memory) })))
+    let seen = (0..BASELINE_SAMPLES).map(|_| ratios(bench, this)).collect::<Result<Vec<_>>>()?;
+    let typical =
+        |ratio: fn(&Ratios) -> Option<f64>| (median(seen.iter().filter_map(ratio)) * 1e3).ceil() / 1e3;
+    let [heartbeat, memory] = [typical(|one| Some(one.heartbeat)), typical(|one| Some(one.memory))];
+    Ok(Some((machine, Ratios { heartbeat, memory, whole: Some(typical(|one| one.whole)) })))
 }
 
-pub(super) fn judge(
-    sampler: &Sampler<'_>,
-    entry: &Entry,
-    reference: &Reference,
-    tolerance: Option<f64>,
-) -> Result<Finding> {
-    let usual = if matches!(reference, Reference::Build(_)) { BUILD_TOLERANCE } else { YARDSTICK_TOLERANCE };
-    let tolerance = tolerance.unwrap_or(usual);
-    let this = this_binary()?;
-    let limit = 1.0 + tolerance;
-    let (trial, what) = match reference {
-        Reference::Build(other) => {
-            let pair = |number: usize| {
-                let (binaries, mut times_ns) = ([&this, other], [0.0; 2]);
-                // They take turns to go first, so that a drift in the machine's speed favours neither.
-                for side in [number % 2, 1 - number % 2] {
-                    times_ns[side] = sampler.take(binaries[side])?.heartbeat_ns;
-                }
-                Ok(times_ns[0] / times_ns[1])
+/// The wall-clock half of the gate, on one scenario.
+pub(super) struct Timing<'a> {
+    pub bench: &'a Bench,
+    pub this: &'a Build,
+    pub tolerance: Option<f64>,
+    /// Whether a reference that has the time of heartbeats alone is not enough.
+    pub requires_whole: bool,
+}
+
+impl Timing<'_> {
+    pub fn against_build(&self, other: &Build) -> Result<Vec<Finding>> {
+        let tolerance = self.tolerance.unwrap_or(BUILD_TOLERANCE);
+        let trials = trials(1.0 + tolerance, |number| {
+            // They take turns to go first, so that a drift in the machine's speed favours neither.
+            let (ours, theirs) = if number % 2 == 0 {
+                (self.bench.sample(self.this)?, self.bench.sample(other)?)
+            } else {
+                let theirs = self.bench.sample(other)?;
+                (self.bench.sample(self.this)?, theirs)
             };
-            (trial(limit, pair)?, "the other build's".to_owned())
-        }
-        &Reference::Yardstick { required } => {
-            let machine = machine_kind();
-            let Some(&stored) = machine.as_ref().and_then(|machine| entry.latency_ratios.get(machine)) else {
-                return without_ratio(machine, required);
-            };
-            let mut seen = Vec::new();
-            let trial = trial(limit, |pair| {
-                seen.push(ratios(sampler, &this)?);
-                Ok(seen[pair].heartbeat / stored.heartbeat / crowding(stored, &seen))
-            })?;
-            let allowed = crowding(stored, &seen) - 1.0;
-            let remark =
-                (allowed >= 0.05).then(|| format!(", after {} for a crowded cache", percent(allowed)));
-            (trial, format!("the baseline's{}", remark.unwrap_or_default()))
-        }
-    };
-    let pairs = counted(trial.slowdowns.len() as u64, "pair");
-    let median = median(trial.slowdowns);
-    let tolerance = percent(tolerance);
-    let message = format!("{median:.2} times {what}; {} of {pairs} were over {tolerance} slower", trial.over);
-    Ok(Finding::new(SUBJECT, Status::failed_if(trial.failed), message).amounts(median, limit))
+            let whole = ours.whole_ns.zip(theirs.whole_ns).map(|(ours, theirs)| ours / theirs);
+            Ok([whole, Some(ours.heartbeat_ns / theirs.heartbeat_ns)])
+        })?;
+        let what = if other.program.is_some() { "the other program's" } else { "the other build's" };
+        Ok(self.findings(trials, tolerance, what, "the other build times heartbeats alone"))
+    }
+
+    pub fn against_yardstick(&self, entry: &Entry) -> Result<Vec<Finding>> {
+        let (machine, tolerance) = (machine_kind(), self.tolerance.unwrap_or(YARDSTICK_TOLERANCE));
+        let Some(&stored) = machine.as_ref().and_then(|machine| entry.latency_ratios.get(machine)) else {
+            return Ok(vec![without_ratio(machine)]);
+        };
+        let mut seen = Vec::new();
+        let trials = trials(1.0 + tolerance, |number| {
+            seen.push(ratios(self.bench, self.this)?);
+            let (now, allowed) = (seen[number], crowding(stored, &seen));
+            let whole = now.whole.zip(stored.whole).map(|(now, stored)| now / stored / allowed);
+            Ok([whole, Some(now.heartbeat / stored.heartbeat / allowed)])
+        })?;
+        let allowed = crowding(stored, &seen) - 1.0;
+        let remark = (allowed >= 0.05).then(|| format!(", after {} for a crowded cache", percent(allowed)));
+        let what = format!("the baseline's{}", remark.unwrap_or_default());
+        Ok(self.findings(
+            trials,
+            tolerance,
+            &what,
+            "the baseline has heartbeats alone; --update adds the rest",
+        ))
+    }
+
+    fn findings(&self, trials: [Trial; 2], tolerance: f64, what: &str, why_no_whole: &str) -> Vec<Finding> {
+        let finding = |(subject, Trial { slowdowns, over, verdict })| {
+            if verdict == Some(Status::Unmeasured) {
+                let status = if self.requires_whole { Status::Unmeasured } else { Status::Skipped };
+                return Finding::not_measured(subject, status, why_no_whole);
+            }
+            let (pairs, median) = (counted(slowdowns.len() as u64, "pair"), median(slowdowns));
+            let message = format!(
+                "{median:.2} times {what}; {over} of {pairs} were over {} slower",
+                percent(tolerance)
+            );
+            // A trial is left undecided once the other has failed.
+            Finding::new(subject, verdict.unwrap_or(Status::Skipped), message)
+                .amounts(median, 1.0 + tolerance)
+        };
+        SUBJECTS.into_iter().zip(trials).map(finding).collect()
+    }
 }
 
 /// What to say when there is no point in timing.
-pub(super) fn skipped(why: &str) -> Finding {
-    Finding::new(SUBJECT, Status::Skipped, format!("not measured: {why}"))
+pub(super) fn needless() -> Finding {
+    Finding::not_measured(SUBJECTS[1], Status::Skipped, "the gate cannot pass anyway")
 }
 
-fn without_ratio(machine: Option<String>, required: bool) -> Result<Finding> {
-    let (why, remedy) = match machine {
-        Some(machine) => (
-            format!("the baseline has no ratio for this machine and build ({machine})"),
-            "--update adds one, and --against needs none",
-        ),
-        None => ("this system does not name its processor".to_owned(), "use --against"),
-    };
-    if required { Err(Error::new(why).help(remedy)) } else { Ok(skipped(&format!("{why}; {remedy}"))) }
+fn without_ratio(machine: Option<String>) -> Finding {
+    let why = machine.map_or("this system does not name its processor".to_owned(), |machine| {
+        format!("the baseline has no ratio for this machine and build ({machine}), which --update would add")
+    });
+    let others = "--against needs no ratio, and --counters-only leaves latency out";
+    Finding {
+        details: vec![others.to_owned()],
+        ..Finding::not_measured(SUBJECTS[1], Status::Unmeasured, why)
+    }
 }
 
 #[cfg(test)]
@@ -160,7 +194,7 @@ mod tests {
 
     #[test]
     fn a_crowded_cache_is_allowed_for_and_one_odd_sample_is_not() {
-        let ratios = |memory| Ratios { heartbeat: 1.0, memory };
+        let ratios = |memory| Ratios { heartbeat: 1.0, memory, whole: None };
         let allowed = [[4.0, 4.0, 4.0], [2.0, 9.0, 2.0], [1.0, 1.0, 1.0]]
             .map(|seen| crowding(ratios(2.0), &seen.map(ratios)));
         assert_eq!(allowed, [1.4, 1.0, 1.0]);
@@ -169,8 +203,9 @@ mod tests {
     #[test]
     fn a_clear_case_takes_few_pairs_and_a_toss_up_passes() {
         let verdict = |is_slow: fn(usize) -> bool| {
-            let trial = trial(1.1, |pair| Ok(if is_slow(pair) { 1.3 } else { 1.0 })).unwrap();
-            (trial.failed, trial.slowdowns.len())
+            let [whole, _] =
+                trials(1.1, |pair| Ok([Some(if is_slow(pair) { 1.3 } else { 1.0 }), Some(1.0)])).unwrap();
+            (whole.verdict == Some(Status::Failed), whole.slowdowns.len())
         };
         assert_eq!(verdict(|_| true), (true, 12));
         assert_eq!(verdict(|_| false), (false, 6));

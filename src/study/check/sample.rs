@@ -1,20 +1,17 @@
-//! One measurement of a build's heartbeat latency, and of the yardstick beside it.
+//! One measurement of a build's time in the scheduler, and of the yardstick beside it.
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
-use std::io::Write;
-use std::path::Path;
-use std::process::Command;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
-use crate::input::scenario::Scenario;
-use crate::model::{Error, Observer, Operation, OperationKind, Result};
+use crate::model::{Observer, Result};
+use crate::study::fastest::{Fastest, SchedulerClock};
 
+/// Stored ratios and other builds' samples rest on these two.
 const RUNS: usize = 3;
-const BLOCK_STEPS: usize = 32;
+const BLOCK_STEPS: u64 = 32;
 const YARDSTICK_MEMBERS: usize = 4096;
 const YARDSTICK_STEPS: usize = 8192;
 /// 6 MiB, which is more than a core's own cache holds.
@@ -28,50 +25,8 @@ pub(crate) struct Sample {
     pub(super) heartbeat_ns: f64,
     pub(super) yardstick_ns: f64,
     pub(super) memory_ns: f64,
-}
-
-/// The mean time of a step, over several runs of the same steps. Each block of steps counts at its
-/// fastest: an interruption seldom hits one block twice, while a slow step is slow in every run.
-#[derive(Default)]
-struct Fastest {
-    blocks_ns: Vec<u64>,
-    open_block_ns: u64,
-    steps: usize,
-}
-
-impl Fastest {
-    fn step(&mut self, time_ns: u64) {
-        self.open_block_ns += time_ns;
-        self.steps += 1;
-        if self.steps.is_multiple_of(BLOCK_STEPS) {
-            self.close_block();
-        }
-    }
-
-    fn close_block(&mut self) {
-        let time_ns = std::mem::take(&mut self.open_block_ns);
-        match self.blocks_ns.get_mut(self.steps.div_ceil(BLOCK_STEPS) - 1) {
-            Some(best_ns) => *best_ns = time_ns.min(*best_ns),
-            None => self.blocks_ns.push(time_ns),
-        }
-    }
-
-    /// Gives the mean over the runs so far.
-    fn end_run(&mut self) -> f64 {
-        if !self.steps.is_multiple_of(BLOCK_STEPS) {
-            self.close_block();
-        }
-        self.blocks_ns.iter().sum::<u64>() as f64 / std::mem::take(&mut self.steps).max(1) as f64
-    }
-}
-
-impl Observer for Fastest {
-    fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
-        if operation.kind == OperationKind::Heartbeat {
-            self.step(operation.latency_ns);
-        }
-        Ok(())
-    }
+    /// The scheduler's whole time in one run. Release 0.1.0 gives none.
+    pub(super) whole_ns: Option<f64>,
 }
 
 /// A toy scheduler that shares no code with the real ones: it serves the least used of some members
@@ -86,7 +41,7 @@ fn yardstick(times: &mut Fastest) {
             held.iter_mut().for_each(|amount| *amount += 1 + (step % 3) as u64);
             order.insert((held.iter().sum::<u64>(), member));
         }
-        times.step(started.elapsed().as_nanos() as u64);
+        times.step(0, started.elapsed().as_nanos() as u64);
     }
 }
 
@@ -100,69 +55,25 @@ fn memory_probe(times: &mut Fastest) {
             let record = black_box(&mut records[(at >> 40) as usize % PROBE_RECORDS]);
             at = at.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(record.iter().sum::<u64>() + 1);
         }
-        times.step(started.elapsed().as_nanos() as u64);
+        times.step(0, started.elapsed().as_nanos() as u64);
     }
 }
 
 impl Sample {
-    /// Times the heartbeats of a few calls of `run`.
+    /// Times the scheduler in a few calls of `run`.
     pub(super) fn of(run: impl Fn(&mut dyn Observer) -> Result<()>) -> Result<Self> {
-        let (mut times, mut means_ns): ([Fastest; 3], _) = (Default::default(), [0.0; 3]);
+        let (mut clock, [mut steps, mut hops]) =
+            (SchedulerClock::new(BLOCK_STEPS), [BLOCK_STEPS; 2].map(Fastest::new));
         for _ in 0..RUNS {
-            let [heartbeats, steps, hops] = &mut times;
-            run(heartbeats)?;
-            yardstick(steps);
-            memory_probe(hops);
-            means_ns = times.each_mut().map(Fastest::end_run);
+            run(&mut clock)?;
+            yardstick(&mut steps);
+            memory_probe(&mut hops);
+            clock.end_run();
+            steps.end_run();
+            hops.end_run();
         }
-        let [heartbeat_ns, yardstick_ns, memory_ns] = means_ns;
-        Ok(Self { heartbeat_ns, yardstick_ns, memory_ns })
-    }
-}
-
-/// Takes each sample in a new process. Where a process happens to lie in memory sways its speed, and
-/// samples from one process would all be swayed alike.
-pub(super) struct Sampler<'a> {
-    scenario: NamedTempFile,
-    flags: &'a [String],
-}
-
-impl<'a> Sampler<'a> {
-    pub fn new(scenario: &Scenario, flags: &'a [String]) -> Result<Self> {
-        let json = serde_json::to_vec(scenario).map_err(Error::new)?;
-        let file = NamedTempFile::new().and_then(|mut file| file.write_all(&json).map(|()| file));
-        Ok(Self { scenario: file.map_err(|error| Error::io(std::env::temp_dir(), error))?, flags })
-    }
-
-    pub fn take(&self, binary: &Path) -> Result<Sample> {
-        let mut command = Command::new(binary);
-        command.args(["check", "--sample"]).arg(self.scenario.path()).args(self.flags);
-        let output =
-            command.output().map_err(|error| Error::io(binary, format_args!("cannot run it: {error}")))?;
-        let sample = serde_json::from_slice::<Sample>(&output.stdout).ok();
-        sample.filter(|sample| output.status.success() && sample.heartbeat_ns > 0.0).ok_or_else(|| {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let cause =
-                format!("it timed no heartbeat ({}) {}", output.status, said.lines().next().unwrap_or(""));
-            Error::io(binary, cause.trim_end())
-                .help("it must be a build of yarnsim that can run this scenario")
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_interruption_is_left_out_and_a_slow_step_is_not() {
-        let mut fastest = Fastest::default();
-        let means_ns = [3, 70].map(|interrupted| {
-            let time_ns =
-                |step| 10 + if step == 99 { 500 } else { 0 } + if step == interrupted { 9000 } else { 0 };
-            (0..100).for_each(|step| fastest.step(time_ns(step)));
-            fastest.end_run()
-        });
-        assert_eq!(means_ns, [105.0, 15.0]);
+        let [heartbeat_ns, yardstick_ns, memory_ns] =
+            [&clock.heartbeats, &steps, &hops].map(|times| times.mean_ns().value);
+        Ok(Self { heartbeat_ns, yardstick_ns, memory_ns, whole_ns: Some(clock.whole_ns().value) })
     }
 }

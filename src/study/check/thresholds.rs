@@ -10,7 +10,7 @@ pub(crate) struct Thresholds {
     /// How far every counter, or the named one, may grow; may be repeated [default: 5%]
     #[arg(long, value_name = "[COUNTER=]PERCENT", value_parser = tolerance)]
     pub tolerance: Vec<(Option<String>, f64)>,
-    /// How far mean latency may grow [default: 15%, or 10% with --against]
+    /// How far the scheduler's whole time, and mean latency, may grow [default: 15%, or 10% with --against]
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     pub latency_tolerance: Option<f64>,
     /// A budget for the p99 of heartbeat latency, such as 50us

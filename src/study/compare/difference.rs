@@ -1,21 +1,15 @@
-//! Finding where two runs part ways. They run abreast, so neither log is ever held whole.
+//! Running two variants abreast, to find where they part ways.
 
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use super::variants::Contender;
-use crate::model::{Decision, Error, Millis, Observer, Result};
+use crate::model::{Decision, Error, Observer, Result};
 use crate::policy::Registry;
 use crate::record::comparison::Difference;
+use crate::study::parting::{self, Moment};
 use crate::study::{RunOptions, simulate};
 
 const MOMENTS_AHEAD: usize = 64;
-
-/// The decision log's rows of one millisecond, sorted, since their order means nothing.
-#[derive(Default, PartialEq)]
-struct Moment {
-    time_ms: Millis,
-    rows: Vec<String>,
-}
 
 struct Feed {
     moment: Moment,
@@ -24,8 +18,7 @@ struct Feed {
 
 impl Feed {
     fn send(&mut self) -> Result<()> {
-        let mut moment = std::mem::take(&mut self.moment);
-        moment.rows.sort_unstable();
+        let moment = std::mem::take(&mut self.moment);
         if moment.rows.is_empty() { Ok(()) } else { self.reader.send(moment).map_err(Error::new) }
     }
 }
@@ -56,29 +49,11 @@ pub(super) fn first(
                 // Each has run to its end before, so an error only means that the reader has seen enough.
                 let _ = simulate(&contender.scenario, registry, options, &mut feed).and_then(|_| feed.send());
             });
-            log
+            log.into_iter()
         });
-        let abreast = std::iter::repeat_with(|| logs.each_ref().map(|log| log.recv().ok()));
-        abreast.take_while(|moments| moments != &[None, None]).find(|[one, other]| one != other)
+        parting::first(logs)
     });
-    let moments = parting.unwrap_or_default();
-    let time_ms = moments.iter().flatten().map(|moment| moment.time_ms).min();
-    let [one, other] = moments
-        .map(|moment| moment.filter(|moment| Some(moment.time_ms) == time_ms).unwrap_or_default().rows);
-    Difference {
-        variants: pair.map(|contender| contender.name.clone()),
-        scale,
-        time_ms,
-        decisions: [first_unmatched(&one, &other), first_unmatched(&other, &one)],
-    }
-}
-
-/// The first of some sorted rows that `others`, also sorted, hold fewer times.
-fn first_unmatched(rows: &[String], others: &[String]) -> Option<String> {
-    let mut others = others.iter().peekable();
-    let unmatched = rows.iter().find(|row| {
-        while others.next_if(|other| other < row).is_some() {}
-        others.next_if_eq(row).is_none()
-    });
-    unmatched.cloned()
+    let (time_ms, decisions) = parting.unzip();
+    let variants = pair.map(|contender| contender.name.clone());
+    Difference { variants, scale, time_ms, decisions: decisions.unwrap_or_default() }
 }

@@ -4,9 +4,10 @@ use std::num::NonZeroU16;
 use std::time::{Duration, Instant};
 
 use super::variants::Contender;
-use crate::model::{Observer, Operation, OperationKind, Result};
-use crate::record::comparison::{Growth, Latency, Quantile, Span, VariantResult};
-use crate::record::{Distribution, Estimate, Spans, Spread, Summary};
+use crate::model::{Observer, Result};
+use crate::record::comparison::{Latency, Quantile, SchedulerTime, Span, VariantResult};
+use crate::record::{Distribution, Estimate, Spans, Summary};
+use crate::study::fastest::SchedulerClock;
 
 const MOST_SPANS: usize = 512;
 const PERCENTILES: [f64; 27] = [
@@ -21,47 +22,56 @@ pub(super) struct Runs {
     pub first: Summary,
     /// Whether a later run decided otherwise than the first.
     pub wavers: bool,
-    heartbeats: Heartbeats,
-    /// One for each repeat.
-    pub spreads_ns: Vec<Spread>,
+    pub clock: SchedulerClock,
+    pub repeats: usize,
 }
 
 impl Runs {
-    pub fn figures_ns(&self, figure: fn(&Spread) -> f64) -> Vec<f64> {
-        self.spreads_ns.iter().map(figure).collect()
-    }
-
-    pub fn mean_of(&self, figure: fn(&Spread) -> f64) -> Estimate {
-        Estimate::mean(&self.figures_ns(figure))
-    }
-
-    /// The speed-up is over the variant whose repeats had `first_means_ns`.
-    pub fn result(mut self, of: &Contender, first_means_ns: &[f64], growth: Option<Growth>) -> VariantResult {
-        let Heartbeats { latencies_ns, spans } = &mut self.heartbeats;
-        let timeline = spans.iter().filter(|(_, sum)| sum.count > 0);
-        let timeline =
-            timeline.map(|(time_ms, sum)| Span { time_ms, mean_ns: sum.mean().round(), max_ns: sum.max });
-        let quantile = |percent| Quantile { percent, latency_ns: latencies_ns.percentile(percent) };
+    /// All but what takes other variants or other sizes.
+    pub fn result(self, of: &Contender) -> VariantResult {
+        let Self { first, clock, .. } = self;
+        let mut latencies_ns = Distribution::default();
+        let [mut means, mut longest] = [(); 2].map(|()| Spans::new(MOST_SPANS, 1));
+        for block in &clock.heartbeats.blocks {
+            latencies_ns.record(block.sampled_ns);
+            means.add(block.time_ms, block.total_ns / block.steps);
+            longest.add(block.time_ms, block.longest_ns);
+        }
+        let spans = means.iter().zip(longest.iter()).filter(|((_, sum), _)| sum.count > 0);
+        let timeline: Vec<_> = spans
+            .map(|((time_ms, sum), (_, longest))| Span {
+                time_ms,
+                mean_ns: sum.mean().round(),
+                max_ns: longest.max,
+            })
+            .collect();
+        let max_ns = timeline.iter().map(|span| span.max_ns).max().unwrap_or(0);
+        let mut at = |percent| if percent == 100.0 { max_ns } else { latencies_ns.percentile(percent) };
+        let [p50, p99, max] =
+            [50.0, 99.0, 100.0].map(|percent| Estimate { value: at(percent) as f64, interval: None });
         VariantResult {
             name: of.name.clone(),
-            timeline: timeline.collect(),
-            distribution: PERCENTILES.map(quantile).into(),
-            latency_ns: Latency {
-                mean: self.mean_of(|run| run.mean),
-                p50: self.mean_of(|run| run.p50 as f64),
-                p99: self.mean_of(|run| run.p99 as f64),
-                max: self.mean_of(|run| run.max as f64),
-            },
-            speedup: Estimate::ratio(first_means_ns, &self.figures_ns(|run| run.mean)),
-            growth,
-            policy: self.first.policy,
-            outcome: self.first.outcome,
-            heartbeats: self.first.heartbeat_latency_ns.count,
-            work: self.first.work,
-            heartbeat_work: self.first.heartbeat_work,
-            notes: self.first.notes,
-            skipped: self.first.skipped,
-            scenario: self.first.repeat.scenario,
+            scheduler_ns: Some(SchedulerTime {
+                whole: clock.whole_ns(),
+                heartbeats: clock.heartbeats.total_ns(),
+                timers: clock.timers.total_ns(),
+                other: clock.other_ns(),
+            }),
+            works_in_rounds: of.traits.works_in_rounds,
+            timeline,
+            distribution: PERCENTILES.map(|percent| Quantile { percent, latency_ns: at(percent) }).into(),
+            latency_ns: Latency { mean: clock.heartbeats.mean_ns(), p50, p99, max },
+            speedup: None,
+            heartbeat_speedup: None,
+            growth: None,
+            policy: first.policy,
+            outcome: first.outcome,
+            heartbeats: first.heartbeat_latency_ns.count,
+            work: first.work,
+            heartbeat_work: first.heartbeat_work,
+            notes: first.notes,
+            skipped: first.skipped,
+            scenario: first.repeat.scenario,
         }
     }
 }
@@ -75,19 +85,20 @@ pub(super) fn measure(
 ) -> Result<Vec<Runs>> {
     let (started, mut all) = (Instant::now(), Vec::new());
     for contender in contenders {
-        let mut heartbeats =
-            Heartbeats { latencies_ns: Distribution::default(), spans: Spans::new(MOST_SPANS, 1) };
-        let first = run(contender, &mut heartbeats)?;
-        all.push(Runs { spreads_ns: vec![first.heartbeat_latency_ns], first, wavers: false, heartbeats });
+        let mut clock = SchedulerClock::new(1);
+        let first = run(contender, &mut clock)?;
+        clock.end_run();
+        all.push(Runs { first, wavers: false, clock, repeats: 1 });
     }
     for round in 1..repeats.map_or_else(|| repeats_within(budget, started.elapsed()), |set| set.get().into())
     {
         // Each round starts with another variant, so that none always inherits the same cache.
         for index in (0..all.len()).map(|turn| (round + turn) % contenders.len()) {
             let runs = &mut all[index];
-            let summary = run(&contenders[index], &mut runs.heartbeats)?;
+            let summary = run(&contenders[index], &mut runs.clock)?;
+            runs.clock.end_run();
             runs.wavers |= summary.outcome.decision_digest != runs.first.outcome.decision_digest;
-            runs.spreads_ns.push(summary.heartbeat_latency_ns);
+            runs.repeats += 1;
         }
     }
     Ok(all)
@@ -95,32 +106,16 @@ pub(super) fn measure(
 
 fn repeats_within(budget: Duration, round: Duration) -> usize {
     match round.as_secs() {
-        // An interval needs two repeats, and is over three times as wide from two as from three.
-        0..4 => (budget.div_duration_f64(round) as usize).clamp(3, MOST_REPEATS),
-        4..30 => 2,
+        // It takes two repeats to leave an interruption out of a time, and three to leave it out of its interval.
+        0..10 => (budget.div_duration_f64(round) as usize).clamp(3, MOST_REPEATS),
+        10..30 => 2,
         _ => 1,
-    }
-}
-
-/// Latencies by size and by virtual time, in memory that does not grow with a run's length.
-struct Heartbeats {
-    latencies_ns: Distribution,
-    spans: Spans,
-}
-
-impl Observer for Heartbeats {
-    fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
-        if operation.kind == OperationKind::Heartbeat {
-            self.latencies_ns.record(operation.latency_ns);
-            self.spans.add(operation.time_ms, operation.latency_ns);
-        }
-        Ok(())
     }
 }
 
 #[test]
 fn slower_rounds_are_repeated_less() {
-    let repeats = [1, 500, 2000, 9000, 60_000]
+    let repeats = [1, 500, 9000, 20_000, 60_000]
         .map(|round_ms| repeats_within(Duration::from_secs(3), Duration::from_millis(round_ms)));
     assert_eq!(repeats, [30, 6, 3, 2, 1]);
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
+use crate::engine::Traits;
 use crate::input::scenario::{Edit, Scenario};
 use crate::model::{Error, Implementation, Result, SWITCHES};
 
@@ -17,6 +18,8 @@ const IMPLEMENTATIONS: [(&str, Implementation); 2] =
 pub(crate) struct Contender {
     pub name: String,
     pub scenario: Scenario,
+    /// Its policy's, once the study has been checked.
+    pub traits: Traits,
 }
 
 /// What to compare, and how: the flags of `yarnsim compare`.
@@ -41,14 +44,21 @@ pub struct Method {
     /// Measure growth, at these factors on the scenario's size
     #[arg(long, value_name = "FACTOR,...", value_delimiter = ',')]
     pub scales: Vec<f64>,
-    /// Skip the heartbeats that can change nothing; the decisions are the same, and long traces far quicker
+    /// Skip the heartbeats that can change nothing; the decisions are the same [default: if they are very many]
     #[arg(long)]
     pub skip_idle: bool,
+    /// Deliver and time those heartbeats, however many they are
+    #[arg(long, conflicts_with = "skip_idle")]
+    pub every_heartbeat: bool,
 }
 
 impl Contender {
     fn new(name: impl Into<String>, scenario: Scenario) -> Self {
-        Self { name: name.into(), scenario: Scenario { variants: Vec::new(), ..scenario } }
+        Self {
+            name: name.into(),
+            scenario: Scenario { variants: Vec::new(), ..scenario },
+            traits: Traits::default(),
+        }
     }
 
     /// Whether only bookkeeping sets the two apart. Once work takes virtual time, that changes decisions too.

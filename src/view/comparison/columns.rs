@@ -2,9 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
+use crate::model::Counter;
 use crate::record::comparison::VariantResult;
 use crate::view::chart::COLOURS;
 use crate::view::document::{Table, cell};
+
+const ALLOCATIONS: &str = Counter::HEAP_ALLOCATIONS_NAME;
 
 pub struct Columns<'a> {
     variants: &'a [VariantResult],
@@ -25,11 +30,30 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// The counters that some variant's heartbeats moved.
-    pub fn counters(&self) -> BTreeSet<&'a String> {
-        let counts = self.variants.iter().flat_map(|variant| &variant.heartbeat_work);
-        counts.filter(|(_, count)| **count > 0).map(|(name, _)| name).collect()
+    /// Adds a row for each counter that some variant moved, or could not measure.
+    pub fn counters(&mut self, cell: impl Fn(&VariantResult, &str) -> Option<String>) {
+        let counts = self.variants.iter().flat_map(|variant| &variant.work);
+        let moved = counts.filter(|(_, count)| **count > 0).map(|(name, _)| name.as_str());
+        let lacks =
+            |variant: &VariantResult, name| name == ALLOCATIONS && !variant.work.contains_key(ALLOCATIONS);
+        let unmeasured =
+            self.variants.iter().any(|variant| lacks(variant, ALLOCATIONS)).then_some(ALLOCATIONS);
+        for name in BTreeSet::from_iter(moved.chain(unmeasured)) {
+            self.row(name, |variant| {
+                if lacks(variant, name) { Some("not measured".into()) } else { cell(variant, name) }
+            });
+        }
     }
+}
+
+/// What a variant's figures of heartbeats are about.
+pub fn unit(variant: &VariantResult) -> &'static str {
+    if variant.works_in_rounds { "round" } else { "heartbeat" }
+}
+
+/// The unit of all the variants. Without one, their figures for each heartbeat must not stand side by side.
+pub fn shared_unit(variants: &[VariantResult]) -> Option<&'static str> {
+    variants.iter().map(unit).all_equal_value().ok()
 }
 
 /// The variants that charts show, each with its colour.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::columns::{Columns, overlaid};
+use super::columns::{Columns, overlaid, shared_unit};
 use crate::model::figures::{counted, percent, time_ns};
 use crate::record::Estimate;
 use crate::record::comparison::{Growth, GrowthPoint, VariantResult};
@@ -21,24 +21,28 @@ fn nodes(point: &GrowthPoint) -> String {
     counted(point.nodes as u64, "node")
 }
 
+fn in_heartbeats_ns(point: &GrowthPoint) -> Estimate {
+    point.mean_latency_ns.map(|mean_ns| mean_ns * point.heartbeats as f64)
+}
+
 pub fn remark(variants: &[VariantResult]) -> Option<(&'static str, String)> {
     let [smallest, .., largest] = points(variants.first()?) else { return None };
     let text = "all sizes did the same work: only groups of nodes and generated apps are scaled";
-    (smallest.heartbeat_work == largest.heartbeat_work).then(|| ("note", text.to_owned()))
+    (smallest.counters() == largest.counters()).then(|| ("note", text.to_owned()))
 }
 
 pub fn section(variants: &[VariantResult]) -> Section {
     let section = Section::new("Growth");
     let Some(sizes @ [.., largest]) = variants.first().map(points) else { return section };
     let is_charged = variants.iter().any(|variant| variant.outcome.scheduler_busy.is_some());
-    let mut by_size =
-        Columns::new(if is_charged { "memory used (scheduler busy)" } else { "mean latency" }, variants);
+    let time = if largest.scheduler_ns.is_some() { "scheduler time" } else { "time in heartbeats" };
+    let mut by_size = Columns::new(if is_charged { "memory used (scheduler busy)" } else { time }, variants);
     for (index, size) in sizes.iter().enumerate() {
         by_size.row(format!("{}x: {}, {}", size.scale, nodes(size), counted(size.apps, "app")), |variant| {
             let point = points(variant).get(index)?;
             let busy = String::from_iter(point.scheduler_busy.map(|busy| format!(" ({})", percent(busy))));
-            let latency = time_ns(point.mean_latency_ns.value);
-            Some(if is_charged { percent(point.utilisation) + &busy } else { latency })
+            let time = time_ns(point.scheduler_ns.unwrap_or(in_heartbeats_ns(point)).value);
+            Some(if is_charged { percent(point.utilisation) + &busy } else { time })
         });
     }
     section
@@ -52,11 +56,13 @@ pub fn section(variants: &[VariantResult]) -> Section {
 fn exponents(variants: &[VariantResult]) -> Table {
     let mut columns = Columns::new("growth exponent", variants);
     let written = |exponent: Option<f64>| exponent.map(|exponent| format!("{exponent:.2}"));
-    columns.row("one heartbeat's time", |variant| written(variant.growth.as_ref()?.latency_exponent));
-    columns.row("all heartbeats' time", |variant| written(variant.growth.as_ref()?.time_exponent));
-    for name in columns.counters() {
-        columns.row(name, |variant| written(variant.growth.as_ref()?.work_exponents.get(name).copied()));
+    columns.row("whole time", |variant| written(variant.growth.as_ref()?.whole_exponent));
+    if let Some(unit) = shared_unit(variants) {
+        columns
+            .row(format!("one {unit}'s time"), |variant| written(variant.growth.as_ref()?.latency_exponent));
+        columns.row(format!("all {unit}s' time"), |variant| written(variant.growth.as_ref()?.time_exponent));
     }
+    columns.counters(|variant, name| written(variant.growth.as_ref()?.work_exponents.get(name).copied()));
     columns.table
 }
 
@@ -79,18 +85,23 @@ fn charts(variants: &[VariantResult], largest: &GrowthPoint, is_charged: bool) -
         Chart::new(title, [x, Axis { log: unit != Unit::Part, ..Axis::new(label, unit) }], series)
     };
     let exact = |value| Estimate { value, interval: None };
-    let total = |point: &GrowthPoint| {
-        let (Estimate { value, interval }, all) = (point.mean_latency_ns, |ns| ns * point.heartbeats as f64);
-        Estimate { value: all(value), interval: interval.map(|ends| ends.map(all)) }
-    };
-    let mean = |point: &GrowthPoint| point.mean_latency_ns;
-    let mut charts = vec![
-        chart("All heartbeats together", "wall time", Unit::Ns, &total, &|all| all.time_exponent),
-        chart("One heartbeat", "mean latency", Unit::Ns, &mean, &|all| all.latency_exponent),
-    ];
-    let counters = largest.heartbeat_work.iter().filter(|(_, total)| **total > 0);
+    let mut charts = Vec::new();
+    if largest.scheduler_ns.is_some() {
+        let whole = |point: &GrowthPoint| point.scheduler_ns.unwrap_or_default();
+        charts.push(chart("The scheduler's whole time", "wall time", Unit::Ns, &whole, &|all| {
+            all.whole_exponent
+        }));
+    }
+    if let Some(unit) = shared_unit(variants) {
+        let (together, mean) = (format!("All {unit}s together"), |point: &GrowthPoint| point.mean_latency_ns);
+        charts.push(chart(&together, "wall time", Unit::Ns, &in_heartbeats_ns, &|all| all.time_exponent));
+        charts.push(chart(&format!("One {unit}"), "mean latency", Unit::Ns, &mean, &|all| {
+            all.latency_exponent
+        }));
+    }
+    let counters = largest.counters().iter().filter(|(_, total)| **total > 0);
     for (name, _) in counters.sorted_by_key(|(_, total)| std::cmp::Reverse(**total)).take(2) {
-        let figure = |at: &GrowthPoint| exact(at.heartbeat_work.get(name).map_or(0.0, |&all| all as f64));
+        let figure = |at: &GrowthPoint| exact(at.counters().get(name).map_or(f64::NAN, |&all| all as f64));
         let slope = |growth: &Growth| growth.work_exponents.get(name).copied();
         charts.push(chart(&format!("Work: {name}"), name, Unit::Count, &figure, &slope));
     }

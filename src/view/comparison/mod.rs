@@ -1,6 +1,7 @@
 //! Variants side by side: what each decided, and what that cost.
 
 mod columns;
+mod cost;
 mod growth;
 mod verdict;
 
@@ -8,13 +9,13 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use self::columns::{Columns, overlaid};
-use super::chart::{Axis, COLOURS, Chart, GREY, Series, Style, percentile_position};
+use self::columns::{Columns, unit};
+use super::chart::{COLOURS, GREY};
 use super::document::{Document, Section, Table};
 use super::run::remarks;
-use crate::model::figures::{count, counted, number, time_ms, time_ns};
-use crate::record::comparison::{Comparison, Span, VariantResult};
-use crate::record::figures::{self, Scope, Unit};
+use crate::model::figures::{counted, time_ms, time_ns};
+use crate::record::comparison::{Comparison, VariantResult};
+use crate::record::figures::{self, Scope};
 
 pub fn document(comparison: &Comparison) -> Document {
     let Comparison { name, variants, same_decisions, .. } = comparison;
@@ -22,9 +23,15 @@ pub fn document(comparison: &Comparison) -> Document {
         let (apps, nodes) = (counted(outcome.apps.submitted, "app"), counted(outcome.nodes as u64, "node"));
         let runs = counted(comparison.repeats as u64, "timed run");
         let digest = if *same_decisions { &format!(", digest {}", outcome.decision_digest) } else { "" };
-        format!("{name}: {apps} on {nodes}, {runs} of each variant{digest}")
+        let idle = if comparison.skipped_idle { ", idle heartbeats skipped" } else { "" };
+        format!("{name}: {apps} on {nodes}, {runs} of each variant{idle}{digest}")
     });
-    let mut sections = vec![latency(comparison), work(variants), growth::section(variants)];
+    let mut sections = vec![
+        cost::whole(comparison),
+        cost::latency(variants),
+        cost::work(variants),
+        growth::section(variants),
+    ];
     if !same_decisions {
         sections.insert(0, outcomes(variants));
     }
@@ -51,10 +58,17 @@ pub(super) fn in_detail(comparison: &Comparison) -> Document {
 
 fn tile(variant: &VariantResult, same_decisions: bool) -> [String; 3] {
     let (name, latency, wait) = (variant.name.clone(), &variant.latency_ns, &variant.outcome.wait_ms);
-    if same_decisions {
-        [name, time_ns(latency.mean.value), format!("mean heartbeat; p99 {}", time_ns(latency.p99.value))]
-    } else {
-        [name, time_ms(wait.mean), format!("mean wait; p95 {}", time_ms(wait.p95 as f64))]
+    let mean = format!("mean {}", unit(variant));
+    match variant.scheduler_ns {
+        _ if !same_decisions => {
+            [name, time_ms(wait.mean), format!("mean wait; p95 {}", time_ms(wait.p95 as f64))]
+        }
+        Some(time) => [
+            name,
+            time_ns(time.whole.value),
+            format!("in the scheduler; {mean} {}", time_ns(latency.mean.value)),
+        ],
+        None => [name, time_ns(latency.mean.value), format!("{mean}; p99 {}", time_ns(latency.p99.value))],
     }
 }
 
@@ -82,56 +96,4 @@ fn queues(variants: &[VariantResult]) -> Section {
         }
     }
     Section::new("Waits by queue").table(table)
-}
-
-fn latency(comparison: &Comparison) -> Section {
-    let (variants, axis) = (&comparison.variants, || Axis::new("latency", Unit::Ns));
-    let timeline = |title, figure: fn(&Span) -> f64| {
-        let series = overlaid(variants).map(|(colour, variant)| {
-            let points = variant.timeline.iter().map(|span| (span.time_ms as f64, figure(span)));
-            Series::new(&variant.name, Style::Line, colour, points)
-        });
-        Chart::new(title, [Axis::clock(), axis()], series)
-    };
-    let distributions = overlaid(variants).map(|(colour, variant)| {
-        let (all, quantiles) =
-            (variant.heartbeats.saturating_mul(comparison.repeats as u64), &variant.distribution);
-        let points = quantiles.iter().map(|at| (percentile_position(at.percent, all), at.latency_ns as f64));
-        Series::new(&variant.name, Style::Line, colour, points)
-    });
-    let mut columns = Columns::new("heartbeat latency", variants);
-    columns.row("mean", |variant| {
-        let mean = variant.latency_ns.mean;
-        let margin = mean.margin().filter(|_| mean.value > 0.0).map(|margin| 100.0 * margin / mean.value);
-        Some(time_ns(mean.value) + &String::from_iter(margin.map(|margin| format!(" ±{margin:.0}%"))))
-    });
-    columns.row("p50", |variant| Some(time_ns(variant.latency_ns.p50.value)));
-    columns.row("p99", |variant| Some(time_ns(variant.latency_ns.p99.value)));
-    columns.row("max of all runs", |variant| Some(time_ns(variant.distribution.last()?.latency_ns as f64)));
-    columns.row("speed-up", |variant| Some(format!("{}x", number(variant.speedup?.value))));
-    columns.row("its 95% interval", |variant| {
-        let [low, high] = variant.speedup?.interval.filter(|_| variant.name != variants[0].name)?;
-        Some(format!("{} to {}", number(low), number(high)))
-    });
-    columns.row("heartbeats", |variant| Some(count(variant.heartbeats)));
-    Section::new("Scheduler latency")
-        .charts([
-            timeline("Mean latency over time", |span| span.mean_ns).map(Chart::wide),
-            Chart::new("Latency as a distribution", [Axis::percentiles("heartbeats"), axis()], distributions),
-            timeline("The slowest heartbeat over time", |span| span.max_ns as f64),
-        ])
-        .table(columns.table)
-        // With the same decisions, this is the answer itself.
-        .sentences(verdict::fastest(variants).filter(|_| !comparison.same_decisions))
-}
-
-fn work(variants: &[VariantResult]) -> Section {
-    let mut columns = Columns::new("work per heartbeat", variants);
-    for name in columns.counters() {
-        columns.row(name, |variant| {
-            let mean = *variant.heartbeat_work.get(name)? as f64 / variant.heartbeats.max(1) as f64;
-            Some(if mean > 0.0 && mean < 0.01 { "<0.01".into() } else { number(mean) })
-        });
-    }
-    Section::new("Work").table(columns.table)
 }

@@ -1,9 +1,13 @@
 //! The sentences that say which variants decide alike, and which one wins.
 
+use super::columns::shared_unit;
 use crate::model::figures::{counted, number};
-use crate::record::Outcome;
 use crate::record::comparison::{Comparison, Difference, VariantResult};
 use crate::record::figures::Unit;
+use crate::record::{Estimate, Outcome};
+
+/// Where a process lies in memory sways its times by about this factor, alike in all its runs.
+const LEAST_SPEEDUP: f64 = 1.1;
 
 pub fn answer(comparison: &Comparison) -> String {
     let variants = &comparison.variants;
@@ -70,31 +74,31 @@ fn shortest_waits(variants: &[VariantResult]) -> String {
     format!("Apps wait least under {best}: {least} on average, against {most} under {worst}.")
 }
 
-/// The variant whose heartbeats are fastest, against the slowest and the runner-up.
+/// The variant that takes the scheduler least time, against the slowest and the runner-up.
 pub fn fastest(variants: &[VariantResult]) -> Option<String> {
-    let mean = |variant: &VariantResult| variant.latency_ns.mean;
-    let mut timed: Vec<_> = variants.iter().filter(|variant| mean(variant).value > 0.0).collect();
-    timed.sort_by(|a, b| mean(a).value.total_cmp(&mean(b).value));
-    let (&best, others) = timed.split_first()?;
-    let factor = |other| number(mean(other).value / mean(best).value);
-    let doubt = |other: &VariantResult| {
-        // Against the first variant there is an interval from paired runs, which is the narrower one.
-        let paired =
-            [(best, other), (other, best)].into_iter().find(|(first, _)| first.name == variants[0].name);
-        let is_noise = match paired {
-            Some((_, later)) => {
-                later.speedup.and_then(|it| it.interval).map(|[low, high]| low <= 1.0 && 1.0 <= high)
-            }
-            None => mean(best).interval.zip(mean(other).interval).map(|([_, high], [low, _])| low <= high),
-        };
-        if is_noise == Some(true) { " (within the noise)" } else { "" }
+    // A folder of format 1 has only the time of heartbeats.
+    let subject = match variants.first()?.scheduler_ns {
+        Some(_) => "The scheduler".to_owned(),
+        None => format!("A {} alone", shared_unit(variants)?),
     };
+    let time = |one: &VariantResult| one.scheduler_ns.map_or(one.latency_ns.mean, |time| time.whole);
+    let mut timed: Vec<_> = variants.iter().filter(|variant| time(variant).value > 0.0).collect();
+    timed.sort_by(|a, b| time(a).value.total_cmp(&time(b).value));
+    let (&best, others) = timed.split_first()?;
+    let gain = |other| time(other).over(time(best)).filter(is_clear).map(|gain| number(gain.value));
     let (&slowest, &second) = (others.last()?, others.first()?);
-    let mut text =
-        format!("A heartbeat is {}x faster in “{}” than in “{}”", factor(slowest), best.name, slowest.name);
-    text += doubt(slowest);
-    if others.len() > 1 {
-        text += &format!(", and {}x faster than in “{}”{}", factor(second), second.name, doubt(second));
+    let Some(most) = gain(slowest) else {
+        return Some(format!("{subject} shows no clear difference in time between {}.", names(timed)));
+    };
+    let mut text = format!("{subject} is {most}x faster in “{}” than in “{}”", best.name, slowest.name);
+    match gain(second) {
+        _ if others.len() == 1 => {}
+        Some(gain) => text += &format!(", and {gain}x faster than in “{}”", second.name),
+        None => text += &format!(", and about as fast as in “{}”", second.name),
     }
-    Some(text + if mean(best).interval.is_none() { "; --repeats 3 gives an interval." } else { "." })
+    Some(text + if time(best).interval.is_none() { "; --repeats 3 leaves interruptions out." } else { "." })
+}
+
+fn is_clear(speedup: &Estimate) -> bool {
+    speedup.value >= LEAST_SPEEDUP && speedup.interval.is_none_or(|[low, _]| low > 1.0)
 }

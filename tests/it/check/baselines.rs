@@ -61,7 +61,7 @@ fn an_update_replaces_nothing_but_a_baseline_that_it_understands() {
         (SMALL, "not a yarnsim baseline"),
         ("notes", "not a valid baseline"),
         (&whole[..whole.len() / 2], "stops in the middle"),
-        (&whole.replace(r#""format_version": 1"#, r#""format_version": 2, "new": 0"#), "newer yarnsim"),
+        (&whole.replace(r#""format_version": 2"#, r#""format_version": 3, "new": 0"#), "newer yarnsim"),
     ] {
         folder.write("base.json", text);
         folder.refuses(COUNTERS, &["base.json", cause]);

@@ -12,21 +12,30 @@ fn a_stored_ratio_gates_latency_on_its_own_kind_of_machine_only() {
     edit(&folder, |entry| {
         entry["latency_ratios"] = json!({"another machine": {"heartbeat": 1e-9, "memory": 1}})
     });
-    assert!(folder.succeeds(CHECK).contains("did not measure latency in 1"));
-    folder.refuses(&format!("{CHECK} --require-latency"), &["no ratio for this machine"]);
+    folder.refuses(&format!("{CHECK} --out out"), &["no ratio for this machine"]);
+    assert!(
+        folder.json("out/check.json")["passed"] == false && folder.read("out/check.xml").contains("<error")
+    );
 
     folder.succeeds(&format!("{CHECK} --update"));
-    let set_ratios = |ratio: f64| {
+    let set_ratios = |heartbeat: f64, whole: Option<f64>| {
         edit(&folder, |entry| {
             let ratios = entry["latency_ratios"].as_object_mut().unwrap();
             assert_eq!(ratios.len(), 2);
-            ratios.values_mut().for_each(|stored| stored["heartbeat"] = ratio.into());
+            ratios
+                .values_mut()
+                .for_each(|stored| *stored = json!({"heartbeat": heartbeat, "memory": 1, "whole": whole}));
         });
     };
-    set_ratios(1e9);
+    set_ratios(1e9, Some(1e15));
     assert!(folder.succeeds(&format!("{CHECK} --require-latency")).contains("0 of 6 pairs"));
-    set_ratios(1e-9);
-    assert!(fails(&folder, CHECK).contains("12 of 12 pairs"));
+    for (heartbeat, whole) in [(1e-9, Some(1e15)), (1e9, Some(1e-9)), (1e-9, None)] {
+        set_ratios(heartbeat, whole);
+        assert!(fails(&folder, CHECK).contains("12 of 12 pairs"));
+    }
+    set_ratios(1e9, None);
+    assert!(folder.succeeds(CHECK).contains("did not measure whole time"));
+    folder.refuses(&format!("{CHECK} --require-latency"), &["whole time: not measured"]);
     folder.succeeds(COUNTERS);
 
     folder.succeeds(&format!("{COUNTERS} --update --impl naive"));
@@ -49,9 +58,22 @@ fn another_build_gates_latency_on_any_machine() {
         r#"echo '{"heartbeat_ns": 1e15, "yardstick_ns": 1, "memory_ns": 1, "from_a_later_release": 1}'"#,
     );
     build("fast", r#"echo '{"heartbeat_ns": 1e-6, "yardstick_ns": 1, "memory_ns": 1}'"#);
+    build("lean", r#"echo '{"heartbeat_ns": 1e15, "whole_ns": 1e-6, "yardstick_ns": 1, "memory_ns": 1}'"#);
     build("broken", "echo 'no such command' >&2; exit 3");
-    folder.succeeds(&format!("{CHECK} --against slow"));
+    assert!(folder.succeeds(&format!("{CHECK} --against slow")).contains("did not measure whole time"));
+    // Its heartbeats are far slower than ours, and all its other operations far faster.
+    let screen = fails(&folder, &format!("{CHECK} --against lean"));
+    assert!(screen.lines().any(|line| line.contains("FAILED") && line.contains("whole time")), "{screen}");
     assert!(fails(&folder, &format!("{CHECK} --against fast")).contains("times the other build's"));
     folder.refuses(&format!("{CHECK} --against broken"), &["broken", "no such command"]);
     folder.refuses(&format!("{CHECK} --against missing"), &["missing"]);
+}
+
+#[test]
+fn a_sample_keeps_the_fields_that_the_first_release_reads() {
+    let sample: serde_json::Value =
+        serde_json::from_str(&recorded().succeeds("check small.json --sample")).unwrap();
+    for field in ["heartbeat_ns", "yardstick_ns", "memory_ns", "whole_ns"] {
+        assert!(sample[field].is_f64(), "{sample}");
+    }
 }

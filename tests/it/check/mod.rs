@@ -1,5 +1,7 @@
 //! `yarnsim check`.
 
+#[cfg(unix)]
+mod against;
 mod baselines;
 #[cfg(target_os = "linux")]
 mod latency;
@@ -16,6 +18,13 @@ fn recorded() -> Folder {
     folder.write("small.json", SMALL);
     folder.succeeds(&format!("{COUNTERS} --update"));
     folder
+}
+
+/// The command of a new copy of the example policy.
+#[cfg(unix)]
+pub fn program(folder: &Folder, name: &str) -> String {
+    folder.write(name, include_str!("../../../examples/least_memory.py"));
+    format!("python3 {name}")
 }
 
 /// Changes the baseline's entry for the scenario.
@@ -77,14 +86,18 @@ fn changed_decisions_fail_and_less_work_does_not() {
     let folder = recorded();
     edit(&folder, |entry| entry["heartbeat_work"]["apps_scanned"] = 1000.into());
     assert!(folder.succeeds(COUNTERS).contains("--update guards the gain"));
-    edit(&folder, |entry| entry["decision_digest"] = "0123".into());
-    assert!(fails(&folder, COUNTERS).contains("changed, digest 0123 to"));
+    edit(&folder, |entry| {
+        (entry["decision_digest"], entry["outcome"]["containers_allocated"]) = ("0123".into(), 128.into());
+    });
+    let screen = fails(&folder, COUNTERS);
+    assert!(screen.contains("changed, digest 0123 to") && !screen.contains("mean wait"), "{screen}");
+    assert!(screen.contains("containers allocated: 128 to 160 (+25"), "{screen}");
 }
 
 #[test]
 fn budgets_hold_whatever_the_baseline_says() {
     let folder = recorded();
-    folder.succeeds(&format!("{CHECK} --max-allocations 5 --max-p99 1h"));
+    folder.succeeds(&format!("{COUNTERS} --max-allocations 5 --max-p99 1h"));
     assert!(fails(&folder, &format!("{CHECK} --max-p99 0ns")).contains("p99 latency"));
     folder.succeeds(&format!("{COUNTERS} --update --impl naive"));
     assert!(

@@ -38,9 +38,11 @@ fn by_default_naive_and_incremental_decide_alike_at_different_cost() {
     let found = folder.json("out/compare.json");
     assert_eq!([&found["same_decisions"], &found["only_bookkeeping"]], [true, true]);
     assert_eq!(each(&found, "/name"), ["naive", "incremental"]);
-    let [means, reads] = ["/latency_ns/mean/value", "/heartbeat_work/usage_reads"]
+    let [wholes, reads] = ["/scheduler_ns/whole/value", "/heartbeat_work/usage_reads"]
         .map(|figure| each(&found, figure).iter().map(|value| value.as_f64().unwrap()).collect::<Vec<_>>());
-    assert_eq!(found["speedup"], means[0] / means[1]);
+    assert_eq!(found["speedup"], wholes[0] / wholes[1]);
+    let part = |name: &str| found["variants"][0]["scheduler_ns"][name]["value"].as_f64().unwrap();
+    assert_eq!(wholes[0], part("heartbeats") + part("timers") + part("other"));
     assert!(found["variants"][1]["speedup"]["interval"][0].as_f64() <= found["speedup"].as_f64());
     assert!(reads[0] > 10.0 * reads[1], "{reads:?}");
     assert!(folder.read("out/compare.md").contains("| heartbeat latency | naive | incremental |"));
@@ -48,6 +50,7 @@ fn by_default_naive_and_incremental_decide_alike_at_different_cost() {
     let rows: Vec<std::collections::BTreeMap<String, String>> =
         sheet.deserialize().map(Result::unwrap).collect();
     assert_eq!([&rows[0]["variant"], &rows[1]["usage_reads"]], ["naive", &reads[1].to_string()]);
+    assert_eq!([&rows[1]["scheduler_ns"], &rows[1]["unit"]], [&wholes[1].to_string(), "heartbeat"]);
 }
 
 #[test]
@@ -58,6 +61,64 @@ fn every_heartbeat_is_delivered_unless_idle_ones_are_to_be_skipped() {
     assert_eq!(all["variants"][1]["heartbeats"], 4 * 99);
     assert!(needed["variants"][1]["heartbeats"].as_u64().unwrap() < 100);
     assert_eq!(each(&all, "/outcome"), each(&needed, "/outcome"));
+}
+
+#[test]
+fn a_long_sparse_run_has_its_idle_heartbeats_skipped_unless_they_are_asked_for() {
+    let folder = folder();
+    let screen =
+        folder.succeeds("compare small.json --set end=3000d --policies capacity,fair --repeats 1 --out out");
+    assert!(screen.contains("idle heartbeats skipped"), "{screen}");
+    assert!(folder.json("out/compare.json")["variants"][0]["heartbeats"].as_u64().unwrap() < 100);
+    assert_eq!(compare(&folder, "small.json --every-heartbeat")["skipped_idle"], false);
+}
+
+#[test]
+fn rounds_are_never_set_against_heartbeats() {
+    let folder = folder();
+    let found = compare(&folder, "small.json --policies constrained,drf --skip-idle --scales 1,2");
+    assert_eq!(each(&found, "/works_in_rounds"), [true, false]);
+    let wholes = each(&found, "/scheduler_ns/whole/value");
+    assert_eq!(found["speedup"], wholes[0].as_f64().unwrap() / wholes[1].as_f64().unwrap());
+    assert!(found["variants"][1]["heartbeat_speedup"].is_null());
+    let page = folder.read("out/compare.md");
+    for header in
+        ["| round latency | constrained |\n", "| heartbeat latency | drf |\n", "| work in all operations |"]
+    {
+        assert!(page.contains(header), "{page}");
+    }
+    assert!(!page.contains("work per") && !page.contains("one heartbeat"), "{page}");
+}
+
+#[test]
+fn the_verdict_goes_by_the_whole_time_however_fast_the_heartbeats_are() {
+    let folder = folder();
+    let mut found = compare(&folder, "small.json");
+    let mut verdict = |times: [[f64; 2]; 2]| {
+        for (index, [whole, heartbeat]) in times.into_iter().enumerate() {
+            found["variants"][index]["scheduler_ns"]["whole"] =
+                json!({"value": whole, "interval": [whole, whole * 1.2]});
+            found["variants"][index]["latency_ns"]["mean"]["value"] = heartbeat.into();
+        }
+        folder.write("out/compare.json", found.to_string());
+        folder.succeeds("report out");
+        folder.read("out/report.html")
+    };
+    assert!(verdict([[100.0, 42.0], [500.0, 10.0]]).contains("5x faster in “naive” than in “incremental”"));
+    assert!(verdict([[115.0, 42.0], [100.0, 1.0]]).contains("no clear difference in time"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_allocations_of_a_program_are_shown_as_not_measured() {
+    let folder = folder();
+    let words = "compare small.json --repeats 1 --out out --external".split(' ');
+    let output = folder.yarnsim_with(words.chain([&*crate::check::program(&folder, "p.py")]));
+    assert_eq!(output.code, 0, "{output:#?}");
+    assert!(folder.read("out/compare.md").contains(r"| heap\_allocations | not measured | not measured |"));
+    let mut sheet = csv::Reader::from_path(folder.path("out/compare.csv")).unwrap();
+    let row: std::collections::BTreeMap<String, String> = sheet.deserialize().next().unwrap().unwrap();
+    assert_eq!([&row["heap_allocations"], &row["work.heap_allocations"], &row["comparisons"]], ["", "", "0"]);
 }
 
 #[test]

@@ -93,13 +93,13 @@ fn the_terminal_the_markdown_and_the_page_name_the_winner_among_many_and_who_dec
 }
 
 #[test]
-fn the_fastest_variant_wins_from_the_middle_and_the_maximum_is_that_of_all_runs() {
+fn the_fastest_variant_wins_from_the_middle_and_the_maximum_is_that_of_the_distribution() {
     let folder = scenario();
     let variants = "--variant a:impl=naive --variant b:impl=naive --variant c:impl=naive";
     folder.succeeds(&format!("compare s.json {variants} --repeats 1 --out out"));
     let mut stored = folder.json("out/compare.json");
-    for (variant, mean_ns) in stored["variants"].as_array_mut().unwrap().iter_mut().zip([170, 10, 50]) {
-        variant["latency_ns"]["mean"]["value"] = json!(mean_ns);
+    for (variant, whole_ns) in stored["variants"].as_array_mut().unwrap().iter_mut().zip([170, 10, 50]) {
+        variant["scheduler_ns"]["whole"]["value"] = json!(whole_ns);
         variant["distribution"][26]["latency_ns"] = json!(777_000_000);
     }
     folder.write("out/compare.json", stored.to_string());
@@ -107,7 +107,7 @@ fn the_fastest_variant_wins_from_the_middle_and_the_maximum_is_that_of_all_runs(
     let report = Report(folder.read("out/report.html"));
     let answer = report.answer();
     assert!(answer.contains("17x faster in “b” than in “a”, and 5x faster than in “c”"), "{answer}");
-    assert_eq!(report.row("max of all runs"), ["777 ms"; 3]);
+    assert_eq!(report.row("max"), ["777 ms"; 3]);
 }
 
 #[test]
