@@ -10,6 +10,7 @@ use crate::model::{Counter, Observer, OperationKind, Totals, Work};
 /// this many operations of each kind are timed, and after that one in a stride. The stride is prime,
 /// so that it does not fall in step with a pattern in the workload.
 const SAMPLING: (u64, u32) = (100_000, 61);
+const CLOCK_READINGS: usize = 255;
 
 #[derive(Debug)]
 pub(super) struct Instruments {
@@ -81,11 +82,19 @@ impl Stopwatch {
 /// They are usually shorter than a reading of the clock, so they are timed only on request.
 #[derive(Debug, Default)]
 pub(super) struct Interludes {
-    pub are_timed: bool,
-    total_ns: Cell<u64>,
+    are_timed: bool,
+    /// What timing nothing gives. It is taken off, or a policy with many heartbeats would pay for the clock.
+    clock_ns: i64,
+    total_ns: Cell<i64>,
 }
 
 impl Interludes {
+    pub fn timed() -> Self {
+        let mut readings_ns = [(); CLOCK_READINGS].map(|()| Instant::now().elapsed().as_nanos() as i64);
+        readings_ns.sort_unstable();
+        Self { are_timed: true, clock_ns: readings_ns[CLOCK_READINGS / 2], total_ns: Cell::new(0) }
+    }
+
     #[inline(always)]
     pub fn start(&self) -> Option<Instant> {
         self.are_timed.then(Instant::now)
@@ -94,7 +103,7 @@ impl Interludes {
     #[inline(always)]
     pub fn stop(&self, started: Option<Instant>) {
         if let Some(started) = started {
-            self.total_ns.set(self.total_ns.get() + started.elapsed().as_nanos() as u64);
+            self.total_ns.set(self.total_ns.get() + started.elapsed().as_nanos() as i64 - self.clock_ns);
         }
     }
 
@@ -110,7 +119,7 @@ impl Interludes {
     #[inline(always)]
     pub fn report(&self, observer: &mut dyn Observer) {
         if self.are_timed {
-            observer.interlude(self.total_ns.take());
+            observer.interlude(self.total_ns.take().max(0) as u64);
         }
     }
 }

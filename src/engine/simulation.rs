@@ -4,7 +4,7 @@ use super::agenda::{Agenda, Backlog, Job, Step, WorkCosts};
 use super::checks::{check_app, check_node, check_size};
 use super::cluster::Cluster;
 use super::ids::{ContainerId, NodeId};
-use super::instruments::{Instruments, Stopwatch};
+use super::instruments::{Instruments, Interludes, Stopwatch};
 use super::master::Launcher;
 use super::masters::Masters;
 use super::moment::Moment;
@@ -86,7 +86,9 @@ impl<'a> Simulation<'a> {
     ) -> Result<Self> {
         let skips_idle = !options.every_heartbeat && options.work_costs.is_empty();
         let mut manager = ResourceManager::new(cluster, policy, policy_name, skips_idle);
-        manager.interludes.are_timed = options.times_interludes;
+        if options.times_interludes {
+            manager.interludes = Interludes::timed();
+        }
         let own = &manager.traits.counters;
         if own.len() > Counter::MAX_OWN {
             let cause = format!("policy `{policy_name}` has more than {} counters", Counter::MAX_OWN);

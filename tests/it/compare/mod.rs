@@ -3,6 +3,9 @@
 mod slowdowns;
 
 use serde_json::{Value, json};
+use yarnsim::input::scenario::Scenario;
+use yarnsim::model::{Observer, Operation};
+use yarnsim::study::{RunOptions, simulate};
 
 use crate::support::Folder;
 
@@ -198,4 +201,28 @@ fn a_bad_variant_is_refused_before_anything_is_written() {
         folder.refuses(&format!("compare small.json --out out {flags}"), parts);
         assert!(!folder.path("out").exists(), "{flags}");
     }
+}
+
+#[test]
+fn the_time_between_operations_is_reported_before_each_and_at_the_end_if_asked_for() {
+    #[derive(Default)]
+    struct Calls([usize; 2]);
+    impl Observer for Calls {
+        fn operation(&mut self, _: &Operation<'_>) -> yarnsim::model::Result<()> {
+            self.0[0] += 1;
+            Ok(())
+        }
+
+        fn interlude(&mut self, _: u64) {
+            self.0[1] += 1;
+        }
+    }
+    let scenario = Scenario::load(&folder().path("small.json")).unwrap();
+    let [without, with] = [false, true].map(|times_interludes| {
+        let (options, mut calls) =
+            (RunOptions { times_interludes, ..RunOptions::default() }, Calls::default());
+        simulate(&scenario, &Default::default(), &options, &mut calls).unwrap();
+        calls.0
+    });
+    assert_eq!([without[1], with[0], with[1]], [0, without[0], without[0] + 1]);
 }
