@@ -1,8 +1,10 @@
 use smallvec::SmallVec;
 
+use super::behaviour::Behaviour;
 use super::catalog::Origin;
 use super::constraint::{Constraint, HostMode, Tier};
 use super::error::Result;
+use super::recorded::Recorded;
 use super::resources::Resources;
 use super::scalars::{DEFAULT_RACK, Millis, Name};
 
@@ -102,6 +104,10 @@ pub struct AppSpec {
     pub master: Option<Resources>,
     /// Its work. It finishes when all of these have ended.
     pub stages: SmallVec<[StageSpec; 1]>,
+    /// How it behaves, if it is a live app. It then has no stages.
+    pub behaviour: Option<Box<Behaviour>>,
+    /// What a cluster's history says of it.
+    pub recorded: Option<Box<Recorded>>,
     /// It finishes this long after submission, if it has not by then.
     pub lifetime_ms: Option<Millis>,
     /// When the trace says that it ended. It is only reported.
@@ -124,6 +130,8 @@ impl AppSpec {
             partition: None,
             master: None,
             stages: SmallVec::new(),
+            behaviour: None,
+            recorded: None,
             lifetime_ms: None,
             recorded_end_ms: None,
             job: None,

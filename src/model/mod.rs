@@ -1,5 +1,6 @@
 //! Plain data that every other module speaks: time, resources, events, configuration and errors.
 
+mod behaviour;
 mod bookkeeping;
 mod catalog;
 mod cause;
@@ -10,14 +11,19 @@ mod error;
 mod event;
 pub mod figures;
 pub mod limits;
+mod master_settings;
 mod observer;
 mod prefetch;
+mod recorded;
 mod refusal;
 mod resources;
 mod scalars;
 pub mod units;
 mod work;
 
+pub use behaviour::{
+    Behaviour, ElasticSpec, Framework, MapReduceSpec, Phase, Reduce, SparkJob, SparkSpec, SparkStage,
+};
 pub use bookkeeping::{Bookkeeping, Implementation, SWITCHES, Switch};
 pub use catalog::{Catalog, FileId, Origin, Skipped};
 pub use cause::{Cause, Unserved, WaitPart};
@@ -26,11 +32,13 @@ pub use constraint::{Constraint, ConstraintRule, HostMode, Tier};
 pub use decision::{Action, Decision, StageLabel};
 pub use error::{Error, ErrorKind, Place, Result, require_known_version, suggestion};
 pub use event::{AppSpec, Durations, Event, EventKind, Events, NodeSpec, Placement, StageSpec};
+pub use master_settings::{MasterKey, MasterSettings};
 pub use observer::{
     AppOutcome, AppState, Both, Consumption, Ending, Needs, NodeSize, Observer, Operation, OperationKind,
     Placements, QueueSample, RunEnd, Totals,
 };
 pub(crate) use prefetch::prefetch;
+pub use recorded::{Detail, Recorded};
 pub use refusal::{Refusal, Rejection};
 pub use resources::{MEMORY, Resources, VCORES};
 pub use scalars::{DEFAULT_RACK, Millis, Name};
