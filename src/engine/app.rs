@@ -54,6 +54,8 @@ pub struct App {
     pub(super) sized_for: u64,
     pending_since_ms: Millis,
     pending_ms: Millis,
+    /// When it finished, if its master lingers.
+    pub(super) finished_ms: Option<Millis>,
     pub(super) fate: Option<AppState>,
 }
 
@@ -94,6 +96,7 @@ impl App {
             sized_for: 0,
             pending_since_ms: now_ms,
             pending_ms: 0,
+            finished_ms: None,
             fate: None,
             spec,
         }

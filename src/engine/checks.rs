@@ -1,6 +1,8 @@
 //! Checking the nodes and apps of a workload, at the door.
 
-use crate::model::{AppSpec, Durations, Error, Millis, NodeSpec, Resources, Result, StageSpec, limits};
+use crate::model::{
+    AppSpec, Behaviour, Durations, Error, Framework, Millis, NodeSpec, Resources, Result, StageSpec, limits,
+};
 
 /// Gives the time of the node's first heartbeat.
 pub(super) fn check_node(spec: &NodeSpec, now_ms: Millis) -> Result<Millis> {
@@ -24,12 +26,67 @@ pub(super) fn check_app(spec: &AppSpec) -> Result<Millis> {
     }
     spec.master.iter().try_for_each(|size| check_size(size, 1))?;
     check_time(spec.lifetime_ms.unwrap_or(0))?;
+    if let Some(behaviour) = &spec.behaviour {
+        return check_behaviour(spec, behaviour).map_err(|error| error.about(format!("app `{}`", spec.name)));
+    }
     let mut longest_ms = 0;
     for (index, stage) in spec.stages.iter().enumerate() {
         let about = |error: Error| error.about(format!("app `{}`, stage {index}", spec.name));
         longest_ms = longest_ms.max(check_stage(spec, stage).map_err(about)?);
     }
     check_acyclic(spec).map(|()| longest_ms)
+}
+
+/// Gives the longest of its times.
+fn check_behaviour(app: &AppSpec, behaviour: &Behaviour) -> Result<Millis> {
+    if !app.stages.is_empty() {
+        return Err(Error::new("a MapReduce, Spark or elastic app takes no `stages`"));
+    }
+    if behaviour.tasks() > limits::STAGE_CONTAINERS.into() {
+        return Err(Error::limit(format!("more than {} tasks", limits::STAGE_CONTAINERS)));
+    }
+    behaviour.sizes().try_for_each(|size| check_size(size, behaviour.tasks() as u32))?;
+    let mut longest_ms = behaviour.startup_ms.max(behaviour.tail_ms).max(behaviour.linger_ms);
+    let mut see = |times_ms: &[Millis]| longest_ms = times_ms.iter().copied().fold(longest_ms, Millis::max);
+    let check_index = |key: &str, what: &str, index: u32, count: usize| match index as usize >= count {
+        true => Err(Error::new(format!(
+            "`{key}` names {what} {index}, and takes only numbers below {count} there"
+        ))),
+        false => Ok(()),
+    };
+    match &behaviour.framework {
+        Framework::MapReduce(job) => {
+            see(&job.maps_ms);
+            see(&[job.launch_ms, job.exit_ms]);
+            job.reduces.iter().for_each(|&reduce| see(&<[Millis; 3]>::from(reduce)));
+            job.failed_maps.iter().chain(&job.failed_reduces).for_each(|failed| see(&[failed.1]));
+            job.failed_maps
+                .iter()
+                .try_for_each(|it| check_index("failed_maps", "map", it.0, job.maps_ms.len()))?;
+            (job.failed_reduces.iter())
+                .try_for_each(|it| check_index("failed_reduces", "reduce", it.0, job.reduces.len()))?;
+        }
+        Framework::Spark(spark) => {
+            see(&spark.executor_startups_ms);
+            for (number, job) in spark.jobs.iter().enumerate() {
+                see(&[job.think_ms]);
+                job.after.iter().try_for_each(|&other| check_index("after", "job", other, number))?;
+            }
+            for (number, stage) in spark.stages().enumerate() {
+                see(&stage.tasks_ms);
+                see(&[stage.delay_ms]);
+                stage.after.iter().try_for_each(|&other| check_index("after", "stage", other, number))?;
+            }
+        }
+        Framework::Elastic(elastic) => {
+            if [elastic.hold_ms, elastic.call_interval_ms].contains(&Some(0)) {
+                return Err(Error::new("`hold_ms` and `call_interval_ms` must be at least 1"));
+            }
+            see(&[elastic.hold_ms, elastic.call_interval_ms].map(Option::unwrap_or_default));
+            elastic.phases.iter().for_each(|phase| see(&[phase.work_ms]));
+        }
+    }
+    check_time(longest_ms).map(|()| longest_ms)
 }
 
 /// Gives the stage's longest duration.

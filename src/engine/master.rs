@@ -87,8 +87,35 @@ impl AppContext<'_> {
 
     /// Sets a timer. A run does not end while one is set, so set none that could change nothing.
     pub fn set_timer(&mut self, time_ms: Millis, timer: Timer) {
-        let time_ms = time_ms.min(HORIZON_MS).max(self.cluster().now.first_for(Moment::APP_TIMER));
+        let time_ms = time_ms.min(HORIZON_MS).max(self.earliest_timer_ms());
         self.manager.step.set_timer(&self.manager.cluster, self.app, time_ms, Some(timer));
+    }
+
+    /// The first time at which a timer can still ring. Timers come before a millisecond's heartbeats.
+    #[inline]
+    pub fn earliest_timer_ms(&self) -> Millis {
+        self.cluster().now.first_for(Moment::APP_TIMER)
+    }
+
+    /// Whether the [headroom](Call::headroom) will stay as it is until an event comes, or a container or a
+    /// request changes. The policy's view has had two rounds of heartbeats and ticks to catch up.
+    pub(crate) fn is_cluster_still(&self) -> bool {
+        let ResourceManager { cluster, traits, stillness, .. } = &*self.manager;
+        let round_ms = cluster.nodes.longest_heartbeat_ms + traits.tick_ms.unwrap_or(0);
+        cluster.now_ms() > stillness.since_ms + 2 * round_ms
+    }
+
+    /// Sets a timer for when a [still](Self::is_cluster_still) cluster next changes. It keeps no run going.
+    pub(crate) fn set_timer_on_change(&mut self, timer: Timer) {
+        let order = self.app().order;
+        self.manager.stillness.sleepers.push((self.app, order, timer));
+    }
+
+    /// Says that work has ended inside a container that goes on. A run with many preemptions and no such
+    /// progress is taken to be going round in circles.
+    #[inline]
+    pub fn note_progress(&mut self) {
+        self.manager.step.has_progressed = true;
     }
 
     #[inline]
@@ -145,7 +172,6 @@ impl Call<'_> {
         let manager = &mut *self.context.manager;
         if manager.cluster.containers[container].running {
             manager.step.log_container(Action::Release, &manager.cluster, container);
-            manager.step.has_moved_on = true;
             manager.take_away(container, Loss::Unneeded);
         }
         Ok(())
@@ -155,6 +181,25 @@ impl Call<'_> {
     pub fn headroom(&mut self) -> Resources {
         let manager = &mut *self.context.manager;
         manager.policy.headroom(&manager.cluster, self.context.app)
+    }
+
+    /// The size that the scheduler would give a request's containers, or the size asked for if it would refuse.
+    pub(crate) fn rounded_size(&mut self, request: RequestId) -> Resources {
+        let (ResourceManager { cluster, policy, .. }, app) = (&mut *self.context.manager, self.context.app);
+        let asked = &cluster.apps[app].requests[request].asked;
+        policy.size(cluster, app, request, asked).unwrap_or_else(|_| asked.clone())
+    }
+
+    /// Reports the app as having finished at `finished_ms`, which has passed. The master's container runs
+    /// on until `exit_ms`, and the app keeps all that it holds until then.
+    pub fn finish_and_linger(&mut self, finished_ms: Millis, exit_ms: Millis) {
+        let (ResourceManager { cluster, step, .. }, id) = (&mut *self.context.manager, self.context.app);
+        let (now_ms, app) = (cluster.now_ms(), &mut cluster.apps[id]);
+        app.finished_ms = Some(finished_ms.max(app.started_ms.unwrap_or(app.submitted_ms)).min(now_ms));
+        match cluster.containers_of(id).find(|&container| cluster.containers[container].is_master()) {
+            Some(master) => step.appointments.push(Appointment::TaskEnd(master, exit_ms.min(HORIZON_MS))),
+            None => self.is_finished = true,
+        }
     }
 
     /// Ends the app once the call returns. Whatever it still holds goes with it.

@@ -32,6 +32,7 @@ impl Masters {
     pub fn launch(&mut self, manager: &mut ResourceManager, spec: Box<AppSpec>) -> Result<AppId> {
         let cluster = &mut manager.cluster;
         let partition = spec.partition.as_ref().map(|label| cluster.partition(label)).transpose()?;
+        cluster.nodes.report_at_once |= spec.behaviour.is_some();
         let id = cluster.apps.add(spec, partition, cluster.now.time_ms)?;
         let master = (self.launcher)(&mut AppContext { manager, app: id, heartbeat_ms: self.heartbeat_ms })?;
         *self.slots.entry(id) = Slot { master: Some(master), calls: false };

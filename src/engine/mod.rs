@@ -32,6 +32,7 @@ mod sampler;
 mod shares;
 mod simulation;
 mod step;
+mod stillness;
 mod waits;
 
 pub use actions::{Actions, Wanted};

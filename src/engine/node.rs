@@ -9,6 +9,7 @@ use crate::model::{HostMode, Millis, Name, Resources};
 pub struct Node {
     /// Its size less the containers that hold room on it.
     pub free: Resources,
+    /// Or the one from which it last started its interval again.
     pub(super) first_heartbeat_ms: Millis,
     /// Whether it is part of the cluster now.
     pub present: bool,

@@ -16,6 +16,11 @@ pub(super) struct Nodes {
     pub racks: Names<RackId>,
     pub partitions: Names<PartitionId>,
     pub census: Census,
+    /// Whether a node sends a heartbeat as soon as a container ends, and starts its interval again from then.
+    /// All do, from a run's first live app on.
+    pub report_at_once: bool,
+    /// The longest interval that any node has had.
+    pub longest_heartbeat_ms: Millis,
     added: u32,
     /// No node has more free of any type. It is worked out on demand.
     most_free: OnceCell<Resources>,
@@ -83,6 +88,7 @@ impl Nodes {
             return Err(Error::new(format!("node `{}` is in the cluster already", spec.name)));
         }
         self.added += 1;
+        self.longest_heartbeat_ms = self.longest_heartbeat_ms.max(spec.heartbeat_ms);
         self.table[id] = Node {
             present: true,
             order: self.added,

@@ -141,8 +141,10 @@ impl<'a> Reporter<'a> {
         for container in cluster.containers_of(id).map(|container| &cluster.containers[container]) {
             consumption.charge(&container.size, now_ms - container.allocated_ms);
         }
-        let (wait_ms, pending_ms) =
-            (app.started_ms.unwrap_or(now_ms) - app.submitted_ms, app.pending_until(now_ms));
+        let (wait_ms, pending_ms) = (
+            app.started_ms.or(app.finished_ms).unwrap_or(now_ms) - app.submitted_ms,
+            app.pending_until(now_ms),
+        );
         let causes = self.ledger.as_mut().map(|ledger| ledger.close(cluster, id, [wait_ms, pending_ms]));
         let live_state = if app.started_ms.is_some() { AppState::Running } else { AppState::Waiting };
         self.observer.app(&AppOutcome {
@@ -151,12 +153,13 @@ impl<'a> Reporter<'a> {
             queue_index: app.queue.index(),
             user: &app.spec.user,
             user_index: app.user.index(),
-            state: app.fate.unwrap_or(live_state),
+            state: app.fate.or(app.finished_ms.map(|_| AppState::Finished)).unwrap_or(live_state),
             submitted_ms: app.submitted_ms,
             started_ms: app.started_ms,
             fully_started_ms: app.fully_started_ms,
-            ended_ms: app.fate.map(|_| now_ms),
+            ended_ms: app.finished_ms.or(app.fate.map(|_| now_ms)),
             recorded_end_ms: app.spec.recorded_end_ms,
+            recorded: app.spec.recorded.as_deref(),
             wait_ms,
             pending_ms,
             is_open_ended: app.is_open_ended(),

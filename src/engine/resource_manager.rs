@@ -6,6 +6,7 @@ use super::ids::{AppId, ContainerId, NodeId, RequestId};
 use super::instruments::Interludes;
 use super::policy::{Change, Policy, Traits};
 use super::step::{Appointment, Effect, News, StepLog};
+use super::stillness::Stillness;
 use crate::model::{Action, AppState, Millis, NodeSpec, Rejection, Result};
 
 /// Why a container is taken from its app.
@@ -26,6 +27,7 @@ pub(super) struct ResourceManager {
     pub policy_name: String,
     pub traits: Traits,
     pub interludes: Interludes,
+    pub stillness: Stillness,
     /// Whether heartbeats that can change nothing are skipped.
     skips_idle: bool,
     /// The apps that have just lost their masters.
@@ -43,6 +45,7 @@ impl ResourceManager {
             policy_name,
             traits,
             interludes: Interludes::default(),
+            stillness: Stillness::default(),
             skips_idle,
             masterless: Vec::new(),
         }
@@ -96,8 +99,13 @@ impl ResourceManager {
     pub fn heartbeat(&mut self, id: NodeId, finished: &[(ContainerId, u64)]) -> Result<()> {
         for &(container, serial) in finished {
             if self.cluster.is_running(container, serial) {
-                self.step.news.push((self.cluster.containers[container].app, News::Completed(container)));
+                let app = self.cluster.containers[container].app;
                 self.step.has_moved_on = true;
+                if self.cluster.containers[container].is_master() {
+                    self.end_app(app, AppState::Finished);
+                    continue;
+                }
+                self.step.news.push((app, News::Completed(container)));
                 self.release(container, true);
             }
         }
@@ -114,6 +122,18 @@ impl ResourceManager {
         }
         // A heartbeat that waited in the backlog may have outlived its node.
         if node.present { self.decide(|policy, actions| policy.heartbeat(actions, id)) } else { Ok(()) }
+    }
+
+    /// A node that reports a container's end at once starts its interval again.
+    #[inline(never)]
+    pub fn restart_interval(&mut self, finished: &[(ContainerId, u64)]) {
+        if let Some(&(container, _)) =
+            finished.iter().find(|&&(id, serial)| self.cluster.is_running(id, serial))
+        {
+            let node = self.cluster.containers[container].node;
+            self.cluster.nodes[node].first_heartbeat_ms = self.cluster.now_ms();
+            self.step.appointments.push(Appointment::Restarted(node));
+        }
     }
 
     fn return_room(&mut self, node: NodeId) {
@@ -270,6 +290,7 @@ impl ResourceManager {
         self.notify(Change::AttemptEnded { app: id, last: loss == Loss::Unneeded });
     }
 
+    #[inline(never)]
     pub fn end_app(&mut self, id: AppId, fate: AppState) {
         self.end_attempt(id, Loss::Unneeded);
         self.cluster.queues.loads[self.cluster.apps[id].queue].apps -= 1;
@@ -281,7 +302,8 @@ impl ResourceManager {
         let action = if matches!(fate, AppState::Rejected(_)) { Action::Reject } else { Action::Finish };
         self.step.log_app(action, id);
         let app = &mut self.cluster.apps[id];
-        (app.fate, app.order) = (Some(fate), 0);
+        // Nothing that ends a lingering master changes how its app ended.
+        (app.fate, app.order) = (Some(app.finished_ms.map_or(fate, |_| AppState::Finished)), 0);
         self.step.ended.push(id);
         self.step.effect = Effect::Progress;
     }

@@ -303,6 +303,9 @@ impl<'a> Simulation<'a> {
         self.agenda.take_completions(now, &mut self.finished);
         if !self.finished.is_empty() {
             self.manager.step.effect = Effect::Progress;
+            if self.manager.cluster.nodes.report_at_once {
+                self.manager.restart_interval(&self.finished);
+            }
         }
         match &mut self.agenda.backlog {
             Some(backlog) => backlog.add(now.time_ms, job, &mut self.finished),
@@ -394,8 +397,13 @@ impl<'a> Simulation<'a> {
     #[inline(never)]
     fn end_step_of_apps(&mut self) -> Result<()> {
         self.reporter.apps(&mut self.manager)?;
-        let ResourceManager { cluster, step, .. } = &mut self.manager;
-        if std::mem::take(&mut step.has_moved_on) {
+        let ResourceManager { cluster, step, stillness, .. } = &mut self.manager;
+        if cluster.nodes.report_at_once {
+            stillness.follow(cluster, step);
+            self.agenda.follow(cluster, step);
+        }
+        let has_progressed = std::mem::take(&mut step.has_progressed);
+        if std::mem::take(&mut step.has_moved_on) || has_progressed {
             (self.stall.since_ms, self.stall.preemptions) = (cluster.now_ms(), 0);
         }
         if step.preempted > 0 {

@@ -52,6 +52,8 @@ pub(super) enum Appointment {
     NodeRemoved(NodeId),
     /// The node's next heartbeat gives back the room of containers that were taken away.
     RoomReturns(NodeId),
+    /// The node has started its interval again.
+    Restarted(NodeId),
     /// Whether the node is watched may have changed.
     Watch(NodeId),
 }
@@ -93,6 +95,8 @@ pub(super) struct StepLog {
     pub preempted: u64,
     /// Whether an event came or a task ended, so that the run is not going round in circles.
     pub has_moved_on: bool,
+    /// Whether a task ended that only its master knows of.
+    pub has_progressed: bool,
     pub has_asked: bool,
     /// Kept here as well as returned, so that a policy cannot swallow it.
     pub violation: Option<Error>,

@@ -11,6 +11,7 @@
 //! }
 //! ```
 
+mod live;
 mod replay;
 mod workload;
 

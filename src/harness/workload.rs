@@ -3,6 +3,7 @@ use std::ops::RangeInclusive;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::live::LiveMaker;
 use crate::model::{
     AppSpec, Constraint, ConstraintRule, Durations, Event, EventKind, HostMode, Millis, Name, NodeSpec,
     Origin, Placement, Resources, StageSpec, Tier,
@@ -45,6 +46,8 @@ pub struct Features {
     pub resizes: bool,
     /// Host attributes and maintenance; jobs, tiers and constraints.
     pub constraints: bool,
+    /// Most apps are MapReduce, Spark or elastic ones, and so nodes report containers at once.
+    pub live_apps: bool,
     /// Hundreds of nodes and apps, most of them alike. That is enough to split an ordered set (32 keys)
     /// and to fill several words of the heartbeat ring (64 nodes each).
     pub large: bool,
@@ -231,7 +234,12 @@ impl Maker<'_> {
             app.job = self.one_in(2).then(|| "shared".into());
             app.tier = self.pick(&[Tier::Preferred, Tier::Preemptible, Tier::Preemptible, Tier::Revocable]);
         }
-        for stage in 0..self.pick(&[1, 1, 2, 3]) {
+        if self.features.live_apps && !self.one_in(5) {
+            let sizes = [self.container_size(), self.container_size()];
+            let mut maker = LiveMaker { random: &mut self.random, grain_ms: self.grain_ms };
+            app.behaviour = Some(Box::new(maker.behaviour(sizes)));
+        }
+        for stage in 0..if app.behaviour.is_some() { 0 } else { self.pick(&[1, 1, 2, 3]) } {
             let mut spec = self.stage(stage);
             spec.repeat = app.lifetime_ms.is_some() && self.one_in(2);
             while self.features.resizes && self.one_in(3) {

@@ -7,12 +7,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::json;
-use crate::model::{Error, Place, Result, limits};
+use crate::model::{Error, MasterKey, Place, Result, limits};
 
 /// Top-level objects whose keys have dots of their own.
 const FLAT: [&str; 4] = ["settings", "allocations", "work_costs", "switches"];
+/// The same, at the top or in a generator.
+const MASTER_SETTINGS: &str = "master_settings";
 /// Keys that hold a size, whose own keys may be like `yarn.io/gpu`.
-const SIZES: [&str; 5] = ["size", "master", "min", "max", "capacity"];
+const SIZES: [&str; 7] = ["size", "map_size", "reduce_size", "master", "min", "max", "capacity"];
 
 /// `whole` with new values at some paths. `null` removes a value.
 pub fn with_values<T: Serialize + DeserializeOwned>(whole: &T, changes: &Map<String, Value>) -> Result<T> {
@@ -62,6 +64,8 @@ impl FromStr for Edit {
 
 fn set(document: &mut Value, path: &str, value: Value) -> Result<()> {
     let mut steps: Vec<_> = match path.split_once('.') {
+        Some(("spark" | "mapreduce", _)) => vec![MASTER_SETTINGS, path],
+        _ if MasterKey::find(path).is_some() => vec![MASTER_SETTINGS, path],
         Some(("yarn" | "yarnsim", _)) => vec!["settings", path],
         Some((top, key)) if FLAT.contains(&top) => vec![top, key],
         _ => split(path),
@@ -163,7 +167,7 @@ fn split(path: &str) -> Vec<&str> {
             [.., last] => SIZES.contains(&last) && step != "resources" && rest.contains('/'),
             [] => false,
         };
-        if !in_braces && !in_resource {
+        if !in_braces && !in_resource && steps.last() != Some(&MASTER_SETTINGS) {
             steps.push(step);
             start = at + 1;
         }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::master_settings::MasterSettings;
-use super::resources::Resources;
+use super::master_settings::{MasterKey, MasterSettings};
+use super::resources::{Resources, VCORES};
 use super::scalars::Millis;
 
 /// How a live app behaves. It takes the place of the app's stages.
@@ -30,6 +30,20 @@ impl Behaviour {
         Self { startup_ms: 0, tail_ms: 0, linger_ms: 0, container, settings, framework }
     }
 
+    /// Lays those of some settings over its own that its master reads. Gives whether there were any.
+    /// An executor's vcores follow `spark.executor.cores`.
+    pub fn overlay(&mut self, settings: &MasterSettings) -> bool {
+        let is_spark = match self.framework {
+            Framework::MapReduce(_) => false,
+            Framework::Spark(_) => true,
+            Framework::Elastic(_) => return false,
+        };
+        if is_spark && settings.has(MasterKey::ExecutorCores) {
+            self.container.set(VCORES, settings.count(MasterKey::ExecutorCores).into());
+        }
+        self.settings.overlay(settings, |key| key.name().starts_with("spark.") == is_spark)
+    }
+
     /// The sizes of the containers that it may ask for, besides its master's.
     pub fn sizes(&self) -> impl Iterator<Item = &Resources> {
         let reduce = match &self.framework {
@@ -38,6 +52,26 @@ impl Behaviour {
             _ => None,
         };
         Some(&self.container).into_iter().chain(reduce)
+    }
+
+    /// For each kind of task: its container, the time that all of them take together, and how many share
+    /// a container.
+    pub fn work_ms(&self) -> impl Iterator<Item = (&Resources, f64, u32)> {
+        let (first_ms, reduces) = match &self.framework {
+            Framework::MapReduce(job) => {
+                let [maps_ms, reduces_ms] = job.times_ms();
+                (maps_ms, Some((&job.reduce_container, reduces_ms, 1)))
+            }
+            Framework::Spark(app) => {
+                (app.stages().flat_map(|stage| &stage.tasks_ms).map(|&ms| ms as f64).sum(), None)
+            }
+            Framework::Elastic(app) => (
+                app.phases.iter().filter(|phase| phase.width > 0).map(|phase| phase.work_ms as f64).sum(),
+                None,
+            ),
+        };
+        let sharing = if matches!(self.framework, Framework::Spark(_)) { self.settings.slots() } else { 1 };
+        std::iter::once((&self.container, first_ms, sharing)).chain(reduces)
     }
 
     /// Its maps and reduces, or its Spark tasks. An elastic app has no tasks, so its greatest width stands in.
@@ -92,6 +126,18 @@ pub struct MapReduceSpec {
     /// There is no ramp: reduces are asked for once slow start is over and every map has a container.
     #[serde(rename = "no_ramp")]
     pub has_no_ramp: bool,
+}
+
+impl MapReduceSpec {
+    /// The summed times of all attempts of its maps, and of its reduces if none waits for a map.
+    pub fn times_ms(&self) -> [f64; 2] {
+        let failed_ms = |failed: &[(u32, Millis)]| failed.iter().map(|attempt| attempt.1 as f64).sum::<f64>();
+        let reduces_ms = self.reduces.iter().map(|reduce| reduce.copy_ms as f64 + reduce.own_ms as f64);
+        [
+            self.maps_ms.iter().map(|&map_ms| map_ms as f64).sum::<f64>() + failed_ms(&self.failed_maps),
+            reduces_ms.sum::<f64>() + failed_ms(&self.failed_reduces),
+        ]
+    }
 }
 
 /// A reduce. It ends at max(its start + `copy_ms`, the last map's end + `lag_ms`) + `own_ms`.

@@ -165,9 +165,9 @@ impl MasterSettings {
         }
     }
 
-    /// Takes over the values that `other` was given.
-    pub fn overlay(&mut self, other: &Self) {
-        other.0.iter().for_each(|&(key, value)| self.put(key, value));
+    /// Takes over the chosen values of `other`. Gives whether there were any.
+    pub fn overlay(&mut self, other: &Self, chosen: impl Fn(MasterKey) -> bool) -> bool {
+        other.0.iter().filter(|entry| chosen(entry.0)).map(|&(key, value)| self.put(key, value)).count() > 0
     }
 
     /// Whether no value was given.
@@ -193,6 +193,11 @@ impl MasterSettings {
     /// A count; 0 if it has neither a value nor a default.
     pub fn count(&self, key: MasterKey) -> u32 {
         self.number(key) as u32
+    }
+
+    /// How many tasks a Spark executor runs at once.
+    pub fn slots(&self) -> u32 {
+        (self.count(MasterKey::ExecutorCores) / self.count(MasterKey::TaskCpus)).max(1)
     }
 
     /// A time; `None` is never, or not set.

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::cause::{Unserved, WaitPart};
 use super::decision::Decision;
 use super::error::Result;
+use super::recorded::Recorded;
 use super::refusal::Rejection;
 use super::resources::Resources;
 use super::scalars::Millis;
@@ -247,6 +248,8 @@ pub struct AppOutcome<'a> {
     pub ended_ms: Option<Millis>,
     /// When the trace says that it ended.
     pub recorded_end_ms: Option<Millis>,
+    /// What a cluster's history says of it.
+    pub recorded: Option<&'a Recorded>,
     /// From its submission to its first task or, without one, to its own or the run's end.
     pub wait_ms: Millis,
     /// Time after its first task during which it still missed containers.

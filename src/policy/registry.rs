@@ -5,7 +5,7 @@ use super::settings::Settings;
 use super::setup::Setup;
 use super::{capacity, constrained, external, fair};
 use crate::engine::{AppContext, Cluster, Launcher, Master, Policy};
-use crate::master::Stages;
+use crate::master;
 use crate::model::{Bookkeeping, Configuration, Error, Result};
 
 const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
@@ -21,7 +21,7 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { builders: BTreeMap::new(), launcher: Arc::new(Stages::launch) }
+        Self { builders: BTreeMap::new(), launcher: Arc::new(master::launch) }
             .with("fair", |setup| fair::build(setup, fair::Flavour::AsConfigured))
             .with("drf", |setup| fair::build(setup, fair::Flavour::Drf))
             .with("fifo", |setup| fair::build(setup, fair::Flavour::Fifo))
@@ -52,7 +52,7 @@ impl Registry {
     }
 
     /// Has `launch` make the master of each app. For an app that it has no master of its own for, it can
-    /// call [`Stages::launch`].
+    /// call [`master::launch`].
     #[must_use]
     pub fn with_master(
         self,

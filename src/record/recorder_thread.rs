@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
 use crate::model::{
     AppOutcome, Decision, Error, Millis, Name, Needs, Observer, Operation, OperationKind, QueueSample,
-    Resources, Result, Work,
+    Recorded, Resources, Result, Work,
 };
 
 const BATCH_RECORDS: usize = 1024;
@@ -59,7 +59,7 @@ struct Batch {
     counters: Option<Vec<String>>,
     operations: Vec<(Figures, Name, Work)>,
     decisions: Vec<(Decision<'static>, [Name; 2])>,
-    apps: Vec<(AppOutcome<'static>, [Name; 3])>,
+    apps: Vec<(AppOutcome<'static>, [Name; 3], Option<Box<Recorded>>)>,
     queues: Vec<(QueueSample<'static>, Name, [Resources; 2], Option<Resources>)>,
 }
 
@@ -74,8 +74,8 @@ impl Batch {
         for (decision, [app, place]) in &self.decisions {
             target.decision(&Decision { app, place, ..*decision })?;
         }
-        for (app, [name, queue, user]) in &self.apps {
-            target.app(&AppOutcome { name, queue, user, ..*app })?;
+        for (app, [name, queue, user], recorded) in &self.apps {
+            target.app(&AppOutcome { name, queue, user, recorded: recorded.as_deref(), ..*app })?;
         }
         for (sample, name, [usage, demand], share) in &self.queues {
             target.queue(&QueueSample { name, usage, demand, share: share.as_ref(), ..*sample })?;
@@ -129,8 +129,9 @@ impl Observer for Courier {
 
     #[inline]
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
-        let blank = AppOutcome { name: "", queue: "", user: "", causes: &[], ..*app };
-        self.batch.apps.push((blank, [app.name, app.queue, app.user].map(Name::from)));
+        let blank = AppOutcome { name: "", queue: "", user: "", recorded: None, causes: &[], ..*app };
+        let recorded = app.recorded.cloned().map(Box::new);
+        self.batch.apps.push((blank, [app.name, app.queue, app.user].map(Name::from), recorded));
         self.added()
     }
 

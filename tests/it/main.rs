@@ -9,6 +9,7 @@ mod docs;
 mod engine;
 mod explain;
 mod figures;
+mod live;
 mod outside;
 mod plan;
 mod released;

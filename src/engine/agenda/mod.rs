@@ -2,6 +2,7 @@
 
 mod backlog;
 mod completions;
+mod drifting;
 mod ring;
 
 use std::cmp::Reverse;
@@ -86,12 +87,17 @@ impl Agenda {
             match appointment {
                 Appointment::TaskEnd(id, time_ms) => {
                     let container = &cluster.containers[id];
-                    if container.running {
+                    if container.running && cluster.nodes.report_at_once {
+                        let turn = cluster.nodes[container.node].turn();
+                        let at = Moment { time_ms: time_ms.max(cluster.now.first_for(turn - 1)), turn };
+                        self.completions.push(Completion::new(at, container.node, id, container.serial));
+                    } else if container.running {
                         self.completions.push(report(container.node, time_ms, (id, container.serial)));
                     }
                 }
                 Appointment::RoomReturns(node) => self.completions.push(report(node, 0, Default::default())),
                 Appointment::Timer(timer) => self.app_timers.push(Reverse(timer)),
+                Appointment::Restarted(node) => self.rings.follow_restart(node, &cluster.nodes),
                 Appointment::Watch(node) => self.rings.follow_watch(node, &cluster.nodes[node]),
                 Appointment::NodeRemoved(node) => self.rings.follow_presence(node, &cluster.nodes[node]),
                 Appointment::NodeAdded(id) => {
@@ -175,7 +181,7 @@ impl Agenda {
     #[inline(always)]
     fn wanted<'a>(&self, cluster: &Cluster, policy: &'a mut dyn Policy) -> (Filter<'a>, Moment) {
         // Once every node has had a heartbeat that changed nothing, no later one will.
-        let quiet = Moment { time_ms: self.changed_ms + self.rings.longest_interval_ms + 1, turn: 0 };
+        let quiet = Moment { time_ms: self.changed_ms + cluster.nodes.longest_heartbeat_ms + 1, turn: 0 };
         match policy.interest(cluster) {
             Interest::Always => (Filter::All, Moment::NEVER),
             Interest::AnyNode => (Filter::All, quiet),
@@ -226,7 +232,7 @@ impl Agenda {
         self.app_timers.pop();
     }
 
-    /// The first completion whose container still runs, or whose node is still there. One after `until_ms`
+    /// The first completion whose container still runs, or whose node is still there and beats then. One after `until_ms`
     /// may be missed.
     #[inline(always)]
     fn first_completion(
@@ -242,7 +248,11 @@ impl Agenda {
             }
             let first = self.completions.peek()?;
             let stands = match first.serial {
-                0 => cluster.nodes.get(first.node).is_some_and(|node| node.turn() == first.moment().turn),
+                0 => cluster.nodes.get(first.node).is_some_and(|node| {
+                    let Moment { time_ms, turn } = first.moment();
+                    node.turn() == turn
+                        && (!cluster.nodes.report_at_once || node.heartbeat_from(time_ms) == time_ms)
+                }),
                 serial => cluster.is_running(first.container, serial),
             };
             if stands {
@@ -270,7 +280,7 @@ impl Agenda {
         patience_ms: Millis,
     ) -> bool {
         let backlog_ms = self.backlog.as_ref().map_or(0, |backlog| backlog.longest_wait_ms);
-        let lap_ms = backlog_ms.max(self.rings.longest_interval_ms);
+        let lap_ms = backlog_ms.max(manager.cluster.nodes.longest_heartbeat_ms);
         let patience_ms = patience_ms.saturating_add(2 * lap_ms);
         self.app_timers.is_empty()
             && next_ms.is_none_or(|next_ms| next_ms - self.progressed_ms > patience_ms)

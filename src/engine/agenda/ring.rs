@@ -1,6 +1,7 @@
 //! The heartbeat ring. Heartbeats recur, so they are never queued one by one: nodes with the same
 //! interval sit in a ring ordered by phase, and the next heartbeat is found by walking it.
 
+use super::drifting::Drifting;
 use crate::engine::ids::{NodeId, Table};
 use crate::engine::moment::Moment;
 use crate::engine::node::Node;
@@ -56,12 +57,16 @@ impl Filter<'_> {
 pub struct Rings {
     rings: Vec<Ring>,
     slot_of: Table<NodeId, u32>,
-    pub longest_interval_ms: Millis,
+    /// It takes the rings' place once a node has started its interval again.
+    drifting: Option<Box<Drifting>>,
 }
 
 impl Rings {
     /// Follows a node that has come or gone.
     pub fn follow_presence(&mut self, id: NodeId, node: &Node) {
+        if let Some(drifting) = &mut self.drifting {
+            return drifting.follow(id, node);
+        }
         let interval_ms = node.heartbeat_ms;
         let index =
             self.rings.binary_search_by_key(&interval_ms, |ring| ring.interval_ms).unwrap_or_else(|index| {
@@ -77,12 +82,25 @@ impl Rings {
             });
         }
         ring.untidy = true;
-        self.longest_interval_ms = self.longest_interval_ms.max(interval_ms);
+    }
+
+    /// Follows a node that has started its interval again.
+    pub fn follow_restart(&mut self, id: NodeId, nodes: &Nodes) {
+        let drifting = self.drifting.get_or_insert_with(|| {
+            self.rings.clear();
+            let mut drifting = Box::<Drifting>::default();
+            nodes.present().for_each(|(id, node)| drifting.follow(id, node));
+            drifting
+        });
+        drifting.follow(id, &nodes[id]);
     }
 
     /// Follows a change in whether a node is watched.
     #[inline]
     pub fn follow_watch(&mut self, id: NodeId, node: &Node) {
+        if let Some(drifting) = &mut self.drifting {
+            return drifting.follow(id, node);
+        }
         let index = self.rings.binary_search_by_key(&node.heartbeat_ms, |ring| ring.interval_ms);
         let ring = index.ok().map(|index| &mut self.rings[index]);
         let Some(ring) = ring.filter(|ring| node.present && !ring.untidy) else { return };
@@ -102,6 +120,10 @@ impl Rings {
         mut before: Moment,
         filter: Filter<'_>,
     ) -> Option<(Moment, NodeId)> {
+        if let Some(drifting) = &self.drifting {
+            let only_watched = matches!(filter, Filter::Nobody);
+            return drifting.next(nodes, (after, before), only_watched, move |node| filter.admits(node));
+        }
         let mut found = None;
         for ring in &mut self.rings {
             if ring.untidy {

@@ -22,6 +22,7 @@ pub fn node_events(
     model: &Model,
     configuration: &Configuration,
     trace_size: Option<Resources>,
+    has_live_apps: bool,
     context: &Context<'_>,
 ) -> Result<Vec<Events>> {
     let total = cluster.iter().fold(0u64, |sum, group| sum.saturating_add(group.extent(context).0));
@@ -33,6 +34,7 @@ pub fn node_events(
         numbered: (0, 0),
         size: node_size(configuration, trace_size.unwrap_or(USUAL_NODE), context.catalog)?,
         heartbeat_ms: amount(configuration, HEARTBEAT_KEY)?.unwrap_or(USUAL_HEARTBEAT_MS) as Millis,
+        staggers: !has_live_apps,
         host_and_rack_attributes: context.takes_constraints,
     };
     let mut numbered = BTreeMap::new();

@@ -23,8 +23,8 @@ use crate::input::trace::Format;
 use crate::input::{hadoop, json, text};
 use crate::model::units::Time;
 use crate::model::{
-    Bookkeeping, Catalog, Configuration, Defaults, Error, Implementation, Origin, Place, Property, Result,
-    require_known_version,
+    Bookkeeping, Catalog, Configuration, Defaults, Error, Implementation, MasterSettings, Origin, Place,
+    Property, Result, require_known_version,
 };
 
 const FORMAT_VERSION: u64 = 1;
@@ -81,6 +81,9 @@ pub struct Scenario {
     pub end: Option<Time>,
     /// Apps act only at heartbeats of their own, this far apart; by default they act at once.
     pub master_heartbeat: Option<Time>,
+    /// Hadoop's and Spark's settings for the masters of MapReduce and Spark apps, over each app's own.
+    #[schemars(with = "Entries<String, Setting>")]
+    pub master_settings: MasterSettings,
     /// The time between samples of the queues.
     pub sample_interval: Option<Time>,
     /// Charges the scheduler's work to virtual time: nanoseconds for each count of a work counter.
@@ -284,7 +287,7 @@ impl Scenario {
             origin: Origin { file: catalog.file(&self.place()), line: 0 },
             catalog,
         };
-        workload::open(&self.cluster, &self.workload, configuration, &context)
+        workload::open(&self.cluster, &self.workload, &self.master_settings, configuration, &context)
             .map_err(|error| self.locate(error))
     }
 

@@ -4,6 +4,7 @@ mod allocations;
 mod cluster;
 mod definition;
 mod generate;
+mod live;
 mod pattern;
 mod queues;
 mod replay;

@@ -209,6 +209,10 @@ impl Reshaped {
             app_name(&mut copy.kind).into_iter().for_each(|name| name.push_str(&suffix));
             if let EventKind::AppSubmit(app) = &mut copy.kind {
                 app.job.iter_mut().for_each(|job| job.push_str(&suffix));
+                // No cluster ran the copy.
+                app.recorded
+                    .iter_mut()
+                    .for_each(|it| (it.wait_ms, it.completion_ms, it.status) = (None, None, None));
             }
             copy
         }));

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use super::cluster::node_events;
 use super::generate::context::Context;
 use super::generate::nodes::NodeGroup;
+use super::live;
 use super::source::{Source, replays};
 use crate::input::random::Purpose;
 use crate::input::trace;
-use crate::model::{Configuration, Error, Event, EventKind, Events, Millis, Result};
+use crate::model::{Configuration, Error, Event, EventKind, Events, MasterSettings, Millis, Result};
 
 /// Everything that happens to the cluster in a run.
 pub struct Workload {
@@ -22,6 +23,7 @@ pub struct Workload {
 pub fn open(
     cluster: &[NodeGroup],
     sources: &[Source],
+    master_settings: &MasterSettings,
     configuration: &Configuration,
     context: &Context<'_>,
 ) -> Result<Workload> {
@@ -34,6 +36,7 @@ pub fn open(
     // A trace's own nodes count only where neither the cluster nor an earlier trace has any.
     let mut takes_traced_nodes = cluster.is_empty();
     let (mut work, mut ends_ms, mut node_sizes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut has_live_apps = false;
     let seeded = Purpose::new(context.seed).of("workload");
     for (index, (source, name)) in sources.iter().zip(names(sources)?).enumerate() {
         // A named source keeps its draws when others are put before it.
@@ -42,12 +45,16 @@ pub fn open(
         let (events, last_ms) = match source {
             Source::Trace(replay) => {
                 let mut trace = replay.open(takes_traced_nodes, context)?;
+                let is_live;
+                (is_live, trace.events) = live::starts_with_live_app(trace.events);
+                has_live_apps |= is_live;
                 has_nodes |= trace.has_nodes;
                 takes_traced_nodes &= !trace.has_nodes;
                 node_sizes.extend(trace.node_size.take());
                 replay.reshape(trace, name, context.load, purpose(&replay.name)).map_err(within("trace"))?
             }
             Source::Generate(generator) => {
+                has_live_apps |= generator.is_live();
                 let made = generator.events(&name.unwrap_or_default(), purpose(&generator.name), context);
                 made.map(|(events, last_ms)| (events, Some(last_ms))).map_err(within("generate"))?
             }
@@ -56,7 +63,9 @@ pub fn open(
                     source.inline_events(context.origin, context.catalog).map_err(within("events"))?;
                 has_nodes |= events.iter().any(|event| matches!(event.kind, EventKind::NodeAdd(_)));
                 let last_ms = events.last().map_or(0, |event| event.at_ms);
-                (Box::new(events.into_iter().map(Ok)) as Events, Some(last_ms))
+                let (is_live, events) = live::starts_with_live_app(Box::new(events.into_iter().map(Ok)));
+                has_live_apps |= is_live;
+                (events, Some(last_ms))
             }
         };
         work.push(events);
@@ -67,16 +76,19 @@ pub fn open(
             .help("give `--nodes COUNT` or `--nodes FILE`, or a `cluster` in the scenario"));
     }
     // Nodes are sized by the same model as the apps that are to run on them.
-    let model = replays(sources).next().map(|replay| replay.model.clone()).unwrap_or_default();
+    let mut model = replays(sources).next().map(|replay| replay.model.clone()).unwrap_or_default();
+    model.sls.random_offsets |= has_live_apps;
     let node_size = node_sizes.into_iter().reduce(|a, b| a.max_each(&b));
-    let mut streams = node_events(cluster, &model, configuration, node_size, context)?;
+    let mut streams = node_events(cluster, &model, configuration, node_size, has_live_apps, context)?;
     streams.append(&mut work);
     if let Some(at_ms) = context.end_ms {
         let end = Event { at_ms, origin: context.origin, kind: EventKind::End };
         streams.push(Box::new(std::iter::once(Ok(end))));
     }
     let last_ms = ends_ms.into_iter().try_fold(0, |latest, last_ms| Some(last_ms?.max(latest)));
-    Ok(Workload { events: trace::merge(streams), last_ms: context.end_ms.or(last_ms) })
+    let events = live::with_settings(trace::merge(streams), master_settings, context.catalog);
+    let events = if has_live_apps { live::with_drawn_heartbeats(events, context.seed) } else { events };
+    Ok(Workload { events, last_ms: context.end_ms.or(last_ms) })
 }
 
 /// What each source puts before its apps' names, to keep them apart. A lone trace needs nothing.

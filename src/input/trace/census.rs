@@ -22,7 +22,8 @@ pub struct Census {
     pub apps: u64,
     /// Those that have a master.
     pub masters: u64,
-    /// Containers that their stages ask for. A task that repeats counts once.
+    /// Containers that their stages ask for. A task that repeats counts once. For live apps: maps and
+    /// reduces, Spark's tasks, and an elastic app's greatest width.
     pub tasks: u64,
     /// Tasks that have no run time and last as long as their app.
     pub endless_tasks: u64,
@@ -64,6 +65,13 @@ impl Census {
         let (mut queues, mut largest, mut capacity) =
             (FxHashMap::default(), Resources::ZERO, Resources::ZERO);
         let (mut task_ms, mut resource_ms) = (0.0, Vec::new());
+        let mut add_work = |size: &Resources, run_ms: f64, sharing: u32| {
+            task_ms += run_ms;
+            resource_ms.resize(resource_ms.len().max(size.types()), 0.0);
+            for (sum, amount) in resource_ms.iter_mut().zip(size.amounts()) {
+                *sum += amount as f64 * run_ms / f64::from(sharing);
+            }
+        };
         for event in trace.events {
             let event = event?;
             match event.kind {
@@ -80,11 +88,14 @@ impl Census {
                             census.endless_tasks += u64::from(stage.count);
                             continue;
                         };
-                        task_ms += run_ms;
-                        resource_ms.resize(resource_ms.len().max(stage.resources.types()), 0.0);
-                        for (sum, amount) in resource_ms.iter_mut().zip(stage.resources.amounts()) {
-                            *sum += amount as f64 * run_ms;
-                        }
+                        add_work(&stage.resources, run_ms, 1);
+                    }
+                    if let Some(behaviour) = &app.behaviour {
+                        census.tasks += behaviour.tasks();
+                        behaviour.sizes().for_each(|size| make_room(&mut largest, size));
+                        behaviour
+                            .work_ms()
+                            .for_each(|(size, run_ms, sharing)| add_work(size, run_ms, sharing));
                     }
                     *queues.entry(app.queue).or_insert(0) += 1;
                     users.insert(app.user);

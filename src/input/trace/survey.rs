@@ -187,5 +187,6 @@ impl Survey {
 /// The tasks whose run times the app spells out, as a measure of its memory.
 fn listed_tasks(app: &AppSpec) -> usize {
     let listed = app.stages.iter().filter(|stage| matches!(stage.durations, Durations::Each(_)));
-    listed.map(|stage| stage.count as usize).sum()
+    let live = app.behaviour.as_ref().map_or(0, |behaviour| behaviour.tasks() as usize);
+    live + listed.map(|stage| stage.count as usize).sum::<usize>()
 }

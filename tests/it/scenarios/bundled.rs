@@ -4,13 +4,14 @@ use super::*;
 use crate::support::{Folder, checkout};
 
 /// What each scenario decided when it was released. A digest is never pinned anew.
-const DIGESTS: [(&str, &str); 12] = [
+const DIGESTS: [(&str, &str); 13] = [
     ("capacity-preemption", "ccae4b9f2bbd81b6"),
     ("constraints", "4179b4a5863c47e2"),
     ("drf-gpus", "0990cf1793566c0e"),
     ("falls-behind", "c2db7d312c61d285"),
     ("quickstart", "f0c9dfa6d89dfb58"),
     ("rack-outage", "3e063d6503c41fc1"),
+    ("spark-and-mapreduce", "dacb2256be5bee2e"),
     ("trace-replay", "48c65f48503f54ad"),
     ("slowdowns/aurora-1802", "a873c671b719de38"),
     ("slowdowns/yarn-11968", "922a026c75445a49"),

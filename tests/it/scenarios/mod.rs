@@ -17,7 +17,8 @@ use std::path::Path;
 use yarnsim::input::scenario::Scenario;
 use yarnsim::model::{AppSpec, Catalog, Configuration, Element, Event, EventKind, Millis, NodeSpec, Result};
 
-const TEACHING: &[&str] = &["quickstart", "drf-gpus", "capacity-preemption", "rack-outage", "trace-replay"];
+const TEACHING: &[&str] =
+    &["quickstart", "drf-gpus", "capacity-preemption", "rack-outage", "spark-and-mapreduce", "trace-replay"];
 
 fn try_parse(text: &str) -> Result<Scenario> {
     Scenario::parse(text, Path::new("test.json"))

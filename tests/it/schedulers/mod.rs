@@ -2,5 +2,6 @@
 
 mod behaviour;
 mod capacity;
+mod live_apps;
 mod properties;
 mod random;

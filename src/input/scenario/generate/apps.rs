@@ -6,16 +6,15 @@ use serde::{Deserialize, Serialize};
 use super::arrivals::{self, Arrivals, Span};
 use super::context::{Context, multiplied};
 use super::draw::{Draw, NameSampler, Names, Sampler};
+use super::frameworks::{ElasticWork, FrameworkSampler, MapReduceWork, SparkWork, USUAL_CONTAINER, number};
 use super::size::{Size, SizeSampler};
-use crate::input::json::shapes::{Entries, Many, is_default, many};
+use crate::input::json::shapes::{Entries, Many, Setting, is_default, many};
 use crate::input::random::Purpose;
 use crate::model::units::Time;
 use crate::model::{
-    AppSpec, Constraint, Durations, Error, Event, EventKind, Events, Millis, Name, Placement, Resources,
+    AppSpec, Constraint, Durations, Error, Event, EventKind, Events, MasterSettings, Millis, Name, Placement,
     Result, StageSpec, Tier, limits,
 };
-
-const USUAL_CONTAINER: Resources = Resources::new(1024, 1);
 
 /// Apps made from a description. What is a distribution is drawn anew for each app.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
@@ -44,12 +43,28 @@ pub struct Generator {
     priority: Option<Draw<i32>>,
     /// Its node label; by default the queue's.
     partition: Option<String>,
-    /// The size of its master container, by default 1 GiB and 1 vcore. Without this key it is unmanaged.
+    /// The size of its master container, by default 1 GiB and 1 vcore. Without this key an app of
+    /// `stages` is unmanaged.
     master: Option<Size>,
     /// Its work: sets of containers of one size.
     #[serde(deserialize_with = "many")]
     #[schemars(with = "Many<Stage>")]
     stages: Vec<Stage>,
+    /// In place of `stages`: it is a MapReduce job.
+    mapreduce: Option<MapReduceWork>,
+    /// In place of `stages`: it is a Spark application.
+    spark: Option<SparkWork>,
+    /// In place of `stages`: its work spreads over however many containers it holds.
+    elastic: Option<ElasticWork>,
+    /// For those three: from the allocation of the master's container to its registration.
+    startup: Option<Draw<Time>>,
+    /// For those three: from the end of the last task to the app's finish.
+    tail: Option<Draw<Time>>,
+    /// For those three: from the app's finish to the end of the master's container.
+    linger: Option<Draw<Time>>,
+    /// Hadoop's and Spark's settings for its master.
+    #[schemars(with = "Entries<String, Setting>")]
+    master_settings: MasterSettings,
     /// It finishes this long after submission, if it has not by then.
     lifetime: Option<Draw<Time>>,
     /// The job whose tasks a limit constraint counts; by default the app alone.
@@ -120,12 +135,54 @@ impl Generator {
         };
         let (times, last_ms) = arrivals::times(self.arrivals.as_ref(), &span, purpose.of("arrivals"))?;
         let mut app = self.sampler(purpose, context)?;
+        let mut behaviour = self.behaviour_sampler(purpose, context)?;
         let (prefix, origin) = (Name::from(format!("{name}-")), context.origin);
         let events = times.zip(1u64..).map(move |(at_ms, number)| {
             let name = prefix.clone() + itoa::Buffer::new().format(number);
-            Ok(Event { at_ms, origin, kind: EventKind::AppSubmit(Box::new(app(name))) })
+            let mut app = Box::new(app(name));
+            if let Some(draw) = &mut behaviour {
+                app.behaviour = Some(Box::new(draw()?));
+                app.master.get_or_insert(USUAL_CONTAINER);
+            }
+            Ok(Event { at_ms, origin, kind: EventKind::AppSubmit(app) })
         });
         Ok((Box::new(events), last_ms))
+    }
+
+    /// Draws how each app behaves, if they are live ones.
+    fn behaviour_sampler(&self, purpose: Purpose, context: &Context<'_>) -> Result<Option<FrameworkSampler>> {
+        let (key, work) = match (self.stages.is_empty(), &self.mapreduce, &self.spark, &self.elastic) {
+            (true, Some(work), None, None) => ("mapreduce", work.sampler(purpose.of("mapreduce"), context)),
+            (true, None, Some(work), None) => ("spark", work.sampler(purpose.of("spark"), context)),
+            (true, None, None, Some(work)) => ("elastic", work.sampler(purpose.of("elastic"), context)),
+            (false, None, None, None) => {
+                let is_plain = self.master_settings.is_empty()
+                    && [&self.startup, &self.tail, &self.linger] == [&None; 3];
+                let cause = "an app of `stages` takes no `startup`, `tail`, `linger` or `master_settings`";
+                return if is_plain { Ok(None) } else { Err(Error::new(cause)) };
+            }
+            _ => {
+                return Err(Error::new(
+                    "an app needs `stages`, or else one of `mapreduce`, `spark` and `elastic`",
+                ));
+            }
+        };
+        let (mut work, settings) = (work.map_err(|error| error.within(key))?, self.master_settings.clone());
+        let time = |draw: &Option<Draw<Time>>, key| number(draw.as_ref(), 0, purpose, key);
+        let mut times =
+            [time(&self.startup, "startup")?, time(&self.tail, "tail")?, time(&self.linger, "linger")?];
+        Ok(Some(Box::new(move || {
+            let mut behaviour = work()?;
+            [behaviour.startup_ms, behaviour.tail_ms, behaviour.linger_ms] =
+                times.each_mut().map(|draw| draw());
+            behaviour.overlay(&settings);
+            Ok(behaviour)
+        })))
+    }
+
+    /// Whether its apps are live ones.
+    pub(in crate::input::scenario) fn is_live(&self) -> bool {
+        self.stages.is_empty()
     }
 
     fn sampler(
@@ -133,9 +190,6 @@ impl Generator {
         purpose: Purpose,
         context: &Context<'_>,
     ) -> Result<impl FnMut(Name) -> AppSpec + use<>> {
-        if self.stages.is_empty() {
-            return Err(Error::new("an app needs `stages`"));
-        }
         let stages = self.stages.iter().enumerate().map(|(index, stage)| {
             let key = format!("stages.{index}");
             stage_sampler(stage, index, purpose.of(&key), context).map_err(|error| error.within(key))

@@ -4,5 +4,6 @@ pub mod apps;
 mod arrivals;
 pub mod context;
 pub mod draw;
+mod frameworks;
 pub mod nodes;
 pub mod size;

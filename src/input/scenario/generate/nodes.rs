@@ -110,6 +110,8 @@ pub struct GroupConfig {
     pub numbered: (u64, u64),
     pub size: Resources,
     pub heartbeat_ms: Millis,
+    /// If not, the nodes state no first heartbeat.
+    pub staggers: bool,
     pub host_and_rack_attributes: bool,
 }
 
@@ -223,7 +225,9 @@ impl NodeGroup {
                 spec.attributes.push((name.into(), value.clone()));
             }
         }
-        stagger(&mut spec, at_ms, config.position.0 as usize + node as usize, config.position.1 as usize);
+        if config.staggers {
+            stagger(&mut spec, at_ms, config.position.0 as usize + node as usize, config.position.1 as usize);
+        }
         spec
     }
 }

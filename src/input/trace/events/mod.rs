@@ -1,5 +1,6 @@
 //! The event trace, our own format.
 
+mod live;
 mod parse;
 mod read;
 mod write;

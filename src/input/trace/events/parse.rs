@@ -8,10 +8,11 @@ use serde::{Deserialize, Deserializer};
 use serde_with::de::DeserializeAsWrap;
 use serde_with::{Map, Same};
 
+use super::live::LiveKeys;
 use crate::input::json::{self, shapes::Many};
 use crate::model::{
-    AppSpec, Catalog, Constraint, Durations, Error, EventKind, MEMORY, Millis, Name, NodeSpec, Place,
-    Placement, Resources, StageSpec, VCORES, require_known_version,
+    AppSpec, Catalog, Constraint, Durations, Error, EventKind, Framework, MEMORY, Millis, Name, NodeSpec,
+    Place, Placement, Resources, StageSpec, VCORES, require_known_version,
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -31,7 +32,7 @@ macro_rules! keys {
             const NAMES: &[&str] = &[$(stringify!($key)),*];
 
             /// Adds the key to those that an object has shown.
-            fn mark<E: serde::de::Error>(self, seen: &mut u32) -> Result<(), E> {
+            fn mark<E: serde::de::Error>(self, seen: &mut u64) -> Result<(), E> {
                 if *seen & 1 << self as u32 != 0 {
                     return Err(E::duplicate_field(Self::NAMES[self as usize]));
                 }
@@ -43,7 +44,8 @@ macro_rules! keys {
 }
 
 keys!(Key: at_ms event app queue user stages am resources node rack priority groups partition lifetime_ms job
-    tier heartbeat_ms first_heartbeat_ms exclusive attributes mode outage_at_ms stage container format_version);
+    tier heartbeat_ms first_heartbeat_ms exclusive attributes mode outage_at_ms stage container format_version
+    mapreduce spark elastic reduce_resources startup_ms tail_ms linger_ms settings recorded);
 keys!(StageKey: resources duration_ms count priority after delay_ms durations_ms not_before_ms repeat hosts racks
     relax_locality partition constraints);
 
@@ -87,12 +89,16 @@ enum Kind {
 }
 
 impl Kind {
-    /// The keys that the event must have, and those that it may have.
-    fn keys(self) -> (u32, u32) {
+    /// The keys that the event must have, and those that it may have, given those that it has.
+    fn keys(self, seen: u64) -> (u64, u64) {
+        const OF_APP: u64 = bits!(queue user am priority groups partition lifetime_ms job tier recorded);
+        const FRAMEWORKS: u64 = bits!(mapreduce spark elastic);
         match self {
-            Self::AppSubmit => {
-                (bits!(app stages), bits!(queue user am priority groups partition lifetime_ms job tier))
-            }
+            Self::AppSubmit if seen & FRAMEWORKS == 0 => (bits!(app stages), OF_APP),
+            Self::AppSubmit => (
+                bits!(app resources),
+                OF_APP | FRAMEWORKS | bits!(reduce_resources startup_ms tail_ms linger_ms settings),
+            ),
             Self::NodeAdd => (
                 bits!(node resources),
                 bits!(rack heartbeat_ms first_heartbeat_ms partition exclusive attributes mode outage_at_ms),
@@ -127,6 +133,10 @@ fn app(slot: &mut Option<Box<AppSpec>>) -> &mut AppSpec {
     slot.get_or_insert_with(|| Box::new(AppSpec::new(Name::default())))
 }
 
+fn live(slot: &mut Option<Box<LiveKeys>>) -> &mut LiveKeys {
+    slot.get_or_insert_default()
+}
+
 fn node(slot: &mut Option<Box<NodeSpec>>) -> &mut NodeSpec {
     slot.get_or_insert_with(|| Box::new(NodeSpec::new(Name::default(), Resources::ZERO)))
 }
@@ -141,8 +151,8 @@ impl<'de> Visitor<'de> for Line<'_> {
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let (mut seen, mut at_ms, mut kind, mut stage, mut container) = (0, 0, None::<Kind>, 0, 0);
         let (mut name, mut partition, mut resources) = (Name::default(), None, Resources::ZERO);
-        // The app and the node, each made when the first of its keys comes.
-        let (a, n) = (&mut None, &mut None);
+        // The app, the node and a live app's keys, each made when the first of its keys comes.
+        let (a, n, l) = (&mut None, &mut None, &mut None);
         while let Some(key) = map.next_key::<Key>()? {
             key.mark(&mut seen)?;
             match key {
@@ -160,6 +170,15 @@ impl<'de> Visitor<'de> for Line<'_> {
                 Key::lifetime_ms => app(a).lifetime_ms = map.next_value()?,
                 Key::job => app(a).job = map.next_value()?,
                 Key::tier => set!(map, app(a).tier),
+                Key::recorded => app(a).recorded = map.next_value()?,
+                Key::mapreduce => live(l).frameworks.push(Framework::MapReduce(map.next_value()?)),
+                Key::spark => live(l).frameworks.push(Framework::Spark(map.next_value()?)),
+                Key::elastic => live(l).frameworks.push(Framework::Elastic(map.next_value()?)),
+                Key::reduce_resources => live(l).reduce_resources = map.next_value_seed(Master(self.0))?,
+                Key::startup_ms => set!(map, live(l).startup_ms),
+                Key::tail_ms => set!(map, live(l).tail_ms),
+                Key::linger_ms => set!(map, live(l).linger_ms),
+                Key::settings => set!(map, live(l).settings),
                 Key::rack => set!(map, node(n).rack),
                 Key::heartbeat_ms => set!(map, node(n).heartbeat_ms),
                 Key::first_heartbeat_ms => node(n).first_heartbeat_ms = map.next_value()?,
@@ -174,13 +193,17 @@ impl<'de> Visitor<'de> for Line<'_> {
             }
         }
         let kind = kind.ok_or_else(|| M::Error::missing_field("event"))?;
-        let (required, optional) = kind.keys();
-        let first = |keys: u32| Key::NAMES.get(keys.trailing_zeros() as usize);
+        let (required, optional) = kind.keys(seen);
+        let first = |keys: u64| Key::NAMES.get(keys.trailing_zeros() as usize);
         if let Some(key) = first(seen & !(required | optional | bits!(at_ms event format_version))) {
             return Err(M::Error::custom(format_args!("this kind of event takes no `{key}`")));
         }
         if let Some(key) = first((required | bits!(at_ms)) & !seen) {
             return Err(M::Error::missing_field(key));
+        }
+        if let Some(keys) = l.take() {
+            let behaviour = keys.into_behaviour(std::mem::take(&mut resources));
+            app(a).behaviour = Some(behaviour.map_err(M::Error::custom)?);
         }
         let event = match (kind, a.take()) {
             (Kind::AppSubmit, Some(mut app)) => {

@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::model::{
-    AppSpec, Catalog, Durations, Event, EventKind, HostMode, Name, NodeSpec, Resources, StageSpec, VCORES,
+    AppSpec, Behaviour, Catalog, Durations, Event, EventKind, Framework, HostMode, Name, NodeSpec, Resources,
+    StageSpec, VCORES,
 };
 
 /// A JSON object that is being written.
@@ -115,6 +116,10 @@ impl<W: Write> Object<'_, W> {
         self.put_unless("job", &app.job, &None)?;
         self.put_unless("tier", &app.tier, &usual.tier)?;
         app.master.iter().try_for_each(|master| self.resources("am", master))?;
+        self.put_unless("recorded", &app.recorded, &None)?;
+        if let Some(behaviour) = &app.behaviour {
+            return self.behaviour(behaviour);
+        }
         self.key("stages")?;
         self.out.write_all(b"[")?;
         for (index, stage) in app.stages.iter().enumerate() {
@@ -122,6 +127,24 @@ impl<W: Write> Object<'_, W> {
             self.nested(|object| object.stage(stage))?;
         }
         self.out.write_all(b"]")
+    }
+
+    fn behaviour(&mut self, behaviour: &Behaviour) -> io::Result<()> {
+        self.put_unless("startup_ms", &behaviour.startup_ms, &0)?;
+        self.put_unless("tail_ms", &behaviour.tail_ms, &0)?;
+        self.put_unless("linger_ms", &behaviour.linger_ms, &0)?;
+        self.put_unless("settings", &behaviour.settings, &Default::default())?;
+        self.resources("resources", &behaviour.container)?;
+        match &behaviour.framework {
+            Framework::MapReduce(job) => {
+                if job.reduce_container != behaviour.container {
+                    self.resources("reduce_resources", &job.reduce_container)?;
+                }
+                self.put("mapreduce", job)
+            }
+            Framework::Spark(app) => self.put("spark", app),
+            Framework::Elastic(app) => self.put("elastic", app),
+        }
     }
 
     fn stage(&mut self, stage: &StageSpec) -> io::Result<()> {

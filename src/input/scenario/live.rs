@@ -1,0 +1,56 @@
+//! What a scenario does for live apps: it overrides their settings, and draws their nodes' first heartbeats.
+
+use crate::input::random::Purpose;
+use crate::model::{Catalog, Event, EventKind, Events, MasterSettings, NodeSpec};
+
+/// Whether the first app of some events is a live one, and the same events.
+pub fn starts_with_live_app(mut events: Events) -> (bool, Events) {
+    let mut read = Vec::new();
+    let is_live = loop {
+        let Some(event) = events.next() else { break false };
+        let answer = match &event {
+            Ok(Event { kind: EventKind::AppSubmit(app), .. }) => Some(app.behaviour.is_some()),
+            Ok(_) => None,
+            Err(_) => Some(false),
+        };
+        read.push(event);
+        if let Some(is_live) = answer {
+            break is_live;
+        }
+    };
+    (is_live, Box::new(read.into_iter().chain(events)))
+}
+
+/// Gives each node that states no first heartbeat one within its first interval, by the seed and its name.
+pub fn with_drawn_heartbeats(events: Events, seed: u64) -> Events {
+    let purpose = Purpose::new(seed).of("first heartbeat");
+    Box::new(events.map(move |mut event| {
+        if let Ok(Event { at_ms, kind: EventKind::NodeAdd(node), .. }) = &mut event {
+            let NodeSpec { name, heartbeat_ms, first_heartbeat_ms, .. } = &mut **node;
+            let offset_ms = (purpose.fraction_for(name) * *heartbeat_ms as f64) as u64;
+            first_heartbeat_ms.get_or_insert(at_ms.saturating_add(offset_ms));
+        }
+        event
+    }))
+}
+
+/// Lays settings over those of each live app.
+pub fn with_settings(mut events: Events, settings: &MasterSettings, catalog: &Catalog) -> Events {
+    if settings.is_empty() {
+        return events;
+    }
+    let (settings, catalog, mut is_used) = (settings.clone(), catalog.clone(), false);
+    Box::new(std::iter::from_fn(move || {
+        let mut event = events.next();
+        match &mut event {
+            Some(Ok(Event { kind: EventKind::AppSubmit(app), .. })) => {
+                app.behaviour.iter_mut().for_each(|behaviour| is_used |= behaviour.overlay(&settings));
+            }
+            None if !is_used => {
+                catalog.note("`master_settings` changes nothing: no app has a master that reads them")
+            }
+            _ => {}
+        }
+        event
+    }))
+}
