@@ -31,7 +31,7 @@ def table(binary: str, arguments: str, labels: list[str]) -> str:
     )
     if whole:
         return "\n".join(whole)
-    header, rule = tables[0][:2]
+    header, rule = next(t for t in tables if t[0].startswith("| scheduler time |"))[:2]
     rows = [line for lines in tables for line in lines[2:]]
     chosen = [
         next(row for row in rows if row.startswith(f"| {label} |")) for label in labels
