@@ -1,15 +1,15 @@
 //! The tree of queues, with their settings and capacities (YARN's `CapacitySchedulerQueueManager`).
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::{Config, QueueConfig, Tree};
-use super::grid::Grid;
 use super::rules::capacities::{self, Division};
 use super::rules::{Amount, Capacities, Context, QueueView, submission};
-use crate::engine::{AppId, Cluster, Id, NodeId, PartitionId, QueueId, Queues, Request, Table};
+use crate::engine::{AppId, Cluster, Id, NodeId, PartitionId, QueueId, Request, Table};
 use crate::model::Name;
 
 #[derive(Debug)]
@@ -20,14 +20,25 @@ struct Queue {
     priority: Option<i32>,
     /// Whether it has its configured capacity. A leaf of a managed parent may have to wait for it.
     entitled: bool,
+    parent: Option<QueueId>,
+    children: Vec<QueueId>,
+    /// The sibling whose capacities it has until the next refresh, and its own tie-break.
+    twin: Option<(QueueId, u32)>,
 }
+
+/// Every queue's capacities in one partition.
+type Column<A> = Table<QueueId, Capacities<A>>;
 
 /// It changes with the nodes and with the tree, and never in a heartbeat.
 #[derive(Debug)]
 pub struct QueueManager<A> {
     context: Context<A>,
     queues: Table<QueueId, Queue>,
-    capacities: Grid<QueueId, Capacities<A>>,
+    unlabelled: Column<A>,
+    /// A label's capacities are worked out when they are first read, so an unused label takes no memory.
+    labelled: Table<PartitionId, OnceCell<Column<A>>>,
+    /// Each queue's guarantee and maximum under all labels together, likewise.
+    labelled_sums: OnceCell<Table<QueueId, [A; 2]>>,
     /// None for a last part that several queues have.
     by_last_part: FxHashMap<Name, Option<QueueId>>,
 }
@@ -35,9 +46,10 @@ pub struct QueueManager<A> {
 impl<A: Amount> QueueManager<A> {
     pub fn new(cluster: &Cluster, config: Config, tree: &Tree) -> Self {
         let (minimum, types) = (A::of(&config.sizes.minimum), cluster.catalog().resource_names().len());
-        let (totals, named, queues, capacities, by_last_part) = Default::default();
+        let (totals, named, queues, by_last_part) = Default::default();
+        let (unlabelled, labelled, labelled_sums) = Default::default();
         let context = Context { config, minimum, cluster: A::default(), totals, named, types };
-        let mut manager = Self { context, queues, capacities, by_last_part };
+        let mut manager = Self { context, queues, unlabelled, labelled, labelled_sums, by_last_part };
         for config in tree.iter() {
             config.partitions().for_each(|partition| manager.add_partition(partition));
             manager.add(cluster, Rc::new(config.clone()));
@@ -56,7 +68,48 @@ impl<A: Amount> QueueManager<A> {
     #[inline]
     pub fn view(&self, id: QueueId, partition: PartitionId) -> QueueView<'_, A> {
         let (&Queue { ref config, priority, .. }, context) = (&self.queues[id], &self.context);
-        QueueView { id, context, config, capacities: &self.capacities[(id, partition)], priority, partition }
+        QueueView { id, context, config, capacities: &self.column(partition)[id], priority, partition }
+    }
+
+    #[inline]
+    fn column(&self, partition: PartitionId) -> &Column<A> {
+        if partition == PartitionId::DEFAULT {
+            return &self.unlabelled;
+        }
+        self.labelled[partition].get_or_init(|| self.divided(partition, Column::default()))
+    }
+
+    /// Those of a queue in all partitions together.
+    pub fn guarantee_and_maximum(&self, queue: QueueId) -> [A; 2] {
+        let Capacities { guarantee, maximum, .. } = &self.unlabelled[queue];
+        if self.labelled.len() == 1 {
+            return [guarantee.clone(), maximum.clone()];
+        }
+        let sums = &self.labelled_sums.get_or_init(|| self.sum_labelled())[queue];
+        [guarantee.plus(&sums[0]), maximum.plus(&sums[1])]
+    }
+
+    fn sum_labelled(&self) -> Table<QueueId, [A; 2]> {
+        let (mut sums, mut column) = (Table::<QueueId, [A; 2]>::default(), Column::default());
+        let named: FxHashSet<_> =
+            self.queues.iter().flat_map(|queue| queue.config.partitions()).map(Id::index).collect();
+        let mut labels: Vec<_> = self.partitions().skip(1).collect();
+        sums.entry(QueueId::at(self.queues.len() - 1));
+        while let Some(label) = labels.pop() {
+            // Labels of one size that no queue names are divided alike.
+            let is_alike = |other: &mut PartitionId| {
+                [label, *other].iter().all(|either| !named.contains(&either.index()))
+                    && self.context.totals[*other] == self.context.totals[label]
+            };
+            let alike = 1 + labels.extract_if(.., is_alike).count() as i64;
+            column = self.divided(label, column);
+            for id in column.ids() {
+                for (sum, own) in sums[id].iter_mut().zip([&column[id].guarantee, &column[id].maximum]) {
+                    sum.add(&own.map(|amount| amount.wrapping_mul(alike)));
+                }
+            }
+        }
+        sums
     }
 
     pub fn on<'a>(&'a self, cluster: &'a Cluster) -> Env<'a, A> {
@@ -82,8 +135,13 @@ impl<A: Amount> QueueManager<A> {
         // A leaf of a managed parent may have no capacity yet, so its parent's counts.
         let is_managed = |&parent: &QueueId| self.config(parent).managed_template().is_some();
         let queue = cluster.queues().parent(leaf).filter(is_managed).unwrap_or(leaf);
-        let parts = self.capacities.row(queue).iter().map(|own| own.absolute_capacity);
-        submission::max_apps(&self.context.config, self.config(leaf), parts.fold(0.0, f32::max))
+        let largest_part = || {
+            let own = self
+                .partitions()
+                .filter(|&partition| self.config(queue).quota(partition).is_some() || queue == QueueId::ROOT);
+            own.map(|partition| self.column(partition)[queue].absolute_capacity).fold(0.0, f32::max)
+        };
+        submission::max_apps(&self.context.config, self.config(leaf), largest_part)
     }
 
     /// Takes in the cluster's next queue. It has no capacities yet.
@@ -91,15 +149,32 @@ impl<A: Amount> QueueManager<A> {
         let id = QueueId::at(self.queues.len());
         let last_part = cluster.queues().name(id).rsplit('.').next().unwrap_or_default();
         self.by_last_part.entry(last_part.into()).and_modify(|only| *only = None).or_insert(Some(id));
-        let by_priority = cluster.queues().parent(id).is_some_and(|id| self.config(id).children_by_priority);
-        self.queues.push(Queue { priority: by_priority.then_some(config.priority), config, entitled: true });
-        self.capacities.grow(self.size(), Capacities::default);
+        let parent = cluster.queues().parent(id);
+        let priority =
+            parent.filter(|&parent| self.config(parent).children_by_priority).map(|_| config.priority);
+        self.queues.push(Queue {
+            priority,
+            config,
+            entitled: true,
+            parent,
+            children: Vec::new(),
+            twin: None,
+        });
+        parent.inspect(|&parent| self.queues[parent].children.push(id));
+        self.change_columns(|column| _ = column.push(Capacities::default()));
+    }
+
+    /// Changes the capacities that have been worked out.
+    fn change_columns(&mut self, mut change: impl FnMut(&mut Column<A>)) {
+        self.labelled_sums.take();
+        change(&mut self.unlabelled);
+        self.labelled.iter_mut().filter_map(OnceCell::get_mut).for_each(change);
     }
 
     fn add_partition(&mut self, partition: PartitionId) {
         *self.context.named.entry(partition) = true;
         self.context.totals.entry(partition);
-        self.capacities.grow(self.size(), Capacities::default);
+        self.labelled.entry(partition);
     }
 
     /// Follows a node that came or went. Capacities follow at the next [`refresh`](Self::refresh).
@@ -120,29 +195,53 @@ impl<A: Amount> QueueManager<A> {
     pub fn refresh(&mut self, cluster: &Cluster) {
         self.context.cluster = A::of(cluster.total());
         self.context.types = self.context.types.max(cluster.total().types());
+        self.queues.iter_mut().for_each(|queue| queue.twin = None);
+        self.labelled_sums.take();
+        let unlabelled = std::mem::take(&mut self.unlabelled);
+        self.unlabelled = self.divided(PartitionId::DEFAULT, unlabelled);
         for partition in self.partitions() {
-            let (tree, root) = (cluster.queues(), capacities::of_root(&self.context.totals[partition]));
-            self.capacities[(QueueId::ROOT, partition)] = root;
-            tree.ids().filter(|&id| !tree.is_childless(id)).for_each(|id| self.divide(tree, id, partition));
+            if let Some(column) = self.labelled[partition].take() {
+                self.labelled[partition] = self.divided(partition, column).into();
+            }
         }
     }
 
-    fn divide(&mut self, tree: &Queues, parent: QueueId, partition: PartitionId) {
-        let mut children = tree.children(parent).to_vec();
+    /// The capacities in a partition as of the last refresh, in the memory of `column`.
+    #[inline(never)]
+    fn divided(&self, partition: PartitionId, mut column: Column<A>) -> Column<A> {
+        column.entry(QueueId::at(self.queues.len() - 1));
+        column[QueueId::ROOT] = capacities::of_root(&self.context.totals[partition]);
+        for id in self.queues.ids() {
+            match self.queues[id] {
+                Queue { twin: Some((twin, tie_break)), .. } => {
+                    column[id] = Capacities { tie_break, ..column[twin].clone() }
+                }
+                Queue { ref children, .. } if !children.is_empty() => self.divide(id, partition, &mut column),
+                _ => {}
+            }
+        }
+        column
+    }
+
+    fn divide(&self, parent: QueueId, partition: PartitionId, column: &mut Column<A>) {
+        let mut children = self.queues[parent].children.clone();
+        children.retain(|&child| self.queues[child].twin.is_none());
         let quota = |queue: QueueId| self.queues[queue].config.quota(partition);
         let division = Division::new(
             &self.context,
             &self.context.totals[partition],
-            self.capacities[(parent, partition)].clone(),
-            tree.path(parent).filter_map(quota),
+            column[parent].clone(),
+            std::iter::successors(Some(parent), |&queue| self.queues[queue].parent).filter_map(quota),
             children.iter().copied().filter(|&child| self.queues[child].entitled).filter_map(quota),
         );
         for &child in &children {
-            self.capacities[(child, partition)] = division.child(quota(child), self.queues[child].entitled);
+            column[child] = division.child(quota(child), self.queues[child].entitled);
         }
-        children.sort_by_key(|&child| Reverse(capacities::size_for_ties(self.view(child, partition))));
+        children.sort_by_key(|&child| {
+            Reverse(capacities::size_for_ties(self.config(child), partition, &column[child]))
+        });
         for (child, place) in children.into_iter().zip(0..) {
-            self.capacities[(child, partition)].tie_break = place;
+            column[child].tie_break = place;
         }
     }
 
@@ -156,10 +255,9 @@ impl<A: Amount> QueueManager<A> {
         if !is_alike || count.is_multiple_of((count / 200 + 1).next_power_of_two()) {
             return None;
         }
-        for partition in self.partitions() {
-            let copy = self.capacities[(twin, partition)].clone();
-            self.capacities[(new, partition)] = Capacities { tie_break: count as u32 - 1, ..copy };
-        }
+        let tie_break = count as u32 - 1;
+        self.queues[new].twin = Some((twin, tie_break));
+        self.change_columns(|column| column[new] = Capacities { tie_break, ..column[twin].clone() });
         Some(twin)
     }
 

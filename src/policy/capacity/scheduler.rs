@@ -183,11 +183,7 @@ impl<A: Amount> Diagnostics for CapacityScheduler<A> {
 
     fn entitlement(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Entitlement> {
         self.refresh_if_due(cluster);
-        let (mut guarantee, mut maximum) = (A::default(), A::default());
-        for view in self.queues.partitions().map(|partition| self.queues.view(queue, partition)) {
-            guarantee = guarantee.plus(&view.capacities.guarantee);
-            maximum = maximum.plus(&view.capacities.maximum);
-        }
+        let [guarantee, maximum] = self.queues.guarantee_and_maximum(queue);
         // The queue that has the least for its guarantee goes first, also when all have more than that.
         let weight = dominance::largest_part(&guarantee.figure(), cluster.total());
         Some(Entitlement { weight, max: maximum.figure(), ..Entitlement::default() })

@@ -133,17 +133,16 @@ impl<A: Amount> UsersManager<A> {
         sum(true) == *used && sum(false) == self.leaf_usage[(leaf, partition)].counted_used
     }
 
-    /// Makes room for this many queues and partitions.
-    pub fn grow(&mut self, (queues, partitions): (usize, usize)) {
+    /// Makes room for this many queues.
+    pub fn grow(&mut self, queues: usize) {
         self.leaves.entry(QueueId::at(queues - 1));
-        self.leaf_usage.grow((queues, partitions), LeafUsage::default);
-        self.usage.grow((self.users.len(), partitions), UserUsage::default);
+        self.leaf_usage.grow(queues);
     }
 
     /// `getUserAndAddIfAbsent`.
     pub fn enrol(&mut self, leaf: QueueId, user: UserId, weight: impl FnOnce() -> f32) -> LeafUserId {
         let id = *self.ids.entry((leaf, user)).or_insert_with(|| {
-            self.usage.grow((self.users.len() + 1, self.leaf_usage.row(leaf).len()), UserUsage::default);
+            self.usage.grow(self.users.len() + 1);
             self.users.push(User { leaf, weight: weight(), ..User::default() })
         });
         self.leaves[leaf].has_weights |= self.users[id].weight != 1.0;
@@ -204,8 +203,8 @@ impl<A: Amount> UsersManager<A> {
         if std::mem::replace(&mut self.users[id].counted, counted) == counted {
             return;
         }
-        for (sum, usage) in self.leaf_usage.row_mut(leaf).iter_mut().zip(self.usage.row(id)) {
-            sum.counted_used.add(&usage.used.signed(counted));
+        for (partition, usage) in self.usage.row(id) {
+            self.leaf_usage[(leaf, partition)].counted_used.add(&usage.used.signed(counted));
         }
         // A running sum of fractions would drift.
         self.leaves[leaf].counted_weight = if self.leaves[leaf].has_weights {
@@ -232,18 +231,17 @@ impl<A: Amount> UsersManager<A> {
 
     /// Sums a leaf's ratios anew, as the partitions may have changed in size.
     pub fn recount_ratios(&mut self, context: &Context<A>, leaf: QueueId) {
-        for partition in context.totals.ids() {
-            let ratios = self.links.iter(self.leaves[leaf].records).map(|id| {
-                let usage = &mut self.usage[(id, partition)];
+        self.leaf_usage.change_row(leaf, |_, sum| sum.ratio = 0.0);
+        for id in self.links.iter(self.leaves[leaf].records) {
+            self.usage.change_row(id, |partition, usage| {
                 usage.ratio = usage.used.ratio(&context.totals[partition], context.types);
-                usage.ratio
+                self.leaf_usage[(leaf, partition)].ratio += usage.ratio;
             });
-            self.leaf_usage[(leaf, partition)].ratio = ratios.fold(0.0, |sum, ratio| sum + ratio);
         }
     }
 
     pub fn void_limits(&mut self, leaf: QueueId) {
-        self.leaf_usage.row_mut(leaf).iter_mut().for_each(|usage| usage.limit = None);
+        self.leaf_usage.change_row(leaf, |_, usage| usage.limit = None);
     }
 
     /// Works out and keeps a void limit. Only then does YARN count the users who only wait, which moves

@@ -54,11 +54,8 @@ impl<A: Amount> Index<A> {
 
     /// Follows queues that are new, or whose capacities are.
     pub fn update_queues(&mut self, env: Env<A>, changed: impl IntoIterator<Item = QueueId>) {
-        self.queues.grow(env.queues.size());
         self.apps.grow(env.queues.size().0);
-        for queue in changed {
-            env.queues.partitions().for_each(|partition| self.queues.place(env, queue, partition));
-        }
+        self.queues.update(env, changed);
     }
 
     /// Takes in an attempt, with all that it has and asks for.

@@ -2,6 +2,7 @@
 
 use crate::engine::{Id, PartitionId, QueueId};
 use crate::model::{Bookkeeping, Counter};
+use crate::policy::capacity::attempt::Partitions;
 use crate::policy::capacity::grid::{Grid, tally};
 use crate::policy::capacity::queue_manager::Env;
 use crate::policy::capacity::rules::{Amount, QueueView, ordering::QueueKey};
@@ -32,7 +33,9 @@ pub struct QueueIndex<A> {
 
 impl<A: Amount> QueueIndex<A> {
     pub(super) fn new(bookkeeping: Bookkeeping) -> Self {
-        Self { bookkeeping, usage: Grid::default(), children: Grid::default(), pending_partitions: 0 }
+        let children =
+            Grid::new(if bookkeeping.sorts { || Ranking::new(true) } else { || Ranking::new(false) });
+        Self { bookkeeping, usage: Grid::default(), children, pending_partitions: 0 }
     }
 
     pub fn usage(&self, queue: QueueId, partition: PartitionId) -> &PartitionUsage<A> {
@@ -64,16 +67,38 @@ impl<A: Amount> QueueIndex<A> {
     /// What an audit compares. Where the order is found by sorting, keys are left as they were.
     pub(super) fn figures(&self, queue: QueueId, partition: PartitionId) -> impl PartialEq {
         let PartitionUsage { used, reserved, pending, key } = self.usage(queue, partition);
-        (used, reserved, pending, key.map(|key| (!self.bookkeeping.sorts).then_some(key)))
+        // Which idle queues are listed under a label depends on whether it was ever in use.
+        let is_idle = self.bookkeeping.scans_all && partition != PartitionId::DEFAULT && *pending == 0;
+        (
+            used,
+            reserved,
+            pending,
+            key.filter(|_| !is_idle).map(|key| (!self.bookkeeping.sorts).then_some(key)),
+        )
     }
 
-    pub(super) fn grow(&mut self, size: (usize, usize)) {
-        self.usage.grow(size, PartitionUsage::default);
-        self.children.grow(size, || Ranking::new(self.bookkeeping.sorts));
+    /// Follows queues that are new, or whose capacities are, in the partitions that have been in use.
+    pub(super) fn update(&mut self, env: Env<A>, changed: impl IntoIterator<Item = QueueId>) {
+        self.usage.grow(env.queues.size().0);
+        self.children.grow(env.queues.size().0);
+        let open: Partitions = self.usage.row(QueueId::ROOT).map(|(partition, _)| partition).collect();
+        for queue in changed {
+            open.iter().for_each(|&partition| self.place(env, queue, partition));
+        }
+    }
+
+    /// The naive form lists all queues in a partition, from when that is first used.
+    #[inline]
+    fn open(&mut self, env: Env<A>, partition: PartitionId) {
+        if self.bookkeeping.scans_all && self.usage.get(QueueId::ROOT, partition).is_none() {
+            self.usage[(QueueId::ROOT, partition)] = PartitionUsage::default();
+            env.cluster.queues().ids().for_each(|queue| self.place(env, queue, partition));
+        }
     }
 
     #[inline]
     pub fn add_used(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
+        self.open(env, partition);
         for queue in env.path(leaf) {
             env.cluster.work().count(Counter::USAGE_UPDATES);
             self.usage[(queue, partition)].used.add(change);
@@ -87,6 +112,7 @@ impl<A: Amount> QueueIndex<A> {
 
     /// Counts one app more, or one less, that has something pending.
     pub(super) fn count_pending(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, more: bool) {
+        self.open(env, partition);
         for queue in env.path(leaf) {
             if !tally(&mut self.usage[(queue, partition)].pending, more) {
                 return;
@@ -97,13 +123,14 @@ impl<A: Amount> QueueIndex<A> {
     }
 
     #[inline]
-    pub(super) fn place(&mut self, env: Env<A>, queue: QueueId, partition: PartitionId) {
+    fn place(&mut self, env: Env<A>, queue: QueueId, partition: PartitionId) {
         let Some(parent) = env.cluster.queues().parent(queue) else { return };
-        let usage = &mut self.usage[(queue, partition)];
+        let usage = &self.usage[(queue, partition)];
         let listed = self.bookkeeping.scans_all || usage.pending > 0;
         if usage.key.is_some() != listed || listed && !self.bookkeeping.sorts {
             let key = listed.then(|| QueueKey::new(env.queues.view(queue, partition), &usage.used));
-            self.children[(parent, partition)].place(&mut usage.key, key, env.cluster.work());
+            let held = &mut self.usage[(queue, partition)].key;
+            self.children[(parent, partition)].place(held, key, env.cluster.work());
         }
     }
 }

@@ -1,7 +1,8 @@
 //! From quotas to guarantees and maximums (YARN's `AbstractParentQueue.updateClusterResource`).
 
 use super::amount::Amount;
-use super::context::{Capacities, Context, QueueView};
+use super::context::{Capacities, Context};
+use crate::engine::PartitionId;
 use crate::policy::capacity::config::Capacity::{Absolute, Percent, Weight};
 use crate::policy::capacity::config::{QueueConfig, Quota};
 
@@ -111,8 +112,8 @@ fn written_maximum<A: Amount>(quota: &Quota, others: &A) -> Option<A> {
 }
 
 /// Of siblings that are tied in use, the one for which this is larger goes first.
-pub fn size_for_ties<A>(queue: QueueView<A>) -> (i64, i64) {
-    let written = queue.config.absolute_resources(queue.partition);
-    let part = queue.capacities.absolute_capacity.to_bits().into();
+pub fn size_for_ties<A>(config: &QueueConfig, partition: PartitionId, own: &Capacities<A>) -> (i64, i64) {
+    let written = config.absolute_resources(partition);
+    let part = own.absolute_capacity.to_bits().into();
     written.map_or((0, part), |size| (size.memory_mb(), size.vcores()))
 }

@@ -15,13 +15,13 @@ pub fn check_queue(config: &Config, queue: &QueueConfig, app: Option<&AppSpec>) 
 }
 
 /// `AbstractLeafQueue.updateMaximumApplications`: how many unfinished apps a leaf may have, and one user in it.
-pub fn max_apps(config: &Config, leaf: &QueueConfig, absolute_capacity: f32) -> (u32, u32) {
+pub fn max_apps(config: &Config, leaf: &QueueConfig, absolute_capacity: impl FnOnce() -> f32) -> (u32, u32) {
     let is_absolute = leaf.absolute_resources(PartitionId::DEFAULT).is_some();
     let most = match (leaf.max_apps, config.max_apps.into_iter().chain(config.max_apps_per_queue).min()) {
         (Some(own), _) => own,
         (None, None) => return (u32::MAX, u32::MAX),
         (None, Some(base)) if config.max_apps_per_queue.is_some() && !is_absolute => base,
-        (None, Some(base)) => (base as f32 * absolute_capacity) as u32,
+        (None, Some(base)) => (base as f32 * absolute_capacity()) as u32,
     };
     let for_user = |factor: f32| (most as f32 * (leaf.min_user_limit_percent / 100.0) * factor) as u32;
     (most, most.min(leaf.user_limit_factor.map_or(most, for_user)))
