@@ -5,3 +5,4 @@ mod capacity;
 mod live_apps;
 mod properties;
 mod random;
+mod refused;

@@ -30,6 +30,11 @@ impl Mapping {
         Some(Self { who, queue: queue.into() })
     }
 
+    /// The queue's name, unless it has a variable.
+    pub fn fixed_queue(&self) -> Option<&str> {
+        (!self.queue.contains('%')).then_some(&self.queue)
+    }
+
     pub fn matches(&self, app: &AppSpec) -> bool {
         match &self.who {
             Who::Anyone => true,

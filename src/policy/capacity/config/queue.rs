@@ -188,25 +188,57 @@ impl<'a> QueueReader<'a> {
             })));
         }
         self.read_max_allocation(&mut config.max_allocation, cluster.catalog())?;
+        self.note_user_weights(&config, cluster.catalog());
         self.read_order(&mut config, cluster.catalog())?;
         self.read_labels(&mut config, cluster)?;
         config.quotas = self.read_quotas(cluster, above.is_none())?;
         Ok(config)
     }
 
+    /// Says that YARN would not start with this key, and what is done here.
+    pub fn note_refusal(&self, name: &str, what: &str, here: &str, catalog: &Catalog) {
+        let cause = format!("YARN 3.4.1 refuses {what}; here {here}");
+        catalog.note(self.settings.error(&self.key(name), cause).to_string());
+    }
+
+    fn note_user_weights(&self, config: &QueueConfig, catalog: &Catalog) {
+        let most = 100.0 / config.min_user_limit_percent;
+        // An inherited weight is hidden by one that is set further down.
+        let is_too_heavy = |(user, weight): &&(Name, f32)| {
+            config.is_leaf && *weight > most && config.user_weight(user) > most
+        };
+        for (user, _) in config.user_weights.iter().filter(is_too_heavy) {
+            let what = format!(
+                "a user's weight above {most} in this leaf, which is 100 / minimum-user-limit-percent"
+            );
+            self.note_refusal(&format!("user-settings.{user}.weight"), &what, "the weight counts", catalog);
+        }
+    }
+
     fn read_max_allocation(&self, size: &mut Resources, catalog: &Catalog) -> Result<()> {
-        let key = self.key("maximum-allocation");
+        let (key, largest) = (self.key("maximum-allocation"), &self.scheduler.sizes.maximum);
+        let note_excess = |name| {
+            let what =
+                format!("a queue's maximum allocation above the cluster's ({})", catalog.describe(largest));
+            self.note_refusal(name, &what, "the queue keeps its own", catalog);
+        };
         if let Some(text) = self.settings.text(&key) {
             // Under this one key Hadoop takes M and G for powers of two.
             let binary = |pair: &str| format!("{pair}{}", if pair.ends_with(['M', 'G']) { "i" } else { "" });
             let pairs: Vec<_> = text.split(',').map(str::trim).map(binary).collect();
             let amounts = named_amounts(&pairs.join(","), Resources::ZERO, catalog);
             *size = amounts.map_err(|error| self.settings.error(&key, error))?;
+            if !size.fits_in(largest) {
+                note_excess("maximum-allocation");
+            }
             return Ok(());
         }
         for (kind, name) in [(MEMORY, "maximum-allocation-mb"), (VCORES, "maximum-allocation-vcores")] {
             if let Some(amount) = limit(self.settings, &self.key(name))?.flatten() {
                 size.set(kind, amount.into());
+                if size.get(kind) > largest.get(kind) {
+                    note_excess(name);
+                }
             }
         }
         Ok(())
@@ -226,9 +258,9 @@ impl<'a> QueueReader<'a> {
             (name @ ("fair" | "fairorderingpolicy" | "fifo" | "fifoorderingpolicy"), is_leaf) => {
                 config.ordering = if name.starts_with("fair") { Fair } else { Fifo };
                 if !is_leaf {
-                    let here = "here it is the default for the leaves below";
-                    let cause = format!("YARN 3.4.1 refuses `{written}` on a parent queue; {here}");
-                    catalog.note(self.settings.error(&key, cause).to_string());
+                    let (what, here) =
+                        (format!("`{written}` on a parent queue"), "it is the default for the leaves below");
+                    self.note_refusal("ordering-policy", &what, here, catalog);
                 }
             }
             (_, is_leaf) => {

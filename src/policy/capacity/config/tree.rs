@@ -3,6 +3,9 @@
 use std::mem::discriminant;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
+use super::mapping::Mapping;
 use super::queue::{AutoCreation, Capacity, QueueConfig, QueueReader, names};
 use super::scheduler::{Config, PREFIX};
 use crate::engine::{Cluster, PartitionId, QueueId, Table};
@@ -31,6 +34,7 @@ pub fn read(setup: &mut Setup, forces_fair: bool) -> Result<(Config, Tree)> {
         cluster.add_queue(QueueId::ROOT, "default")?;
         tree.push(config);
     }
+    reader.note_mappings(cluster, &tree);
     let ignores_acls = !scheduler.checks_acls && !setup.configuration.ignore_acls;
     if ignores_acls && tree.iter().any(|config| config.is_leaf && !config.acl.admits_everyone()) {
         cluster.catalog().note("YARN ignores the queues' ACLs, because yarn.acl.enable is not true");
@@ -59,7 +63,8 @@ impl TreeReader<'_> {
         let parent = cluster.queues().parent(id).map(|parent| &tree[parent]);
         tree.push(self.under([prefix.clone()]).read(cluster, parent, is_leaf)?);
         for name in names {
-            let child = cluster.add_queue(id, name).map_err(|error| settings.error(&list_key, error))?;
+            let child = cluster.add_queue(id, name);
+            let child = child.map_err(|error| settings.error(&list_key, &error).of_kind(error.kind()))?;
             if name.contains('.') || tree.get(child).is_some() {
                 return Err(settings.error(&list_key, format!("`{name}` has a dot in it, or comes twice")));
             }
@@ -95,7 +100,15 @@ impl TreeReader<'_> {
     ) -> Result<AutoCreation> {
         let mut template = |kind: &str, is_leaf| {
             let prefixes = [kind, ""].map(|kind| format!("{prefix}{FLEXIBLE}.{kind}template."));
-            QueueReader { is_flexible: true, ..self.under(prefixes) }.read(cluster, Some(config), is_leaf)
+            let reader = QueueReader { is_flexible: true, ..self.under(prefixes) };
+            reader.read(cluster, Some(config), is_leaf).inspect(|template| {
+                if matches!(template.quotas[0].1.capacity, Capacity::Percent(_))
+                    && !self.scheduler.mixes_modes
+                {
+                    let what = "a percentage in this template, as soon as it makes a queue from it";
+                    reader.note_refusal("capacity", what, "it is a part of the parent", cluster.catalog());
+                }
+            })
         };
         let leaf = template("leaf-", true)?;
         let mut parent = nests.then(|| template("parent-", false)).transpose()?;
@@ -106,6 +119,53 @@ impl TreeReader<'_> {
         let most = self.settings.integer(&format!("{prefix}{FLEXIBLE}.max-queues"))?;
         let max_children = most.unwrap_or(if self.scheduler.permissive { usize::MAX } else { 1000 });
         Ok(AutoCreation { leaf: leaf.into(), parent: parent.map(Rc::new), managed: false, max_children })
+    }
+
+    fn note_mappings(&self, cluster: &Cluster, tree: &Tree) {
+        if self.scheduler.mappings.is_empty() {
+            return;
+        }
+        let queues = cluster.queues();
+        let with_last_part = |id| Some((queues.name(id).rsplit('.').next()?, id));
+        let by_last_part: FxHashMap<_, _> = queues.ids().rev().filter_map(with_last_part).collect();
+        // A name starts with `root` or with the last part of any queue.
+        let find = |name: &str| {
+            let (first, rest) = name.split_at(name.find('.').unwrap_or(name.len()));
+            let start = *by_last_part.get(first)?;
+            queues.find(&format!("{}{rest}", queues.name(start)))
+        };
+        let creation = |name: &str| tree[find(name)?].creation.as_deref();
+        let can_be_made = |name: &str| {
+            let Some((parent, _)) = name.rsplit_once('.') else { return false };
+            let above = parent
+                .rsplit_once('.')
+                .filter(|_| find(parent).is_none())
+                .and_then(|(above, _)| creation(above));
+            creation(parent).is_some() || above.is_some_and(|above| above.parent.is_some())
+        };
+        for target in self.scheduler.mappings.iter().filter_map(Mapping::fixed_queue) {
+            let fault = match find(target) {
+                Some(queue) if !tree[queue].is_leaf => "is a parent",
+                None if !can_be_made(target) => "neither exists nor can be created",
+                _ => continue,
+            };
+            let what = format!("a mapping to `{target}`, which {fault}");
+            let reader = self.under([PREFIX.to_owned()]);
+            reader.note_refusal("queue-mappings", &what, "its apps go to root.default", cluster.catalog());
+        }
+    }
+
+    fn note_empty_parent(&self, cluster: &Cluster, parent: QueueId, partition: PartitionId) -> Result<()> {
+        let prefix = format!("{PREFIX}{}.", cluster.queues().name(parent));
+        if self.settings.flag(&format!("{prefix}allow-zero-capacity-sum"))? != Some(true) {
+            let key = match cluster.partition_name(partition) {
+                "" => "capacity".to_owned(),
+                label => format!("accessible-node-labels.{label}.capacity"),
+            };
+            let what = "a parent at 0% whose children add up to 100%";
+            self.under([prefix]).note_refusal(&key, what, "they have no guarantee", cluster.catalog());
+        }
+        Ok(())
     }
 
     fn check_children(&self, cluster: &Cluster, parent: QueueId, tree: &Tree, list_key: &str) -> Result<()> {
@@ -134,6 +194,9 @@ impl TreeReader<'_> {
             {
                 format!("have capacities that add up to {sum}%, not 100%")
             } else {
+                if sum > 0.0 && parent != QueueId::ROOT && own.capacity == Capacity::Percent(0.0) {
+                    self.note_empty_parent(cluster, parent, *partition)?;
+                }
                 continue;
             };
             if *partition == PartitionId::DEFAULT {

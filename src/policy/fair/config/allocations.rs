@@ -164,6 +164,10 @@ impl QueueSettings {
     fn set(&mut self, meaning: &str, element: &Element, catalog: &Catalog) -> Result<()> {
         let text = element.text.trim();
         let amount = |omitted| {
+            if Amount::has_named_unit(text) {
+                let Element { place, tag, .. } = element;
+                catalog.note(format!("{place}: YARN 3.4.1 refuses a unit in <{tag}> `{text}`, and takes only whole numbers; here the unit counts"));
+            }
             Amount::parse(text, omitted, catalog)
                 .map_err(|error| error.about(&element.tag).at(&element.place))
         };

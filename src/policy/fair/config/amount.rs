@@ -52,6 +52,11 @@ impl Amount {
         }
     }
 
+    /// Whether a text is like `memory-mb=4Gi`.
+    pub fn has_named_unit(text: &str) -> bool {
+        text.contains('=') && text.split(',').any(|pair| pair.trim_end().ends_with(char::is_alphabetic))
+    }
+
     /// A percentage counts as absent where only fixed resources will do.
     pub fn fixed(self) -> Option<Resources> {
         match self {
