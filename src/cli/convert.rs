@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 
 use super::inspect::TraceArgs;
 use super::screen;
-use crate::input::trace::write_event;
+use crate::input::trace::{files_in, write_event};
 use crate::model::{Catalog, Error, Events, Result};
 use crate::record::draft_of;
 use crate::view;
@@ -53,7 +53,8 @@ pub fn execute(args: Args) -> Result<()> {
 fn check_target(path: &Path, args: &Args) -> Result<()> {
     let Ok(existing) = path.symlink_metadata() else { return Ok(()) };
     let target = path.canonicalize().ok();
-    if target.is_some() && args.input.files.iter().any(|file| file.canonicalize().ok() == target) {
+    if target.is_some() && files_in(&args.input.files)?.iter().any(|file| file.canonicalize().ok() == target)
+    {
         Err(Error::io(path, "this is one of the files to convert"))
     } else if !existing.is_file() {
         Err(Error::io(path, "this is not a plain file")

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::screen;
 use crate::input::scenario::Scenario;
-use crate::input::trace::Format;
+use crate::input::trace::{Format, files_in};
 use crate::model::{Error, Implementation, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
@@ -17,7 +17,7 @@ pub struct Source {
     /// A scenario file, or the name of a bundled one (see `yarnsim init --list`)
     #[arg(required_unless_present = "trace", conflicts_with = "trace")]
     pub scenario: Option<PathBuf>,
-    /// Replay these trace files instead; the format is recognised from the content
+    /// Replay these trace files or folders instead; the format is recognised from the content
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub trace: Vec<PathBuf>,
     /// The traces' format, if it is not recognised
@@ -55,6 +55,9 @@ pub struct Changes {
     /// Any scenario value or Hadoop setting, such as queues.etl.weight=3; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
+    /// Change what is assumed where a trace is silent, as in swim.block=128m; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub model: Vec<String>,
     /// Admit every user to every queue
     #[arg(long)]
     pub ignore_acls: bool,
@@ -80,7 +83,7 @@ impl Source {
     pub fn open(&self, registry: Registry) -> Result<(Scenario, Registry)> {
         let scenario = match &self.scenario {
             Some(name) => Scenario::load(name)?,
-            None => Scenario::of_traces(self.trace.clone(), self.format, None),
+            None => Scenario::of_traces(files_in(&self.trace)?, self.format, None),
         };
         Ok((self.changes.apply(scenario)?, self.changes.extend(registry)))
     }
@@ -108,7 +111,8 @@ impl Changes {
         }
         scenario.seed = self.seed.unwrap_or(scenario.seed);
         scenario.ignore_acls |= self.ignore_acls;
-        self.set.iter().try_fold(scenario, |scenario, assignment| scenario.with_text(assignment))
+        let set = self.set.iter().try_fold(scenario, |scenario, assignment| scenario.with_text(assignment));
+        set?.with_model(&self.model)
     }
 
     /// Only this flag can make a run start a program. A scenario file cannot.

@@ -20,7 +20,7 @@ pub struct Args {
 /// The files of a trace and how to read them.
 #[derive(clap::Args)]
 pub struct TraceArgs {
-    /// Trace files, plain, gzip or zstd; several are merged by time
+    /// Trace files, plain, gzip or zstd, or folders of them; several are merged by time
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// The files' format [default: recognised from their content]
@@ -36,7 +36,13 @@ pub struct TraceArgs {
 
 impl TraceArgs {
     pub fn open(&self, catalog: &Catalog) -> Result<Trace> {
-        trace::open(&self.files, self.format, &Model::from_settings(&self.model)?, self.seed, catalog)
+        trace::open(
+            &trace::files_in(&self.files)?,
+            self.format,
+            &Model::from_settings(&self.model)?,
+            self.seed,
+            catalog,
+        )
     }
 }
 

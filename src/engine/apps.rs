@@ -18,6 +18,8 @@ pub(super) struct Apps {
     vacant: Vec<AppId>,
     users: Names<UserId>,
     submitted: u32,
+    /// The sum of the live apps' [`limits::list_bytes`].
+    list_bytes: usize,
 }
 
 /// The hash table takes some bits from each end of a hash.
@@ -60,6 +62,11 @@ impl Apps {
             return Err(Error::new(format!("an app named `{}` is still live", spec.name))
                 .help("give each app its own id"));
         }
+        let list_bytes = limits::list_bytes(&spec);
+        limits::check_list_bytes(
+            self.list_bytes + list_bytes,
+            "the stages, run times and hosts of the live apps",
+        )?;
         self.submitted =
             self.submitted.checked_add(1).ok_or_else(|| Error::limit("more than 4 billion apps"))?;
         let vacant = self.vacant.pop();
@@ -76,6 +83,7 @@ impl Apps {
             }
             None => self.table.push(app),
         };
+        self.list_bytes += list_bytes;
         self.by_name.insert_unique(spread(hash), (hash, id), |entry| spread(entry.0));
         Ok(id)
     }
@@ -85,6 +93,7 @@ impl Apps {
         if let Ok(entry) = self.by_name.find_entry(spread(self[id].name_hash as u32), |entry| entry.1 == id) {
             entry.remove();
         }
+        self.list_bytes -= limits::list_bytes(&self[id].spec);
         self.vacant.push(id);
     }
 }

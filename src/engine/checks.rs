@@ -122,7 +122,19 @@ pub(super) fn check_size(size: &Resources, count: u32) -> Result<()> {
         return Ok(());
     }
     let amount = size.amounts().find(|&amount| amount < 0 || !most(amount)).unwrap_or(0);
-    Err(Error::new(format!("the resource amount {amount} is negative or too large")))
+    Err(if amount < 0 {
+        Error::new(format!("the resource amount {amount} is negative"))
+    } else if amount > limits::AMOUNT {
+        Error::limit(format!(
+            "the resource amount {amount} is over the limit of 2^{}",
+            limits::AMOUNT.ilog2()
+        ))
+    } else {
+        let limit = limits::STAGE_AMOUNT.ilog2();
+        Error::limit(format!(
+            "{count} containers of {amount} each are over the limit of 2^{limit} for a stage"
+        ))
+    })
 }
 
 fn check_time(time_ms: Millis) -> Result<()> {

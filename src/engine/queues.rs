@@ -46,7 +46,7 @@ impl Queues {
         if let Some(known) = self.find(&full_name) {
             return Ok(known);
         }
-        if self.names.len() >= limits::QUEUES {
+        if self.names.len() > limits::QUEUES {
             return Err(Error::limit(format!("more than {} queues", limits::QUEUES)));
         }
         if self.path(parent).count() > limits::NESTING {

@@ -3,10 +3,12 @@
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::JoinHandle;
 
-use crate::model::{Error, ErrorKind, Event, EventKind, Events, Result, prefetch};
+use crate::model::{Error, ErrorKind, Event, EventKind, Events, Result, limits, prefetch};
 
 const BATCH_EVENTS: usize = 256;
 const BATCHES_AHEAD: usize = 16;
+/// A batch of large apps ends early.
+const BATCH_BYTES: usize = 4 << 20;
 
 /// The same events, parsed while the caller works on earlier ones. Reading stops at an `end` or an
 /// error, so what the reader reports does not hang on how far ahead it got.
@@ -15,13 +17,19 @@ pub fn read_ahead(mut events: Events) -> Result<Events> {
     let read = move || {
         let mut over = false;
         while !over {
-            let mut batch = Vec::with_capacity(BATCH_EVENTS);
-            while !over && batch.len() < BATCH_EVENTS {
+            let (mut batch, mut bytes) = (Vec::with_capacity(BATCH_EVENTS), 0);
+            while !over && batch.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
                 let event = events.next();
                 over = matches!(event, None | Some(Err(_) | Ok(Event { kind: EventKind::End, .. })));
+                if let Some(Ok(Event { kind: EventKind::AppSubmit(app), .. })) = &event {
+                    bytes += limits::list_bytes(app);
+                }
                 batch.extend(event);
             }
             over |= sender.send(batch).is_err();
+            // Empty batches fill the channel for its size, so that little else is read while it waits.
+            over |=
+                (0..(bytes / BATCH_BYTES).min(BATCHES_AHEAD + 1)).any(|_| sender.send(Vec::new()).is_err());
         }
     };
     let reader = std::thread::Builder::new()

@@ -70,7 +70,7 @@ fn set(document: &mut Value, path: &str, value: Value) -> Result<()> {
         Some((top, key)) if FLAT.contains(&top) => vec![top, key],
         _ => split(path),
     };
-    if steps.len() > limits::NESTING || steps.contains(&"") {
+    if steps.len() > limits::DOCUMENT_NESTING || steps.contains(&"") {
         return Err(Error::new("this is not a path like `cluster.0.count`"));
     }
     if steps.len() > 2 && steps[0] == "queues" {

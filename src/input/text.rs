@@ -1,15 +1,21 @@
-//! Files as text, on disk or bundled: plain, gzip or zstd; UTF-8, or UTF-16 with a byte-order mark.
+//! Files as text, on disk or bundled: plain, gzip or zstd; UTF-8, unless a byte-order mark or an XML
+//! declaration names another encoding. Nothing is guessed: a byte that fits no character becomes U+FFFD.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use quick_xml::events::Event;
 
 use super::bundle::bundled_text;
-use crate::model::{Error, Place, Result, limits};
+use crate::model::{Catalog, Error, Place, Result, limits};
 
 const CHUNK_BYTES: usize = 64 << 10;
+/// Enough to hold an XML declaration.
+const HEAD_BYTES: u64 = 256;
+const UNREADABLE: &str = "cannot be read to its end";
 
 type Bytes = Box<dyn Read + Send>;
 
@@ -20,7 +26,7 @@ pub fn read_to_string(path: impl AsRef<Path>) -> Result<String> {
 
 /// The same, and the file as a place for errors.
 pub fn read_document(path: &Path) -> Result<(String, Place)> {
-    Text::open(path)?.into_document()
+    Text::open(path, &Catalog::default())?.into_document()
 }
 
 /// False for a pipe.
@@ -29,7 +35,7 @@ pub fn is_rereadable(path: &Path) -> bool {
 }
 
 fn read_line(place: &Place) -> Option<String> {
-    let mut text = Text::open(Path::new(&*place.file)).ok()?;
+    let mut text = Text::open(Path::new(&*place.file), &Catalog::default()).ok()?;
     (1..place.line).try_for_each(|_| text.next_line().ok()?.map(drop))?;
     text.next_line().ok()?.map(|(line, _)| line.to_owned())
 }
@@ -38,6 +44,8 @@ fn read_line(place: &Place) -> Option<String> {
 pub(crate) struct Text {
     place: Place,
     reader: Bytes,
+    /// Takes a note of characters that could not be read.
+    catalog: Catalog,
     buffer: String,
     /// Where the window starts in `buffer`.
     start: usize,
@@ -50,15 +58,18 @@ pub(crate) struct Text {
 
 impl Text {
     /// Opens a file, with its first chunk in the window.
-    pub fn open(path: &Path) -> Result<Self> {
-        let bytes = match bundled_text(path) {
+    pub fn open(path: &Path, catalog: &Catalog) -> Result<Self> {
+        let reader: Bytes = match bundled_text(path) {
             Some(text) => Box::new(text.as_bytes()),
-            None => File::open(path).and_then(decompressed).map_err(|error| Error::io(path, error))?,
+            None => File::open(path)
+                .and_then(decompressed)
+                .and_then(decoded)
+                .map_err(|error| Error::io(path, error))?,
         };
-        let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut text = Self {
             place: if is_rereadable(path) { Place::rereadable(path, read_line) } else { Place::file(path) },
-            reader: Box::new(reader),
+            reader,
+            catalog: catalog.clone(),
             buffer: String::new(),
             start: 0,
             pending: Vec::new(),
@@ -131,21 +142,23 @@ impl Text {
         let wanted = held.min(limit_bytes - held).max(CHUNK_BYTES);
         self.pending.reserve(wanted);
         let read = (&mut self.reader).take(wanted as u64).read_to_end(&mut self.pending);
-        let read =
-            read.map_err(|error| Error::io(&*self.place.file, error).about("cannot be read to its end"))?;
-        let whole = match str::from_utf8(&self.pending) {
-            Ok(whole) => whole,
-            Err(error) if error.error_len().is_none() && read > 0 => {
-                str::from_utf8(&self.pending[..error.valid_up_to()]).unwrap_or_default()
-            }
-            Err(error) => return Err(self.not_text(error.valid_up_to(), "this is not UTF-8 text")),
-        };
-        if let Some(at) = memchr::memchr(0, whole.as_bytes()) {
-            return Err(self.not_text(at, "this is not UTF-8 text: it has a zero byte"));
+        let read = read.map_err(|error| Error::io(&*self.place.file, error).about(UNREADABLE))?;
+        if let Some(at) = memchr::memchr(0, &self.pending) {
+            return Err(self.not_text(at));
         }
-        self.buffer.push_str(whole);
-        self.pending.drain(..self.buffer.len() - held);
-        Ok(read > 0)
+        // The last character may lack its end, so it waits for the next read unless it is a single byte.
+        let last = self.pending.iter().rev().take(3).position(|byte| *byte >= 0xc0).filter(|_| read > 0);
+        let whole = self.pending.len() - last.map_or(0, |from_end| from_end + 1);
+        let (text, is_lossy) = UTF_8.decode_without_bom_handling(&self.pending[..whole]);
+        if is_lossy {
+            let file = &self.place.file;
+            self.catalog.note(format!(
+                "{file} is not UTF-8, so some letters read as `\u{fffd}`, and names that differ only in those are one name."
+            ));
+        }
+        self.buffer.push_str(&text);
+        self.pending.drain(..whole);
+        Ok(read > 0 || whole > 0)
     }
 
     /// The next line without its end (LF, CRLF or CR), and its number.
@@ -168,12 +181,14 @@ impl Text {
         Ok(Some((&self.buffer[start..start + length], line)))
     }
 
-    /// An error at a byte of `pending`, which shows its line up to that byte.
-    fn not_text(&self, at: usize, cause: &str) -> Error {
+    /// An error at a zero byte of `pending`, which shows its line up to that byte.
+    fn not_text(&self, at: usize) -> Error {
         let read = self.buffer.clone() + &String::from_utf8_lossy(&self.pending[..=at]);
         let place = self.place.line(self.line + line_ends(read.as_bytes()));
         let line = read.rsplit('\n').next().unwrap_or("");
-        Error::new(cause).at_line(&place, line, 1).help("save the file as UTF-8")
+        Error::new("this is not UTF-8 text: it has a zero byte")
+            .at_line(&place, line, 1)
+            .help("save the file as UTF-8")
     }
 }
 
@@ -181,13 +196,35 @@ fn line_ends(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
-fn decompressed(mut file: File) -> io::Result<Bytes> {
-    let mut magic = Vec::new();
-    (&mut file).take(4).read_to_end(&mut magic)?;
-    let bytes = Cursor::new(magic.clone()).chain(file);
-    Ok(match magic[..] {
+/// The first bytes, and then all of them again.
+fn peeked(mut bytes: impl Read + Send + 'static) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut head = Vec::new();
+    (&mut bytes).take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
+}
+
+fn decompressed(file: File) -> io::Result<Bytes> {
+    let (head, bytes) = peeked(file)?;
+    Ok(match head[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Box::new(zstd::Decoder::new(bytes)?),
-        _ => Box::new(bytes),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Box::new(zstd::Decoder::new(bytes)?)
+        }
+        _ => bytes,
     })
+}
+
+fn decoded(bytes: Bytes) -> io::Result<Bytes> {
+    let (head, bytes) = peeked(bytes).map_err(|error| io::Error::other(format!("{UNREADABLE}: {error}")))?;
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(declared_encoding(&head)).bom_override(true).utf8_passthru(true).strip_bom(true);
+    Ok(Box::new(decoder.build(bytes)))
+}
+
+fn declared_encoding(head: &[u8]) -> Option<&'static Encoding> {
+    // A byte-order mark goes before a declaration.
+    let mut xml = quick_xml::Reader::from_reader(head.starts_with(b"<?xml").then_some(head)?);
+    let Event::Decl(declaration) = xml.read_event().ok()? else { return None };
+    // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+    Some(Encoding::for_label_no_replacement(&declaration.encoding()?.ok()?)?.output_encoding())
 }

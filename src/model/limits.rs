@@ -1,16 +1,37 @@
 //! Limits on input, each far above real use. Input past one is refused.
 
-use super::scalars::Millis;
+use super::error::{Error, Result};
+use super::event::{AppSpec, Durations, StageSpec};
+use super::scalars::{Millis, Name};
 
 /// Bytes in one line of a text trace.
 pub const LINE_BYTES: usize = 16 << 20;
 /// Bytes in one JSON record (a Rumen job, a REST response), a scenario or a configuration file.
 pub const DOCUMENT_BYTES: usize = 1 << 30;
-/// Levels of nesting in a document, and of queues under the root.
+/// Objects in one JSON record, which take far more memory than their text.
+pub const RECORD_OBJECTS: usize = 5_000_000;
+/// Values in one JSON record.
+pub const RECORD_VALUES: usize = 30_000_000;
+/// Values in a scenario or another whole JSON file. Any of them may be short for an object.
+pub const DOCUMENT_VALUES: usize = 3_000_000;
+/// Levels of nesting in a scenario or a configuration file. A level of queues takes two in a scenario.
+pub const DOCUMENT_NESTING: usize = 250;
+/// Elements, texts and comments in an XML file and those that it includes.
+pub const XML_NODES: u32 = 8_000_000;
+/// Includes in an XML file and those that it includes, and entities in each.
+pub const XML_PARTS: usize = 1_000;
+/// Bytes that entities may add to an XML file and those that it includes.
+pub const ENTITY_BYTES: usize = 64 << 20;
+/// Bytes in one of the names that a pattern stands for.
+pub const NAME_BYTES: usize = 1_000;
+/// What patterns and counts may swell to: a scenario's queues, its nodes, or the [lists](list_bytes) of
+/// the live apps.
+pub const LIST_BYTES: usize = 1 << 30;
+/// Levels of queues under the root.
 pub const NESTING: usize = 100;
 /// Distinct node names in a run.
 pub const NODES: usize = 2_000_000;
-/// Queues in a run.
+/// Queues under the root.
 pub const QUEUES: usize = 200_000;
 /// Node labels in a run.
 pub const PARTITIONS: usize = 1_000;
@@ -30,3 +51,36 @@ pub const AMOUNT: i64 = 1 << 41;
 pub const STAGE_AMOUNT: i64 = 1 << 50;
 /// Any time or duration: a thousand years.
 pub const TIME_MS: Millis = 1000 * 365 * 86_400_000;
+
+/// What a stage counts for in [`list_bytes`].
+pub const STAGE_BYTES: usize = 400;
+/// What a task's own run time counts for.
+pub const RUN_TIME_BYTES: usize = 8;
+/// What a name in a list counts for, besides its text.
+pub const LISTED_NAME_BYTES: usize = 24;
+/// So much of each app is bounded by [`LIVE_APPS`] alone.
+const FREE_APP_BYTES: usize = 1 << 10;
+
+/// About the memory that an app takes beyond that of a small one, the same on every platform.
+#[inline]
+pub fn list_bytes(app: &AppSpec) -> usize {
+    let names = |names: &[Name]| names.iter().map(|name| LISTED_NAME_BYTES + name.len()).sum::<usize>();
+    let of_stage = |stage: &StageSpec| {
+        let run_times = if let Durations::Each(each) = &stage.durations { each.len() } else { 0 };
+        let places = stage.placement.as_ref().map_or(0, |placement| {
+            names(&placement.hosts) + names(&placement.racks) + placement.constraints.len() * STAGE_BYTES
+        });
+        STAGE_BYTES + (run_times + stage.after.len()) * RUN_TIME_BYTES + places
+    };
+    let own = app.name.len() + app.queue.len() + app.user.len() + names(&app.groups);
+    (own + app.stages.iter().map(of_stage).sum::<usize>()).saturating_sub(FREE_APP_BYTES)
+}
+
+/// Refuses more than [`LIST_BYTES`]. `what` names the things that take them.
+#[inline]
+pub fn check_list_bytes(bytes: usize, what: &str) -> Result<()> {
+    if bytes > LIST_BYTES {
+        return Err(Error::limit(format!("{what} take more than the limit of {} GiB", LIST_BYTES >> 30)));
+    }
+    Ok(())
+}

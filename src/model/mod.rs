@@ -7,6 +7,7 @@ mod cause;
 mod configuration;
 mod constraint;
 mod decision;
+pub(crate) mod deep_json;
 mod error;
 mod event;
 pub mod figures;

@@ -87,6 +87,7 @@ pub struct VariantResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
     /// The whole scenario of this variant, to run it again.
+    #[serde(deserialize_with = "crate::model::deep_json::deserialize")]
     pub scenario: serde_json::Value,
 }
 

@@ -25,6 +25,7 @@ pub struct Plan {
     /// What the reader must know before trusting the answer.
     pub notes: Vec<String>,
     /// A whole scenario, with the command line's choices applied.
+    #[serde(deserialize_with = "crate::model::deep_json::deserialize")]
     pub scenario: serde_json::Value,
 }
 

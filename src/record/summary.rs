@@ -260,6 +260,7 @@ pub struct Repeat {
     pub every_heartbeat: bool,
     pub inputs: Vec<InputFile>,
     /// A whole scenario, with the command line's choices applied.
+    #[serde(deserialize_with = "crate::model::deep_json::deserialize")]
     pub scenario: serde_json::Value,
 }
 

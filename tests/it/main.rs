@@ -9,6 +9,7 @@ mod docs;
 mod engine;
 mod explain;
 mod figures;
+mod limits;
 mod live;
 mod outside;
 mod plan;

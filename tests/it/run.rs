@@ -126,7 +126,7 @@ fn impossible_events_are_refused_with_their_line() {
         (r#"{"at_ms":5,"event":"node_remove","node":"m"}"#.to_owned(), "`m` is not in the cluster"),
         (app("a", &circle), "in a circle"),
         (app("a", &task(1, r#","after":[7]"#)), "stage 7"),
-        (app("a", &task(1 << 60, "")), "too large"),
+        (app("a", &task(1 << 60, "")), "limit of 2^41"),
         (app("a", &task(1, r#","repeat":true,"duration_ms":1"#)), "never end"),
         (app("a", &task(1, r#","constraints":{"rack":"limit:1"}"#)), "--policy constrained"),
     ] {

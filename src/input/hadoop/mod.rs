@@ -6,6 +6,7 @@ mod xml;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{json, text};
@@ -23,18 +24,29 @@ pub fn load(paths: &[PathBuf], catalog: &Catalog) -> Result<Configuration> {
     Loader::read(paths, catalog)?.finish()
 }
 
-/// The files that [`load`] may read for `path`.
+/// The files that [`load`] may read for `path`, with those that they include last.
 pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = path.read_dir() else { return vec![path.to_owned()] };
-    let paths = entries.flatten().map(|entry| entry.path());
-    let xml: BTreeSet<_> = paths.filter(|path| path.extension().is_some_and(|end| end == "xml")).collect();
-    xml.into_iter().collect()
+    let mut files = path.read_dir().map_or(vec![path.to_owned()], |entries| {
+        let paths = entries.flatten().map(|entry| entry.path());
+        paths.filter(|path| path.extension().is_some_and(|end| end == "xml")).sorted().collect()
+    });
+    // A pipe is left unread. What is wrong with a file is said when it is loaded.
+    let includes = |file: &PathBuf| {
+        file.is_file() && text::read_to_string(file).is_ok_and(|text| text.contains(xml::XINCLUDE))
+    };
+    if files.iter().any(includes)
+        && let Ok(loader) = Loader::read(&[path.to_owned()], &Catalog::default())
+    {
+        files = files.into_iter().chain(loader.included).unique().collect();
+    }
+    files
 }
 
 /// A configuration whose variables are not yet expanded, so that what is laid over it still counts.
 pub(crate) struct Loader<'a> {
     pub configuration: Configuration,
     finals: BTreeSet<String>,
+    included: Vec<PathBuf>,
     catalog: &'a Catalog,
 }
 
@@ -54,7 +66,7 @@ impl<'a> Loader<'a> {
     /// Reads folders and files, later over earlier.
     pub fn read(paths: &[PathBuf], catalog: &'a Catalog) -> Result<Self> {
         let configuration = Configuration { defaults: Defaults::Yarn, ..Configuration::default() };
-        let mut loader = Self { configuration, finals: BTreeSet::new(), catalog };
+        let mut loader = Self { configuration, finals: BTreeSet::new(), included: Vec::new(), catalog };
         for path in paths {
             if path.is_dir() { loader.read_folder(path)? } else { loader.read_file(path)? }
         }
@@ -88,7 +100,11 @@ impl<'a> Loader<'a> {
     fn read_file(&mut self, path: &Path) -> Result<()> {
         let (text, file) = &text::read_document(path)?;
         match text.trim_start().as_bytes().first() {
-            Some(b'<') => self.read_xml(xml::parse(text, file)?),
+            Some(b'<') => {
+                let (top, included) = xml::parse(text, path, file)?;
+                self.included.extend(included);
+                self.read_xml(top)
+            }
             Some(b'{') => {
                 let response: Response = json::parse(text, file)
                     .map_err(|error| error.about("not a `scheduler-conf` response"))?;

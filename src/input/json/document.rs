@@ -14,16 +14,19 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner};
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
 
-use super::{frames, typed};
-use crate::model::{Error, Place, Result};
+use super::{frames, size, typed};
+use crate::model::{Error, Place, Result, limits};
 
 /// The help for a file that ends too early.
 pub const CUT_SHORT: &str = "is the file cut short?";
 /// A syntax tree takes many times the memory of its text, so a longer text gets none.
-const MOST_TREE_BYTES: usize = 64 << 20;
+const MOST_TREE_BYTES: usize = 32 << 20;
+/// As deep as `serde_json` reads. A whole file may go deeper, and is then read from its tree.
+const RECORD_NESTING: usize = 127;
 
 /// Reads a whole file's text, which may have comments, trailing commas and `800.0` for a whole number.
 pub fn parse<T: DeserializeOwned>(text: &str, file: &Place) -> Result<T> {
+    size::check_document(text).map_err(|error| error.at(file))?;
     let json = plain(text);
     serde_json::from_str(&json)
         .or_else(|_| reread(&frames::with_whole_numbers(&json), text, || file.position(1, 1), PhantomData))
@@ -47,22 +50,24 @@ fn reread<T, S: Copy + for<'de> DeserializeSeed<'de, Value = T>>(
     seed: S,
 ) -> Result<T> {
     let mut input = serde_json::Deserializer::from_str(json);
-    seed.deserialize(&mut input).and_then(|value| input.end().map(|()| value)).map_err(|refusal| {
+    seed.deserialize(&mut input).and_then(|value| input.end().map(|()| value)).or_else(|refusal| {
         // `1e5` takes more bytes when it is spelt out, which moves all that follows.
         let shown = if json.len() == written.len() { written } else { json };
-        diagnose(&uncommented(json), &refusal, seed).placed(shown, &start())
+        from_tree(&uncommented(json), &refusal, seed, limits::DOCUMENT_NESTING)
+            .map_err(|fault| fault.placed(shown, &start()))
     })
 }
 
 /// Why `serde_json` refused to read `text`, which begins at `start`, with `seed`.
 #[cold]
-pub fn explain<S: for<'de> DeserializeSeed<'de>>(
+pub fn explain<T, S: for<'de> DeserializeSeed<'de, Value = T>>(
     text: &str,
     start: &Place,
     refusal: &serde_json::Error,
     seed: S,
 ) -> Error {
-    diagnose(&uncommented(text), refusal, seed).placed(text, start)
+    let fault = from_tree(&uncommented(text), refusal, seed, RECORD_NESTING).err();
+    fault.unwrap_or_else(|| Fault(0, Error::new(refusal))).placed(text, start)
 }
 
 /// Places an error at its [key](Error::key) in a file's text.
@@ -127,17 +132,23 @@ impl Fault {
     }
 }
 
-fn diagnose<S: for<'de> DeserializeSeed<'de>>(json: &str, refusal: &serde_json::Error, seed: S) -> Fault {
+/// Reads what `serde_json` has refused from a syntax tree, down to `most_depth`, or finds its fault.
+fn from_tree<T, S: for<'de> DeserializeSeed<'de, Value = T>>(
+    json: &str,
+    refusal: &serde_json::Error,
+    seed: S,
+    most_depth: usize,
+) -> Result<T, Fault> {
     let offset = |error: &serde_json::Error| {
         let above: usize =
             json.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         above + error.column().saturating_sub(1)
     };
     let malformed = |error: ParseError| match error.kind() {
-        ParseErrorKind::NestingDepthExceeded => typed::too_deep(),
+        ParseErrorKind::NestingDepthExceeded => typed::too_deep(most_depth),
         cause => Error::new(cause).about("this is not valid JSON"),
     };
-    match (serde_json::from_str::<IgnoredAny>(json), tree(json)) {
+    Err(match (serde_json::from_str::<IgnoredAny>(json), tree(json)) {
         (Err(syntax), _) if syntax.is_eof() => Fault(
             json.trim_end_matches(['\n', '\r']).len(),
             Error::new("the JSON stops in the middle of a record").help(CUT_SHORT),
@@ -148,13 +159,12 @@ fn diagnose<S: for<'de> DeserializeSeed<'de>>(json: &str, refusal: &serde_json::
         }
         (Err(syntax), _) => Fault(offset(&syntax), Error::new("this is not valid JSON")),
         (Ok(_), Err(error)) => Fault(error.range().start, malformed(error)),
-        (Ok(_), Ok(tree)) => {
-            let found = tree.and_then(|tree| {
-                typed::read(&tree, seed).err().map(|error| Fault(offset_of(&tree, error.key()), error))
-            });
-            found.unwrap_or_else(|| Fault(offset(refusal), Error::new(refusal)))
+        (Ok(_), Ok(None)) => Fault(offset(refusal), Error::new(refusal)),
+        (Ok(_), Ok(Some(tree))) => {
+            let read = typed::read(&tree, seed, most_depth);
+            return read.map_err(|error| Fault(offset_of(&tree, error.key()), error));
         }
-    }
+    })
 }
 
 /// Where the value at a dotted path is named, or else the deepest one above it that the text has.

@@ -3,6 +3,7 @@
 mod document;
 mod frames;
 pub mod shapes;
+pub mod size;
 mod typed;
 
 pub use self::document::{CUT_SHORT, explain, locate, parse, plain, reread_row};

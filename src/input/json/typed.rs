@@ -10,13 +10,17 @@ use serde_path_to_error::{Segment, Track};
 
 use crate::model::{Error, Result};
 
-/// As deep as `serde_json` reads.
-const MOST_DEPTH: usize = 127;
-
 /// An error has the path of the value at fault as its key.
-pub fn read<'de, S: DeserializeSeed<'de>>(tree: &'de Value<'de>, seed: S) -> Result<S::Value> {
+pub fn read<'de, S: DeserializeSeed<'de>>(
+    tree: &'de Value<'de>,
+    seed: S,
+    most_depth: usize,
+) -> Result<S::Value> {
+    if nests_deeper(tree, most_depth) {
+        return Err(too_deep(most_depth));
+    }
     let mut track = Track::new();
-    let read = seed.deserialize(serde_path_to_error::Deserializer::new(Node(tree, 0), &mut track));
+    let read = seed.deserialize(serde_path_to_error::Deserializer::new(Node(tree), &mut track));
     read.map_err(|Mismatch(error)| {
         track.path().iter().rev().fold(error, |error, step| match step {
             Segment::Seq { index } => error.within(index),
@@ -26,8 +30,17 @@ pub fn read<'de, S: DeserializeSeed<'de>>(tree: &'de Value<'de>, seed: S) -> Res
     })
 }
 
-pub fn too_deep() -> Error {
-    Error::limit(format!("values are nested more than {MOST_DEPTH} deep"))
+fn nests_deeper(value: &Value<'_>, levels: usize) -> bool {
+    let below = |child| nests_deeper(child, levels - 1);
+    match value {
+        Value::Array(list) => levels == 0 || list.elements.iter().any(below),
+        Value::Object(object) => levels == 0 || object.properties.iter().map(|entry| &entry.value).any(below),
+        _ => false,
+    }
+}
+
+pub fn too_deep(most_depth: usize) -> Error {
+    Error::limit(format!("values are nested more than {most_depth} deep"))
 }
 
 #[derive(Debug)]
@@ -86,13 +99,12 @@ impl de::Error for Mismatch {
     }
 }
 
-/// A value, and how deep it lies.
-struct Node<'de>(&'de Value<'de>, usize);
+struct Node<'de>(&'de Value<'de>);
 
 impl<'de> Node<'de> {
     fn entries(self) -> MapDeserializer<'de, impl Iterator<Item = (&'de str, Self)>, Mismatch> {
         let entries = self.0.as_object().into_iter().flat_map(|object| &object.properties);
-        MapDeserializer::new(entries.map(move |entry| (entry.name.as_str(), Self(&entry.value, self.1 + 1))))
+        MapDeserializer::new(entries.map(|entry| (entry.name.as_str(), Self(&entry.value))))
     }
 }
 
@@ -120,10 +132,8 @@ impl<'de> Deserializer<'de> for Node<'de> {
                     _ => Err(de::Error::custom("this number is too large")),
                 }
             }
-            _ if self.1 >= MOST_DEPTH => Err(Mismatch(too_deep())),
             Value::Array(list) => {
-                SeqDeserializer::new(list.elements.iter().map(|item| Self(item, self.1 + 1)))
-                    .deserialize_any(visitor)
+                SeqDeserializer::new(list.elements.iter().map(Self)).deserialize_any(visitor)
             }
             Value::Object(_) => {
                 let mut entries = self.entries();

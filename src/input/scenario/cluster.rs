@@ -13,6 +13,8 @@ use crate::model::{
 
 const USUAL_NODE: Resources = Resources::new(8192, 8);
 const USUAL_HEARTBEAT_MS: i64 = 1000;
+/// So much of each node is bounded by the limit on nodes alone.
+const FREE_NODE_BYTES: usize = 1 << 10;
 const HEARTBEAT_KEY: &str = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms";
 const FURTHER_TYPE_KEY: &str = "yarn.nodemanager.resource-type.";
 
@@ -29,6 +31,13 @@ pub fn node_events(
     if total > limits::NODES as u64 {
         return Err(Error::limit(format!("the cluster has more than the limit of {} nodes", limits::NODES)));
     }
+    // Each node gets its own copy of its group's name and attributes.
+    let bytes = |group: &NodeGroup| {
+        let text = serde_json::to_string(group).unwrap_or_default();
+        let listed = text.matches(',').count() * 2 * limits::LISTED_NAME_BYTES;
+        (text.len() + listed).saturating_sub(FREE_NODE_BYTES) * group.extent(context).0 as usize
+    };
+    limits::check_list_bytes(cluster.iter().map(bytes).sum(), "the nodes' names and attributes")?;
     let mut config = GroupConfig {
         position: (0, total),
         numbered: (0, 0),

@@ -13,6 +13,7 @@ use super::generate::context::Context;
 use super::generate::nodes::NodeGroup;
 use super::queues::Queues;
 use super::replay::Replay;
+use super::settings::check_queue_of;
 use super::source::{Source, replays};
 use super::translate;
 use super::workload::{self, Workload};
@@ -151,7 +152,9 @@ impl Scenario {
 
     /// Reads a scenario's text as if it lay in `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self> {
-        let (place, plain) = (Place::file(file), json::plain(text));
+        let place = Place::file(file);
+        json::size::check_document(text).map_err(|error| error.at(&place))?;
+        let plain = json::plain(text);
         if plain.trim_ascii().is_empty() {
             return Err(place
                 .error("the file is empty")
@@ -225,6 +228,19 @@ impl Scenario {
         self.with_edit(&assignment.parse()?)
     }
 
+    /// This scenario with the model of each trace changed by settings such as `swim.block=128m`.
+    pub fn with_model(mut self, settings: &[String]) -> Result<Self> {
+        if !settings.is_empty() && replays(&self.workload).next().is_none() {
+            return Err(Error::new("--model says how to read a trace, and the workload has none"));
+        }
+        for source in &mut self.workload {
+            if let Source::Trace(replay) = source {
+                replay.model = replay.model.with_settings(settings)?;
+            }
+        }
+        Ok(self)
+    }
+
     fn with_values(&self, changes: &Map<String, Value>) -> Result<Self> {
         let mut changed = Self { home: self.home.clone(), ..edit::with_values(self, changes)? };
         let exists = |path: &Path| path.exists() || bundled_text(path).is_some();
@@ -261,7 +277,12 @@ impl Scenario {
         for (key, value) in preemption.chain(settings) {
             configuration.properties.insert(key.to_owned(), Property { value, place: place.clone() });
         }
-        loader.finish()
+        let configuration = loader.finish()?;
+        for (key, _) in &self.settings.0 {
+            let checked = check_queue_of(key.trim(), &configuration.properties);
+            checked.map_err(|error| error.within(key).within("settings"))?;
+        }
+        Ok(configuration)
     }
 
     /// Opens the cluster and the workload. Within a millisecond, the cluster's events go first and

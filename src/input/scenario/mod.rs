@@ -8,6 +8,7 @@ mod live;
 mod pattern;
 mod queues;
 mod replay;
+mod settings;
 mod source;
 mod translate;
 mod workload;

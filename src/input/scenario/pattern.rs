@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_with::SerializeDisplay;
 
-use crate::model::{Error, Name, Result};
+use crate::model::{Error, Name, Result, limits};
 
 /// A name, or many: `{1..10}`, `{001..100}` and `{a,b}` stand for each of their values.
 #[derive(Clone, Debug, PartialEq, SerializeDisplay, Deserialize, JsonSchema)]
@@ -34,6 +34,13 @@ impl Part {
         let width = if first.starts_with('0') { first.len().min(20) } else { 0 };
         let (first, last): (u64, u64) = (first.parse().ok()?, last.parse().ok()?);
         Some(Self::Numbers { first, count: last.checked_sub(first)?.checked_add(1)?, width })
+    }
+
+    fn longest_bytes(&self) -> usize {
+        match self {
+            Self::Words(words) => words.iter().map(String::len).max().unwrap_or(0),
+            Self::Numbers { first, count, width } => (first + (count - 1)).to_string().len().max(*width),
+        }
     }
 
     fn count(&self) -> u64 {
@@ -85,6 +92,12 @@ impl TryFrom<String> for Pattern {
                 ))
             })?;
             parts.extend([part, Part::Words(vec![after.to_owned()])]);
+        }
+        if parts.iter().map(Part::longest_bytes).sum::<usize>() > limits::NAME_BYTES {
+            return Err(Error::limit(format!(
+                "a name is longer than the limit of {} bytes",
+                limits::NAME_BYTES
+            )));
         }
         let count =
             parts.iter().try_fold(1u32, |count, part| count.checked_mul(part.count().try_into().ok()?));

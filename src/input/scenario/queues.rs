@@ -105,6 +105,11 @@ impl Queue {
         below.fold(1, u64::saturating_add)
     }
 
+    /// How many levels of queues lie below it.
+    pub fn levels(&self) -> usize {
+        self.queues.0.iter().map(|(_, queue)| queue.levels() + 1).max().unwrap_or(0)
+    }
+
     pub fn has_drf(&self) -> bool {
         self.ordering == Some(Ordering::Drf) || self.queues.0.iter().any(|(_, queue)| queue.has_drf())
     }

@@ -1,5 +1,6 @@
 //! A trace as a source of work: cut to a window, scaled, and with its names mapped.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use compact_str::format_compact;
@@ -16,7 +17,7 @@ use crate::input::trace::{self, Format, Model, Trace};
 use crate::model::units::Time;
 use crate::model::{Error, Event, EventKind, Events, Millis, Name, Result};
 
-/// The copies of one app are made at once.
+/// The copies of one app arrive at once.
 const MOST_LOAD: f64 = 1e6;
 
 /// Trace files to replay.
@@ -110,7 +111,7 @@ impl Replay {
             prefix: name.map(|name| format_compact!("{name}-")),
             queues: NameMap::new(&self.queues, purpose, "queues")?,
             users: NameMap::new(&self.users, purpose, "users")?,
-            copies: Vec::new(),
+            to_copy: None,
         });
         Ok((events, last_ms))
     }
@@ -145,8 +146,8 @@ struct Reshaped {
     prefix: Option<Name>,
     queues: NameMap,
     users: NameMap,
-    /// What is still to be handed out for the last event read, last first.
-    copies: Vec<Event>,
+    /// The last event read, and the numbers of its copies that are still to be made.
+    to_copy: Option<(Event, RangeInclusive<u64>)>,
 }
 
 fn app_name(kind: &mut EventKind) -> Option<&mut Name> {
@@ -204,19 +205,22 @@ impl Reshaped {
         if let Some(prefix) = &self.prefix {
             name.insert_str(0, prefix);
         }
-        self.copies.extend((2..=count).rev().map(|number| {
-            let (mut copy, suffix) = (event.clone(), format_compact!("~{number}"));
-            app_name(&mut copy.kind).into_iter().for_each(|name| name.push_str(&suffix));
-            if let EventKind::AppSubmit(app) = &mut copy.kind {
-                app.job.iter_mut().for_each(|job| job.push_str(&suffix));
-                // No cluster ran the copy.
-                app.recorded
-                    .iter_mut()
-                    .for_each(|it| (it.wait_ms, it.completion_ms, it.status) = (None, None, None));
-            }
-            copy
-        }));
+        self.to_copy = (count > 1).then(|| (event.clone(), 2..=count));
         (count > 0).then_some(event)
+    }
+
+    fn next_copy(&mut self) -> Option<Event> {
+        let (event, numbers) = self.to_copy.as_mut()?;
+        let (suffix, mut copy) = (format_compact!("~{}", numbers.next()?), event.clone());
+        app_name(&mut copy.kind).into_iter().for_each(|name| name.push_str(&suffix));
+        if let EventKind::AppSubmit(app) = &mut copy.kind {
+            app.job.iter_mut().for_each(|job| job.push_str(&suffix));
+            // No cluster ran the copy.
+            app.recorded
+                .iter_mut()
+                .for_each(|it| (it.wait_ms, it.completion_ms, it.status) = (None, None, None));
+        }
+        Some(copy)
     }
 }
 
@@ -224,7 +228,7 @@ impl Iterator for Reshaped {
     type Item = Result<Event>;
 
     fn next(&mut self) -> Option<Result<Event>> {
-        let mut next = self.copies.pop().map(Ok);
+        let mut next = self.next_copy().map(Ok);
         while next.is_none() {
             let read = self.events.next()?;
             next = read.map(|event| self.cut(event).and_then(|event| self.multiply(event))).transpose();

@@ -11,10 +11,12 @@ use crate::input::json::shapes::Form;
 use crate::model::units::Time;
 use crate::model::{Catalog, Configuration, Element, Error, Name, Place, Property, Result, limits};
 
-const CAPACITY: &str = "yarn.scheduler.capacity";
+pub const CAPACITY: &str = "yarn.scheduler.capacity";
 const DOMINANT_CALCULATOR: &str = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
 /// Stands for a type that a maximum leaves out.
 const PLENTY: i64 = i32::MAX as i64;
+/// What a property takes besides its text, here and in a scheduler.
+const PROPERTY_BYTES: usize = 300;
 
 /// Replaces the configuration's queues.
 pub fn apply(
@@ -34,11 +36,14 @@ pub fn apply(
     if root.queues.is_empty() {
         return Err(Error::new("`queues` has no queue under `root`"));
     }
-    if root.count() > limits::QUEUES as u64 {
+    if root.count() - 1 > limits::QUEUES as u64 {
         return Err(Error::limit(format!("`queues` has more than the limit of {} queues", limits::QUEUES)));
     }
+    if root.levels() > limits::NESTING {
+        return Err(Error::limit(format!("`queues` are nested more than {} deep", limits::NESTING)));
+    }
     configuration.properties.retain(|key, _| !key.starts_with(&format!("{CAPACITY}.root.")));
-    let mut writer = Writer { place, configuration };
+    let mut writer = Writer { place, configuration, bytes: 0 };
     if root.has_drf() {
         writer.property(CAPACITY, "resource-calculator", Some(DOMINANT_CALCULATOR));
     }
@@ -76,13 +81,16 @@ struct Inherited {
 struct Writer<'a> {
     place: &'a Place,
     configuration: &'a mut Configuration,
+    /// About the memory that the properties so far take.
+    bytes: usize,
 }
 
 impl Writer<'_> {
     fn property(&mut self, path: &str, key: &str, value: Option<impl Display>) {
-        let property =
-            |value: String| (format!("{path}.{key}"), Property { value, place: self.place.clone() });
-        self.configuration.properties.extend(value.map(|value| property(value.to_string())));
+        let Some(value) = value else { return };
+        let (key, value) = (format!("{path}.{key}"), value.to_string());
+        self.bytes += PROPERTY_BYTES + key.len() + value.len();
+        self.configuration.properties.insert(key, Property { value, place: self.place.clone() });
     }
 
     fn element(&self, tag: &str, text: Option<impl Display>) -> Option<Element> {
@@ -105,6 +113,7 @@ impl Writer<'_> {
             },
         };
         self.capacity_properties(queue, path, own, above.max_percent)?;
+        limits::check_list_bytes(self.bytes, "the queues' settings")?;
         let mut children = self.allocation_elements(queue, own)?;
         let mut names = Vec::new();
         for ((pattern, child), (weight, capacity)) in queue.queues.0.iter().zip(shares(&queue.queues)?) {

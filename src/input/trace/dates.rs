@@ -1,10 +1,13 @@
 //! Dates and times of day as spreadsheets spell them.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::amounts::plain_number;
 use crate::model::{Error, Result};
 
+pub const DAY_MS: f64 = 864e5;
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
@@ -25,6 +28,32 @@ pub fn clock_ms(text: &str) -> Option<f64> {
     };
     (minutes < 60 && (0.0..61.0).contains(&seconds))
         .then(|| (f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0 + seconds) * 1000.0)
+}
+
+/// A duration such as `26:00:00`, or `1-02:00:00` as Slurm writes it.
+pub fn elapsed_ms(text: &str) -> Option<f64> {
+    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+    Some(f64::from(days.parse::<u32>().ok()?) * DAY_MS + clock_ms(clock)?)
+}
+
+/// Whether a number could be a date such as `20250317`, with or without the digits of a time after it.
+pub fn may_be_compact(text: &str) -> bool {
+    let is_in_use = matches!(text.len(), 8 | 12 | 14) && ("1990".."2100").contains(&text);
+    is_in_use
+        && text.bytes().all(|byte| byte.is_ascii_digit())
+        && matches!(midnight_ms(&text[..8], || Ok(false)), Ok(Some(_)))
+}
+
+/// Moves the year of `Mon Mar 17 01:00:00 +0000 2025`, as Java and the ResourceManager's pages write it,
+/// before the time.
+pub fn with_time_last(text: &str) -> Cow<'_, str> {
+    let moved = || {
+        let (rest, year) = text.starts_with(char::is_alphabetic).then(|| text.rsplit_once(' '))??;
+        let (day, time) = split(rest);
+        let is_year = year.len() == 4 && year.bytes().all(|byte| byte.is_ascii_digit());
+        (is_year && !time.is_empty()).then(|| format!("{day}{year} {time}"))
+    };
+    moved().map_or(text.into(), Cow::Owned)
 }
 
 /// Whether the day comes first, if a date such as `25/03/2024` shows it.
@@ -60,6 +89,7 @@ pub fn midnight_ms(date: &str, day_first: impl FnOnce() -> Result<bool>) -> Resu
     }
     let value = |digits: &str| digits.parse::<i16>().unwrap_or(-1);
     let (year, month, day) = match (&numbers[..], named_month) {
+        (&[all], None) if all.len() == 8 => (&all[..4], value(&all[4..6]), value(&all[6..])),
         (&[year, day], Some(month)) if year.len() == 4 => (year, month, value(day)),
         (&[day, year], Some(month)) => (year, month, value(day)),
         (&[year, month, day], None) if year.len() == 4 => (year, value(month), value(day)),
@@ -69,7 +99,9 @@ pub fn midnight_ms(date: &str, day_first: impl FnOnce() -> Result<bool>) -> Resu
     };
     let year = if year.len() == 2 { value(year) + 2000 } else { value(year) };
     let days = days_since_1970(year.into(), month.into(), day.into());
-    Ok(Some(f64::from(days.ok_or_else(|| Error::new(format!("there is no day `{}`", date.trim())))?) * 864e5))
+    Ok(Some(
+        f64::from(days.ok_or_else(|| Error::new(format!("there is no day `{}`", date.trim())))?) * DAY_MS,
+    ))
 }
 
 fn days_since_1970(year: i32, month: i32, day: i32) -> Option<i32> {
@@ -99,5 +131,25 @@ pub fn time_of_day_ms(text: &str) -> Option<f64> {
             offset.replace(':', "").parse::<i16>().ok().map(|hhmm| i32::from(hhmm / 100 * 60 + hhmm % 100))?
         }
     };
-    Some(clock_ms(time).filter(|time_ms| *time_ms <= 86_400_000.0)? - f64::from(offset_minutes) * 60_000.0)
+    Some(clock_ms(time).filter(|time_ms| *time_ms <= DAY_MS)? - f64::from(offset_minutes) * 60_000.0)
+}
+
+/// Follows a column of times that have no dates.
+#[derive(Default)]
+pub struct TimesOfDay {
+    last_ms: Option<f64>,
+    has_gone_back: bool,
+    has_leapt: bool,
+}
+
+impl TimesOfDay {
+    /// Takes the next time. Rows that are out of order, and somewhere over half a day apart, are more
+    /// likely in order across a midnight. A time of 24 hours or more is no time of day.
+    pub fn may_cross_midnight(&mut self, time_ms: f64) -> bool {
+        let last_ms = self.last_ms.replace(time_ms).filter(|last_ms| last_ms.max(time_ms) < DAY_MS);
+        let step_ms = last_ms.map_or(0.0, |last_ms| time_ms - last_ms);
+        self.has_gone_back |= step_ms < 0.0;
+        self.has_leapt |= step_ms.abs() > DAY_MS / 2.0;
+        self.has_gone_back && self.has_leapt
+    }
 }

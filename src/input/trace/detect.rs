@@ -15,12 +15,20 @@ const TITLE_LINES: usize = 30;
 
 /// Opens a file and recognises its content.
 pub fn open(path: &Path, format: Option<Format>, catalog: &Catalog) -> Result<TraceFile> {
-    let text = Text::open(path)?;
+    let text = Text::open(path, catalog)?;
     let (content, layout) = recognise(text.window(), format).map_err(|error| error.at(text.place()))?;
     let (file, rereadable) = (catalog.file(text.place()), is_rereadable(path));
     // Hundreds of parts or polls must not all be open at once.
     let opened = (!rereadable || content == Main(Format::Events)).then_some(text);
-    Ok(TraceFile { path: path.to_owned(), file, content, layout, rereadable, opened })
+    Ok(TraceFile {
+        path: path.to_owned(),
+        file,
+        catalog: catalog.clone(),
+        content,
+        layout,
+        rereadable,
+        opened,
+    })
 }
 
 /// Files that only make sense together, such as polls or the parts of a table, form one group.

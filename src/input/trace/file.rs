@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::format::Content;
 use crate::input::text::Text;
-use crate::model::{FileId, Result};
+use crate::model::{Catalog, FileId, Result};
 
 /// A file with no more events than this is read once and kept, where a longer one is read twice.
 pub const HELD_EVENTS: usize = 8192;
@@ -22,6 +22,7 @@ pub struct Layout {
 pub struct TraceFile {
     pub path: PathBuf,
     pub file: FileId,
+    pub catalog: Catalog,
     pub content: Content,
     /// Where its table starts, if it is one.
     pub layout: Layout,
@@ -34,11 +35,11 @@ pub struct TraceFile {
 impl TraceFile {
     /// The file from its start.
     pub fn text(&mut self) -> Result<Text> {
-        self.opened.take().map_or_else(|| Text::open(&self.path), Ok)
+        self.opened.take().map_or_else(|| Text::open(&self.path, &self.catalog), Ok)
     }
 
     /// A copy that takes over the open text, for a reader that starts later.
     pub fn hand_over(&mut self) -> Self {
-        Self { path: self.path.clone(), opened: self.opened.take(), ..*self }
+        Self { path: self.path.clone(), catalog: self.catalog.clone(), opened: self.opened.take(), ..*self }
     }
 }

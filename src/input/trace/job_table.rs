@@ -1,7 +1,7 @@
 //! A table of jobs with a header, as a spreadsheet saves it. A row is an app of like containers.
 
 use super::amounts::{beside, container_count, whole_ms};
-use super::dates;
+use super::dates::{self, TimesOfDay};
 use super::file::TraceFile;
 use super::model::CsvModel;
 use super::survey::{Arrival, Pass, Reader, new_app};
@@ -143,6 +143,7 @@ struct Jobs {
     dated: Option<bool>,
     /// The text of the last date up to its time of day, and its midnight. Neighbouring rows mostly share it.
     last_day: (String, f64),
+    times_of_day: TimesOfDay,
 }
 
 pub fn reader(source: &mut TraceFile, model: &CsvModel, catalog: &Catalog) -> Result<Reader> {
@@ -162,6 +163,7 @@ pub fn reader(source: &mut TraceFile, model: &CsvModel, catalog: &Catalog) -> Re
         gpu_type: has_gpus.then(|| catalog.resource_type("yarn.io/gpu")).transpose()?,
         dated: None,
         last_day: Default::default(),
+        times_of_day: TimesOfDay::default(),
     };
     Ok(Box::new(move |pass| table.find(|row, origin| jobs.job(row, origin, pass))))
 }
@@ -248,18 +250,22 @@ impl Jobs {
                 "the duration `{text}` may be hours and minutes, or minutes and seconds"
             ))
             .help("write it as h:mm:ss")),
-            _ => match dates::clock_ms(text) {
+            _ => match dates::elapsed_ms(text) {
                 Some(duration_ms) => whole_ms(duration_ms, "the duration"),
                 None => Err(Error::new(format!("`{text}` is not a duration"))),
             },
         }
     }
 
+    /// Whether a bare submit time counts seconds only for lack of a unit.
+    fn has_no_unit(&self) -> bool {
+        self.columns[Field::Submit as usize].unit.is_none() && self.time_unit_ms == 1000.0
+    }
+
     /// A date whose cell has lost its format is saved as days since 1900.
     fn looks_like_a_date_serial(&self, row: &Row) -> bool {
-        let Column { index, unit } = self.columns[Field::Submit as usize];
         let this_century = |days: f64| (36_526.0..73_051.0).contains(&days) && days.fract() != 0.0;
-        unit.is_none() && self.time_unit_ms == 1000.0 && row.peek(index).is_some_and(this_century)
+        self.has_no_unit() && row.peek(self.columns[Field::Submit as usize].index).is_some_and(this_century)
     }
 
     fn submit_ms(&mut self, row: &Row) -> Result<Millis> {
@@ -275,7 +281,8 @@ impl Jobs {
         };
         let is_number = text.bytes().all(|byte| byte.is_ascii_digit())
             || self.dated != Some(true) && row.peek(index).is_some();
-        let (day, time) = if is_number { ("", "") } else { dates::split(text) };
+        let ordered = dates::with_time_last(text);
+        let (day, time) = if is_number { ("", "") } else { dates::split(&ordered) };
         if !day.is_empty() && day != self.last_day.0 {
             self.last_day =
                 dates::midnight_ms(day, day_first)?.map(|ms| (day.to_owned(), ms)).unwrap_or_default();
@@ -289,11 +296,20 @@ impl Jobs {
             return Err(Error::new(format!("{WHAT} `{text}` may be a spreadsheet's count of days"))
                 .help("end the column's heading with `(days)` or `(s)`"));
         }
+        if self.dated.is_none() && self.has_no_unit() && dates::may_be_compact(text) {
+            return Err(Error::new(format!("{WHAT} `{text}` may be a date, or a number of seconds"))
+                .help("write dates as 2024-01-31, or end the column's heading with `(s)`"));
+        }
         if *self.dated.get_or_insert(date_ms.is_some()) != date_ms.is_some() {
             let above = if date_ms.is_some() { "is a date, unlike" } else { "is not a date like" };
             return Err(Error::new(format!("{WHAT} `{text}` {above} those above it")));
         }
-        match date_ms.or_else(|| (!is_number).then(|| dates::clock_ms(text))?) {
+        let clock_ms = (date_ms.is_none() && !is_number).then(|| dates::clock_ms(text)).flatten();
+        if clock_ms.is_some_and(|time_ms| self.times_of_day.may_cross_midnight(time_ms)) {
+            return Err(Error::new(format!("{WHAT} `{text}` may be on another day than those above it"))
+                .help("give each time its date or, if all are on one day, sort the rows by time"));
+        }
+        match date_ms.or(clock_ms) {
             Some(time_ms) => whole_ms(time_ms, WHAT),
             None => self.stretch_ms(row, Field::Submit, WHAT),
         }

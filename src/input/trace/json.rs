@@ -11,7 +11,7 @@ use serde_json::de::{IoRead, StrRead};
 
 use super::amounts::plain_number;
 use super::file::TraceFile;
-use crate::input::json::{self, CUT_SHORT};
+use crate::input::json::{self, CUT_SHORT, size};
 use crate::input::text::Text;
 use crate::model::units::as_text;
 use crate::model::{Error, FileId, Name, Origin, Result, limits};
@@ -90,22 +90,21 @@ impl Records {
         }
     }
 
-    /// The value at the start of the window, which grows to hold it, and its length in bytes.
-    fn peek<T: DeserializeOwned>(&mut self) -> Result<serde_json::Result<(Option<T>, usize)>> {
-        fn first<'a, T: DeserializeOwned>(
-            json: impl serde_json::de::Read<'a>,
-        ) -> serde_json::Result<(Option<T>, usize)> {
-            let mut values = serde_json::StreamDeserializer::new(json);
-            Ok((values.next().transpose()?, values.byte_offset()))
-        }
+    /// The value at the start of the window, which grows to hold it.
+    fn peek<T: DeserializeOwned>(&mut self) -> Result<Peeked<T>> {
         loop {
-            let window = self.text.window();
-            let value = match first(StrRead::new(window)) {
-                // Stripping comments is slow, and few records have any.
-                Err(error) if error.is_syntax() => first(IoRead::new(StripComments::new(window.as_bytes()))),
-                value => value,
-            };
-            if !(value.as_ref().is_err_and(|error| error.is_eof() || error.is_io()) && self.widen()?) {
+            // A long record is skimmed, which takes no memory, until it is whole and known to be within the limits.
+            if self.text.window().len() > size::SMALL_RECORD_BYTES {
+                let (window, skimmed) = (self.text.window(), first::<IgnoredAny>(self.text.window()));
+                let record = &window[..skimmed.as_ref().map_or(window.len(), |(_, bytes)| *bytes)];
+                size::check_record(record)
+                    .map_err(|error| error.at(&self.text.place().line(self.text.line())))?;
+                if is_cut(&skimmed) && self.widen()? {
+                    continue;
+                }
+            }
+            let value = first(self.text.window());
+            if !(is_cut(&value) && self.widen()?) {
                 return Ok(value);
             }
         }
@@ -114,6 +113,25 @@ impl Records {
     fn widen(&mut self) -> Result<bool> {
         self.text.widen(limits::DOCUMENT_BYTES, "a record")
     }
+}
+
+/// A value, and its length in bytes.
+type Peeked<T> = serde_json::Result<(Option<T>, usize)>;
+
+fn first<T: DeserializeOwned>(window: &str) -> Peeked<T> {
+    fn read<'a, T: DeserializeOwned>(json: impl serde_json::de::Read<'a>) -> Peeked<T> {
+        let mut values = serde_json::StreamDeserializer::new(json);
+        Ok((values.next().transpose()?, values.byte_offset()))
+    }
+    match read(StrRead::new(window)) {
+        // Stripping comments is slow, and few records have any.
+        Err(error) if error.is_syntax() => read(IoRead::new(StripComments::new(window.as_bytes()))),
+        value => value,
+    }
+}
+
+fn is_cut<T>(peeked: &Peeked<T>) -> bool {
+    peeked.as_ref().is_err_and(|error| error.is_eof() || error.is_io())
 }
 
 /// A number, quoted or not.

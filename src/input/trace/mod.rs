@@ -7,6 +7,7 @@ mod dates;
 mod detect;
 mod events;
 mod file;
+mod folder;
 mod format;
 mod google;
 mod job_table;
@@ -29,6 +30,7 @@ mod table;
 pub use self::census::Census;
 pub(crate) use self::events::parse_event;
 pub use self::events::write_event;
+pub use self::folder::files_in;
 pub use self::format::{Format, Trace};
 pub use self::merge::merge;
 pub use self::model::{

@@ -194,7 +194,12 @@ impl AlibabaModel {
 impl Model {
     /// The defaults, changed by settings such as `swim.block=128m` or `sls.node.vcores=16`.
     pub fn from_settings(settings: &[String]) -> Result<Self> {
-        settings.iter().try_fold(Self::default(), |model, setting| {
+        Self::default().with_settings(settings)
+    }
+
+    /// The same changes to this model.
+    pub fn with_settings(&self, settings: &[String]) -> Result<Self> {
+        settings.iter().try_fold(self.clone(), |model, setting| {
             setting
                 .parse()
                 .and_then(|edit: Edit| edit.applied_to(&model))

@@ -166,6 +166,7 @@ pub fn reader(source: &mut TraceFile, model: &SlsModel, catalog: &Catalog) -> Re
             if copies > limits::LIVE_APPS {
                 return Err(Error::limit(format!("`job.count` is over {}", limits::LIVE_APPS)));
             }
+            limits::check_list_bytes(limits::list_bytes(&job.app) * copies, "the copies of this job")?;
             job.app.name = id.filter(|_| copies <= 1).map_or(jobs.next_number(), |id| id.0);
             to_copy = (copies > 1).then(|| (Arrival { app: job.app.clone(), ..job }, copies - 1));
             Ok(Some(job))

@@ -40,6 +40,8 @@ pub struct Stages {
     groups: SmallVec<[Group; 2]>,
     /// The groups beyond those that are scanned.
     indexes: FxHashMap<(bool, Millis, Vec<i64>), usize>,
+    /// What its lists take.
+    bytes: usize,
 }
 
 impl Stages {
@@ -67,17 +69,22 @@ impl Stages {
             index = *latest;
         }
         if index == next {
+            if next >= limits::STAGES {
+                return Err(Error::limit(format!("a job has more than {} stages", limits::STAGES)));
+            }
             self.groups.push(Group { profile, first_ms: duration_ms, ..Group::default() });
         }
         let group = &mut self.groups[index];
         let count = container_count(f64::from(group.count) + f64::from(copies))?;
         if duration_ms != group.first_ms || !group.durations_ms.is_empty() {
+            self.bytes += (count as usize - group.durations_ms.len()) * limits::RUN_TIME_BYTES;
             group.durations_ms.resize(group.count as usize, group.first_ms);
             group.durations_ms.resize(count as usize, duration_ms);
         }
         group.count = count;
         group.hosts.extend(host.map(Name::from));
-        Ok(())
+        self.bytes += host.map_or(0, |host| limits::LISTED_NAME_BYTES + host.len());
+        limits::check_list_bytes(self.bytes, "the run times and hosts of a job's tasks")
     }
 
     /// Gives the app its stages: the maps, then the reduces, which wait for all maps.
@@ -85,7 +92,10 @@ impl Stages {
         self.groups.sort_by_key(|group| group.profile.reduce);
         let maps = self.groups.partition_point(|group| !group.profile.reduce);
         if maps * (self.groups.len() - maps) > limits::STAGES {
-            return Err(Error::limit("a job has too many different sizes of maps and of reduces"));
+            return Err(Error::limit(format!(
+                "a job has more than {} pairs of a stage of maps and one of reduces",
+                limits::STAGES
+            )));
         }
         app.stages.reserve_exact(self.groups.len());
         for Group { profile, count, first_ms, durations_ms, mut hosts } in self.groups {

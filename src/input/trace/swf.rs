@@ -1,5 +1,8 @@
 //! The Standard Workload Format: a parallel job to a row. Each processor becomes a container.
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
 use super::amounts::{container_count, plain_number, whole_ms};
 use super::file::TraceFile;
 use super::model::SwfModel;
@@ -7,13 +10,34 @@ use super::names::numbered;
 use super::nodes::check_count;
 use super::survey::{Arrival, Pass, Reader};
 use super::table::{Row, Table};
-use crate::model::{AppSpec, Durations, Origin, Resources, Result, StageSpec};
+use crate::model::{AppSpec, Durations, Millis, Name, Origin, Resources, Result, StageSpec};
+
+/// The status of a part of a job that goes on in a later row, and of a part that ends one.
+const CONTINUED: f64 = 2.0;
+const PARTS: RangeInclusive<f64> = CONTINUED..=4.0;
+
+/// The jobs whose last part is still to come, by number.
+type Unfinished = BTreeMap<Name, Arrival>;
 
 pub fn reader(source: &mut TraceFile, model: &SwfModel) -> Result<Reader> {
     let mut table = Table::open(source, 18)?;
     let (usual_mb, header) = (model.memory.0, Origin { file: source.file, line: 0 });
+    // With any other answer, a job in parts also has a row that sums them up.
+    let only_parts =
+        value(&table.preamble, "Preemption").is_some_and(|answer| answer.eq_ignore_ascii_case("yes"));
+    let mut unfinished = Unfinished::new();
     Ok(Box::new(move |pass| {
-        let job = table.find(|row, origin| job(row, origin, usual_mb, pass))?;
+        let job = table.find(|row, origin| {
+            match row.number(10, "the status")?.filter(|status| PARTS.contains(status)) {
+                None => job(row, origin, usual_mb, pass),
+                Some(_) if !only_parts => pass.skip_app("part of a job that has a row of its own", origin),
+                Some(status) => {
+                    add_part(row, origin, usual_mb, &mut unfinished, pass)?;
+                    Ok((status != CONTINUED).then(|| unfinished.remove(row.cell(0))).flatten())
+                }
+            }
+        })?;
+        let job = job.or_else(|| unfinished.pop_first().map(|(_, job)| job));
         if job.is_none() {
             machine(&table.preamble, pass.extent.largest.memory_mb().max(usual_mb), header, pass)?;
         }
@@ -22,47 +46,82 @@ pub fn reader(source: &mut TraceFile, model: &SwfModel) -> Result<Reader> {
 }
 
 fn job(row: &Row, origin: Origin, usual_mb: i64, pass: &mut Pass) -> Result<Option<Arrival>> {
+    let Some(at_ms) = submit_ms(row, origin, pass)? else { return Ok(None) };
+    let Some(stage) = stage(row, origin, usual_mb, pass)? else { return Ok(None) };
+    if pass.only_measures(at_ms, &stage.resources) {
+        return Ok(None);
+    }
+    Ok(Some(Arrival { at_ms, origin, app: app(row, stage)? }))
+}
+
+/// A later part runs on where the one before it stopped. Only the first needs a submit time.
+fn add_part(row: &Row, origin: Origin, usual_mb: i64, jobs: &mut Unfinished, pass: &Pass) -> Result<()> {
+    let Some(mut part) = stage(row, origin, usual_mb, pass)? else { return Ok(()) };
+    if let Some(Arrival { app, .. }) = jobs.get_mut(row.cell(0)) {
+        let index = app.stages.len() - 1;
+        let last = &mut app.stages[index];
+        if (last.count, &last.resources) == (part.count, &part.resources) {
+            let both_ms = [&*last, &part].iter().filter_map(|stage| stage.durations.of(0)).sum::<Millis>();
+            last.durations = Durations::Same(whole_ms(both_ms as f64, "the run time")?);
+        } else {
+            part.after.push(index as u32);
+            app.stages.push(part);
+        }
+    } else if let Some(at_ms) = submit_ms(row, origin, pass)? {
+        jobs.insert(row.cell(0).into(), Arrival { at_ms, origin, app: app(row, part)? });
+    }
+    Ok(())
+}
+
+#[inline]
+fn submit_ms(row: &Row, origin: Origin, pass: &Pass) -> Result<Option<Millis>> {
+    let submit_s = row.number(1, "the submit time")?.filter(|time_s| *time_s >= 0.0);
+    if submit_s.is_none() {
+        pass.skip("job with no submit time", origin);
+    }
+    submit_s.map(|submit_s| whole_ms(submit_s * 1000.0, "the submit time")).transpose()
+}
+
+#[inline]
+fn stage(row: &Row, origin: Origin, usual_mb: i64, pass: &Pass) -> Result<Option<StageSpec>> {
     let known = |index, what| Ok(row.number(index, what)?.filter(|number| *number > 0.0));
     let either = |first, second, what| -> Result<_> {
         known(first, what)?.map_or_else(|| known(second, what), |it| Ok(Some(it)))
     };
-    let skip = |reason| pass.skip_app(reason, origin);
-    let Some(submit_s) = row.number(1, "the submit time")?.filter(|time_s| *time_s >= 0.0) else {
-        return skip("job with no submit time");
-    };
+    let skip = |reason| pass.skip_app(reason, origin).map(|_| None);
     let Some(run_s) = known(3, "the run time")? else { return skip("job with no run time") };
     let Some(processors) = either(4, 7, "the number of processors")? else {
         return skip("job with no processors");
     };
-    if known(10, "the status")?.is_some_and(|status| (2.0..=4.0).contains(&status)) {
-        return skip("part of a job that has a row of its own");
-    }
     let memory_mb =
         either(9, 6, "the memory")?.map_or(usual_mb, |memory_kb| (memory_kb / 1024.0).ceil() as i64);
-    let (at_ms, size) = (whole_ms(submit_s * 1000.0, "the submit time")?, Resources::new(memory_mb, 1));
-    if pass.only_measures(at_ms, &size) {
-        return Ok(None);
-    }
+    let durations = Durations::Same(whole_ms(run_s * 1000.0, "the run time")?);
+    Ok(Some(StageSpec::new(container_count(processors)?, Resources::new(memory_mb, 1), durations)))
+}
+
+#[inline]
+fn app(row: &Row, stage: StageSpec) -> Result<Box<AppSpec>> {
     let mut app = Box::new(AppSpec::new(row.cell(0)));
     for (index, kind, name) in [(11, "user", &mut app.user), (14, "queue", &mut app.queue)] {
         if let Some(number) = row.number(index, kind)?.filter(|number| *number >= 0.0) {
             *name = numbered(kind, number as u64);
         }
     }
-    let durations = Durations::Same(whole_ms(run_s * 1000.0, "the run time")?);
-    app.stages.push(StageSpec::new(container_count(processors)?, size, durations));
-    Ok(Some(Arrival { at_ms, origin, app }))
+    app.stages.push(stage);
+    Ok(app)
+}
+
+/// The first word after `key:` in the header.
+fn value<'a>(header: &'a str, wanted: &str) -> Option<&'a str> {
+    header.lines().find_map(|line| {
+        let (key, value) = line.trim_start_matches([';', ' ', '\t']).split_once(':')?;
+        key.trim().eq_ignore_ascii_case(wanted).then(|| value.split_whitespace().next())?
+    })
 }
 
 /// The machine of the header, with so much memory that only processors are ever short.
 fn machine(header: &str, processor_mb: i64, origin: Origin, pass: &mut Pass) -> Result<()> {
-    let figure = |wanted: &str| {
-        header.lines().find_map(|line| {
-            let (key, value) = line.trim_start_matches([';', ' ', '\t']).split_once(':')?;
-            let value = key.trim().eq_ignore_ascii_case(wanted).then_some(value)?;
-            plain_number(value.split_whitespace().next()?).filter(|figure| *figure >= 1.0)
-        })
-    };
+    let figure = |key| plain_number(value(header, key)?).filter(|figure| *figure >= 1.0);
     let Some(processors) = figure("MaxProcs").or(figure("MaxNodes")) else { return Ok(()) };
     pass.nodes(origin, |nodes| {
         let count = check_count(figure("MaxNodes").unwrap_or(processors).min(processors))?;

@@ -1,5 +1,7 @@
 //! Rows of cells, as programs and spreadsheets write them.
 
+use std::cell::Cell;
+
 use csv_core::ReadRecordResult;
 
 use super::amounts::{digits, plain_number, whole_ms};
@@ -13,6 +15,9 @@ pub const SEPARATORS: [u8; 5] = *b"\t,;| ";
 /// Stands for a column that a table lacks; its cells read as empty.
 pub const ABSENT: usize = usize::MAX;
 
+const AMBIGUOUS: &str = "is ambiguous, as its mark may part thousands or decimals: write it without a mark for thousands, or with other than three decimals";
+const MIXED_MARKS: &str = "and a number above it leave a doubt: one has a decimal comma, and the other a mark that may part thousands or decimals. Write all with a decimal point and no other mark";
+
 /// The cells of one row.
 #[derive(Default)]
 pub struct Row {
@@ -21,6 +26,10 @@ pub struct Row {
     bounds: Vec<u32>,
     cells: usize,
     separator: u8,
+    /// Whether a number so far, such as `1,500` or `1.500`, was read as if decimals followed a point.
+    assumed_point: Cell<bool>,
+    /// Whether one so far, such as `2,25`, could only have decimals after a comma.
+    showed_comma: Cell<bool>,
     /// Takes long to build, and only rows with quotes need it.
     unquoter: Option<Box<csv_core::Reader>>,
 }
@@ -117,7 +126,10 @@ impl Row {
     /// A cell as some number, to tell numbers from words.
     pub fn peek(&self, index: usize) -> Option<f64> {
         let cell = self.cell(index);
-        plain_number(cell).or_else(|| local_number(cell, b',').ok())
+        plain_number(cell).or_else(|| {
+            let (point, comma) = local_numbers(cell);
+            point.or(comma)
+        })
     }
 
     /// A cell as a number; `None` if it is empty.
@@ -128,13 +140,38 @@ impl Row {
 
     fn spelt_number(&self, index: usize, what: &str) -> Result<Option<f64>> {
         let cell = self.cell(index);
-        match plain_number(cell) {
-            Some(number) if self.separator != b';' => Ok(Some(number)),
-            _ if cell.is_empty() => Ok(None),
-            _ => local_number(cell, self.separator)
-                .map(Some)
-                .map_err(|cause| Error::new(format!("{what} `{cell}` {cause}"))),
+        let may_mark_thousands = cell.len() > 4
+            && cell.as_bytes()[cell.len() - 4] == b'.'
+            && !cell.starts_with('0')
+            && cell.len() < 8;
+        let refuse = |cause| Err(Error::new(format!("{what} `{cell}` {cause}")));
+        let number = match plain_number(cell) {
+            // Once is enough to learn that a point was assumed.
+            Some(number) if !may_mark_thousands || self.assumed_point.get() && self.separator != b';' => {
+                return Ok(Some(number));
+            }
+            _ if cell.is_empty() => return Ok(None),
+            // A file with commas between its cells comes from a place with decimal points.
+            plain => match local_numbers(cell) {
+                (Some(point), Some(comma)) if point != comma => {
+                    if self.separator == b';' || self.separator != b',' && plain.is_none() {
+                        return refuse(AMBIGUOUS);
+                    }
+                    self.assumed_point.set(true);
+                    point
+                }
+                (Some(point), _) => point,
+                (None, Some(comma)) => {
+                    self.showed_comma.set(true);
+                    comma
+                }
+                (None, None) => return refuse("is not a number"),
+            },
+        };
+        if self.assumed_point.get() && self.showed_comma.get() {
+            return refuse(MIXED_MARKS);
         }
+        Ok(Some(number))
     }
 
     /// A cell that must hold a number of zero or more.
@@ -163,11 +200,9 @@ pub fn letters(heading: &str) -> impl Iterator<Item = char> {
     heading.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
 }
 
-/// A number with a decimal comma or with its thousands marked. A file with commas between its cells
-/// comes from a place with decimal points; with semicolons, `1.234` can be either.
+/// A number that may have its thousands marked, as read with a decimal point and with a decimal comma.
 #[cold]
-fn local_number(cell: &str, separator: u8) -> Result<f64, &'static str> {
-    const NO_NUMBER: &str = "is not a number";
+fn local_numbers(cell: &str) -> (Option<f64>, Option<f64>) {
     let grouped = |whole: &str, mark: &[char]| {
         let mut groups = whole.trim_start_matches('-').split(mark);
         let first =
@@ -182,12 +217,7 @@ fn local_number(cell: &str, separator: u8) -> Result<f64, &'static str> {
         (digits == whole || grouped(whole, &marks))
             .then(|| plain_number(&format!("{digits}{point}{fraction}")))?
     };
-    match (read('.', ','), read(',', '.')) {
-        (Some(point), Some(comma)) if point != comma && separator != b',' => Err(
-            "is ambiguous, as its mark may part thousands or decimals: write it without a mark for thousands, or with other than three decimals",
-        ),
-        (point, comma) => point.or(comma).ok_or(NO_NUMBER),
-    }
+    (read('.', ','), read(',', '.'))
 }
 
 /// The rows of a file, without blank ones, remarks and a last row of totals.

@@ -27,6 +27,7 @@ pub(crate) struct Definition {
     /// The command of an external policy.
     pub external: Option<String>,
     /// With each path cut down to its last part.
+    #[serde(deserialize_with = "crate::model::deep_json::deserialize")]
     pub scenario: serde_json::Value,
     /// The name and the hash of each file that a run reads, in the order of their first use.
     pub inputs: Vec<(String, String)>,

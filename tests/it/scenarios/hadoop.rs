@@ -1,7 +1,7 @@
 use yarnsim::input::hadoop;
 
 use super::*;
-use crate::support::Folder;
+use crate::support::{Folder, checkout};
 
 fn site(properties: &[(&str, &str)]) -> String {
     let line =
@@ -65,13 +65,106 @@ fn a_scheduler_conf_response_is_a_configuration() {
 
 #[test]
 fn what_cannot_be_read_is_refused_with_its_place() {
-    let include = "<configuration xmlns:xi='http://www.w3.org/2001/XInclude'>\n<xi:include href='b.xml'/></configuration>";
-    assert_refused(load_text(include), &["any.name:2", "XInclude", "b.xml"]);
     assert_refused(load_text("<allocations>\n<queue>\n</allocations>"), &["any.name:3", "malformed"]);
     assert_refused(load_text("<allocations>\n<queue>"), &["any.name:2", "ends before"]);
     assert_refused(load_text("<allocation/>"), &["did you mean `allocations`?"]);
-    assert_refused(load_text("<!DOCTYPE a [<!ENTITY b 'c'>]><configuration/>"), &["entities"]);
     assert_refused(load_text(&("<a>".repeat(50_000) + &"</a>".repeat(50_000))), &["nested more than"]);
     assert_refused(load_text(&site(&[("a", &format!("${{a}}{}", "x".repeat(1 << 20)))])), &["variables add"]);
     assert_refused(hadoop::load(&[Folder::new().path("")], &Catalog::default()), &["no YARN configuration"]);
+}
+
+fn including(inside: &str) -> String {
+    format!("<configuration xmlns:xi='http://www.w3.org/2001/XInclude'>\n{inside}</configuration>")
+}
+
+#[test]
+fn encodings_includes_and_entities_are_read_as_in_hadoop() {
+    for name in ["latin1", "gbk", "xinc", "xinc-fallback", "entity-int"] {
+        let path = checkout(&format!("tests/faults/files/{name}.xml"));
+        let configuration = hadoop::load(&[path], &Catalog::default()).unwrap();
+        assert_eq!(property(&configuration, "yarn.scheduler.capacity.root.a.capacity"), Some("70"), "{name}");
+    }
+    for (encoding, bytes, text) in
+        [("ISO-8859-1", &b"\xe9"[..], "é"), ("GBK", b"\xb6\xd3", "队"), ("UTF-16", b"a", "a")]
+    {
+        let start =
+            format!("<?xml version='1.0' encoding='{encoding}'?><configuration><property name='a' value='");
+        let (folder, file) = (Folder::new(), [start.as_bytes(), bytes, b"'/></configuration>"].concat());
+        let configuration = hadoop::load(&[folder.write("x", file)], &Catalog::default()).unwrap();
+        assert_eq!(property(&configuration, "a"), Some(text));
+    }
+    let markup =
+        "<!DOCTYPE c [<!ENTITY p '<property name=\"a\" value=\"1\"/>'>]>\n<configuration>&p;</configuration>";
+    assert_eq!(property(&load_text(markup).unwrap(), "a"), Some("1"));
+}
+
+#[test]
+fn an_included_file_stands_in_its_place_and_is_an_input() {
+    let folder = Folder::new();
+    let set = |name: &str, value: &str| format!("<property name='{name}' value='{value}'/>");
+    let include = |href: &str, fallback: String| {
+        format!("<xi:include href='{href}'><xi:fallback>{fallback}</xi:fallback></xi:include>")
+    };
+    let parts =
+        [set("a", "1"), include("more/b.xml", set("d", "1")), set("b", "3"), include("gone", set("c", "4"))];
+    folder.write("conf/yarn-site.xml", including(&parts.concat()));
+    folder.write("conf/more/b.xml", including("<xi:include href='c.inc'/>"));
+    let inner = folder.write("conf/more/c.inc", site(&[("a", "2"), ("b", "2")]));
+    // This one is never loaded, so what it includes is no input.
+    folder.write("conf/hdfs-site.xml", including("<xi:include href='more/unused.xml'/>"));
+    folder.write("conf/more/unused.xml", site(&[]));
+    let scenario = Scenario { conf: vec![folder.path("conf")], ..Scenario::default() };
+    let configuration = scenario.configuration(&Catalog::default()).unwrap();
+    assert_eq!(
+        ["a", "b", "c", "d"].map(|key| property(&configuration, key)),
+        [Some("2"), Some("3"), Some("4"), None]
+    );
+    assert_eq!(configuration.properties["a"].place.to_string(), format!("{}:2", inner.display()));
+    let inputs = ["hdfs-site.xml", "yarn-site.xml", "more/b.xml", "more/c.inc"];
+    assert_eq!(scenario.input_files(), inputs.map(|name| folder.path("conf").join(name)));
+}
+
+#[test]
+fn includes_and_entities_are_local_and_bounded() {
+    let include = |href: &str| including(&format!("<xi:include href='{href}'/>"));
+    assert_refused(load_text(&include("b.xml")), &["any.name:2", "no file", "b.xml"]);
+    assert_refused(load_text(&include("file:b.xml")), &["any.name:2", "is a URL"]);
+    assert_refused(load_text(&include("any.name")), &["nested more than 250"]);
+    assert_refused(
+        load_text(&include("b.xml").replace("configuration", "allocations")),
+        &["allocation file"],
+    );
+    let folder = Folder::new();
+    for level in 0..40 {
+        folder.write(&level.to_string(), including(&format!("<xi:include href='{}'/>", level + 1).repeat(2)));
+    }
+    folder.write("40", site(&[]));
+    assert_refused(hadoop::load(&[folder.path("0")], &Catalog::default()), &["more than 1000 includes"]);
+    let with = |entities: &str, uses| {
+        format!("<!DOCTYPE c [{entities}]><configuration>{}</configuration>", "&a;".repeat(uses))
+    };
+    assert_refused(load_text(&with(&format!("<!ENTITY a '{}'>", "x".repeat(100_000)), 100_000)), &["64 MiB"]);
+    assert_refused(load_text(&with("<!ENTITY a '&a;'>", 1)), &["loop"]);
+    assert_refused(load_text(&with("<!ENTITY a SYSTEM 'any.name'>", 1)), &["must be in this file"]);
+}
+
+#[test]
+fn a_misspelt_queue_in_a_setting_is_an_error() {
+    let (folder, set) =
+        (Folder::new(), "validate quickstart --policy capacity --set yarn.scheduler.capacity.root");
+    folder.refuses(
+        &format!("{set}.etll.maximum-capacity=50"),
+        &["no queue `root.etll`", "did you mean `etl`?"],
+    );
+    for harmless in ["etl.vendor-key=1", "etl.user-settings.ann.weight=1", "etl.maximum-capacity=50"] {
+        folder.succeeds(&format!("{set}.{harmless}"));
+    }
+    // A leaf has no queues to offer instead.
+    for key in ["yarn.scheduler.capacity.root.etl.x.capacity", "allocations.root.etl.x.weight"] {
+        let output = folder.yarnsim(&format!("validate quickstart --set {key}=1"));
+        assert!(
+            output.stderr.contains("`root.etl.x`") && !output.stderr.contains("expected one of"),
+            "{output:?}"
+        );
+    }
 }

@@ -51,7 +51,7 @@ fn a_damaged_first_row_is_not_taken_for_a_title() {
 fn what_is_no_trace_is_called_by_its_name() {
     assert_refused("", &["empty"]);
     assert_refused("<configuration/>", &["XML", "--conf"]);
-    assert_refused(b"submit,memory,duration\n1,2,3\ncaf\xe9", &["trace:3", "UTF-8"]);
+    assert_refused(b"submit,memory,duration\n1,2,3\n\0", &["trace:3", "UTF-8"]);
     assert_refused("some words\n", &["any known format"]);
 }
 

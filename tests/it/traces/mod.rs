@@ -8,6 +8,7 @@ mod files;
 mod formats;
 mod job_table;
 mod rest;
+mod saved;
 
 use std::path::PathBuf;
 

@@ -16,6 +16,8 @@ use crate::model::{
     Result, StageSpec, Tier, limits,
 };
 
+const RUN_TIMES: &str = "the run times that `per_task` draws";
+
 /// Apps made from a description. What is a distribution is drawn anew for each app.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -134,12 +136,16 @@ impl Generator {
             pace,
         };
         let (times, last_ms) = arrivals::times(self.arrivals.as_ref(), &span, purpose.of("arrivals"))?;
+        let at_once = span.count.filter(|_| last_ms == span.start_ms).unwrap_or(1) as usize;
+        let run_times = self.stages.iter().map(|stage| stage.certain_run_times(context)).sum::<usize>();
+        limits::check_list_bytes((run_times * limits::RUN_TIME_BYTES).saturating_mul(at_once), RUN_TIMES)?;
         let mut app = self.sampler(purpose, context)?;
         let mut behaviour = self.behaviour_sampler(purpose, context)?;
         let (prefix, origin) = (Name::from(format!("{name}-")), context.origin);
+        let place = context.catalog.place(origin);
         let events = times.zip(1u64..).map(move |(at_ms, number)| {
             let name = prefix.clone() + itoa::Buffer::new().format(number);
-            let mut app = Box::new(app(name));
+            let mut app = Box::new(app(name).map_err(|error| error.at(&place))?);
             if let Some(draw) = &mut behaviour {
                 app.behaviour = Some(Box::new(draw()?));
                 app.master.get_or_insert(USUAL_CONTAINER);
@@ -189,7 +195,7 @@ impl Generator {
         &self,
         purpose: Purpose,
         context: &Context<'_>,
-    ) -> Result<impl FnMut(Name) -> AppSpec + use<>> {
+    ) -> Result<impl FnMut(Name) -> Result<AppSpec> + use<>> {
         let stages = self.stages.iter().enumerate().map(|(index, stage)| {
             let key = format!("stages.{index}");
             stage_sampler(stage, index, purpose.of(&key), context).map_err(|error| error.within(key))
@@ -209,26 +215,43 @@ impl Generator {
             tier: self.tier,
             ..AppSpec::new("")
         };
-        Ok(move |name| AppSpec {
-            name,
-            queue: queue.as_mut().map_or_else(|| usual.queue.clone(), NameSampler::draw),
-            user: user.as_mut().map_or_else(|| usual.user.clone(), NameSampler::draw),
-            job: job.as_mut().map(NameSampler::draw),
-            priority: priority.as_mut().map(|priority| priority.draw() as i32),
-            lifetime_ms: lifetime.as_mut().map(|lifetime| lifetime.draw() as Millis),
-            master: master.as_mut().map(SizeSampler::draw),
-            stages: stages.iter_mut().map(|draw| draw()).collect(),
-            ..usual.clone()
+        Ok(move |name| {
+            let mut run_times = 0;
+            Ok(AppSpec {
+                name,
+                queue: queue.as_mut().map_or_else(|| usual.queue.clone(), NameSampler::draw),
+                user: user.as_mut().map_or_else(|| usual.user.clone(), NameSampler::draw),
+                job: job.as_mut().map(NameSampler::draw),
+                priority: priority.as_mut().map(|priority| priority.draw() as i32),
+                lifetime_ms: lifetime.as_mut().map(|lifetime| lifetime.draw() as Millis),
+                master: master.as_mut().map(SizeSampler::draw),
+                stages: stages.iter_mut().map(|draw| draw(&mut run_times)).collect::<Result<_>>()?,
+                ..usual.clone()
+            })
         })
     }
 }
 
+impl Stage {
+    /// How many run times it is sure to draw for each app.
+    fn certain_run_times(&self, context: &Context<'_>) -> usize {
+        match self.count {
+            Some(Draw::Short(count)) if self.per_task && self.duration.is_some() => {
+                multiplied(count.into(), context.scale_if(self.scaled)).min(limits::STAGE_CONTAINERS.into())
+                    as usize
+            }
+            _ => 0,
+        }
+    }
+}
+
+/// What it gives adds the run times that it draws to the app's count of them.
 fn stage_sampler(
     stage: &Stage,
     index: usize,
     purpose: Purpose,
     context: &Context<'_>,
-) -> Result<impl FnMut() -> StageSpec + use<>> {
+) -> Result<impl FnMut(&mut usize) -> Result<StageSpec> + use<>> {
     if let Some(other) = stage.after.iter().find(|other| **other as usize >= index) {
         return Err(Error::new(format!("`after` names stage {other}, which is not an earlier one"))
             .help("stages are counted from 0"));
@@ -255,7 +278,7 @@ fn stage_sampler(
     let mut size = SizeSampler::new(&stage.size, USUAL_CONTAINER, purpose, "size", context.catalog)?;
     let mut duration = Sampler::of(stage.duration.as_ref(), purpose, "duration")?;
     let mut delay = Sampler::of(stage.delay.as_ref(), purpose, "delay")?;
-    Ok(move || {
+    Ok(move |run_times: &mut usize| {
         let mut stage = fixed.clone();
         let count = multiplied(count.as_mut().map_or(1, Sampler::draw) as u64, scale);
         stage.count = count.min(limits::STAGE_CONTAINERS.into()) as u32;
@@ -264,6 +287,8 @@ fn stage_sampler(
         stage.durations = match &mut duration {
             None => Durations::Forever,
             Some(duration) if per_task => {
+                *run_times += stage.count as usize;
+                limits::check_list_bytes(*run_times * limits::RUN_TIME_BYTES, RUN_TIMES)?;
                 Durations::Each((0..stage.count).map(|_| duration.draw() as Millis).collect())
             }
             Some(duration) => Durations::Same(duration.draw() as Millis),
@@ -271,7 +296,7 @@ fn stage_sampler(
         if let Some(placement) = &mut stage.placement {
             (placement.hosts, placement.racks) = (distinct(&mut hosts), distinct(&mut racks));
         }
-        stage
+        Ok(stage)
     })
 }
 

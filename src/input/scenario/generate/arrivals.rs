@@ -134,6 +134,9 @@ pub fn times(arrivals: Option<&Arrivals>, span: &Span, purpose: Purpose) -> Resu
     if expected > MOST_ARRIVALS {
         return Err(Error::limit(format!("this makes more than {MOST_ARRIVALS} arrivals")));
     }
+    if expected.min(mean_per_ms) > limits::LIVE_APPS as f64 {
+        return Err(Error::limit(format!("more than the limit of {} arrive at once", limits::LIVE_APPS)));
+    }
     let count = count.and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX);
     let last_ms = start_ms + (expected / mean_per_ms) as Millis;
     Ok((Box::new(all.take(count).take_while(move |at_ms| *at_ms < end_ms)), last_ms))
