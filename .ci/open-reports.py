@@ -92,10 +92,13 @@ OFF_THE_TOP = """(async () => {
   return faults;
 })()"""
 FIRST_CHART = """new Promise(requestAnimationFrame).then(() => {
-  const { plot, figure } = views[0];
+  const { plot, figure, chart, stepped } = views[0];
   const { x, y, width, height } = plot.over.getBoundingClientRect();
   const { min, max } = plot.scales.x;
-  return { x, y: y + height / 2, width, min, max, readOut: figure.querySelector(".u-value").textContent };
+  const readOut = figure.querySelector(".u-value").textContent;
+  // A step's read-out names the time pointed at, and not that of the sample before it.
+  const isExact = !stepped || readOut === show(chart.x, plot.posToVal(plot.cursor.left, "x"));
+  return { x, y: y + height / 2, width, min, max, readOut, isExact };
 })"""
 
 
@@ -184,6 +187,7 @@ class Browser:
         keeps_width = math.isclose(*width) or math.isclose(zoomed["max"] * panned["min"], panned["max"] * zoomed["min"])
         checks = {
             "keeps no read-out after a tap": tapped["readOut"] != whole["readOut"],
+            "reads out another time than the one tapped": tapped["isExact"],
             "does not zoom": whole["min"] < zoomed["min"] < zoomed["max"] < whole["max"],
             "does not pan to its end": math.isclose(panned["max"], whole["max"]) and keeps_width,
         }

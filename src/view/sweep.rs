@@ -48,7 +48,11 @@ fn worth_showing(sweep: &Sweep) -> Vec<Measure> {
     };
     let mut others: Vec<_> = sweep.measures().filter(|one| *one != telling && is_news(one)).collect();
     others.sort_by_key(|one| {
-        (!one.figure().is_trouble(), one.queue().is_some(), one.statistic() == Some("mean"))
+        (
+            !one.figure().is_trouble(),
+            one.queue().is_some() || one.figure().name == "alone",
+            one.statistic() == Some("mean"),
+        )
     });
     [vec![telling], others].concat()
 }

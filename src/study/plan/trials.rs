@@ -190,7 +190,7 @@ fn notes(judge: &Judge<'_>, summary: &Summary, nodes: u32) -> Vec<String> {
     }
     for stopwatch in judge.stopwatches.iter().flatten() {
         if stopwatch.judged(&summary.outcome).len() < stopwatch.laps() {
-            let late = "the apps that arrive less than that long before the workload's end";
+            let late = "the apps that arrive too near the workload's end to miss it";
             notes.push(format!("`{}` leaves out {late}", stopwatch.goal.stored().text));
         }
         if let killed @ 1.. = stopwatch.killed {

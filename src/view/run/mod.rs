@@ -14,7 +14,7 @@ use itertools::Itertools;
 use self::survey::Survey;
 use super::document::{Document, Section, Table, notes};
 use super::explanation;
-use crate::model::figures::{counted, percent, time_ms};
+use crate::model::figures::{count, counted, percent, time_ms};
 use crate::model::{Ending, Result, Skipped};
 use crate::record::explanation::Explanation;
 use crate::record::figures::{self, Measure, resource_label};
@@ -32,11 +32,15 @@ pub fn document(summary: &Summary) -> Document {
     let slowest = waits.max().filter(|(wait_ms, _)| outcome.queues.len() > 1 && *wait_ms > 0);
     let slowest = slowest
         .map(|(wait_ms, name)| format!("The longest p95 wait is in {name}: {}.", time_ms(wait_ms as f64)));
+    let unserved = outcome.queues.iter().filter_map(|(name, queue)| Some((queue.apps?.never_started, name)));
+    let unserved = unserved.max().filter(|(apps, _)| outcome.queues.len() > 1 && *apps > 0);
+    let unserved = unserved
+        .map(|(apps, name)| format!("The most apps that never started are in {name}: {}.", count(apps)));
     Document {
         name: name.clone(),
         answer: answer::sentence(summary),
         failed: !outcome.stuck.is_empty() || outcome.apps.rejected > 0 || outcome.ending == Ending::Livelock,
-        lead: [heading].into_iter().chain(node_sizes(outcome)).chain(slowest).collect(),
+        lead: [heading].into_iter().chain(node_sizes(outcome)).chain(slowest).chain(unserved).collect(),
         tiles: tiles(summary),
         remarks: remarks(outcome, &summary.notes, &summary.skipped),
         sections: Vec::new(),

@@ -93,8 +93,9 @@ impl<'a> History<'a> {
         let [held, wanted, owed] = levels.each_ref().map(|all| all.iter().map(|at| at.1).fold(0.0, f64::max));
         let [usage, demand, share] = levels;
         let mut series = vec![Series::new("usage", Style::Area, BLUE, usage)];
-        series.push(Series::new("demand", Style::Step, ORANGE, demand));
         series.extend((owed > 0.0).then(|| Series::new("share", Style::Level, GREY, share)));
+        // It goes on top, since the share is the same wherever there is room for all.
+        series.push(Series::new("demand", Style::Step, ORANGE, demand));
         let amounts = self.amounts().suited_to([held.max(owed), wanted]);
         Chart::new(name, [Axis::clock(), amounts], series).filter(|_| wanted > 0.0)
     }

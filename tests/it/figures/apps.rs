@@ -42,10 +42,12 @@ fn a_lifetime_finishes_only_an_app_that_ran_and_has_no_other_end() {
 #[test]
 fn an_app_that_can_never_start_is_counted_apart_from_the_waits() {
     let giant = with(stage(1, "1m"), "size", json!({"memory": "5 GiB"}));
-    let run =
-        Run::of(&scenario(1, &[app("giant", giant), app("small", stage(3, "1h"))]), "--policy constrained");
+    let run = Run::of(
+        &scenario(1, &[with(app("giant", giant), "queue", "big"), app("small", stage(3, "1h"))]),
+        "--policy constrained",
+    );
     assert!(run.figure("/wait_ms/mean") < 2000.0 && run.figure("/apps/never_started") == 1.0);
-    run.says("apps never started");
+    run.says("The most apps that never started are in root.big: 1.");
 }
 
 #[test]

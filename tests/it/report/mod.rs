@@ -85,7 +85,7 @@ fn a_run_opens_with_its_answer_and_charts_its_own_figures() {
     assert!(report.0.contains("queue maximum of root.mem") && report.0.contains("default-src 'none'"));
     // Of 5,000 MB the queue fits two containers of 2,048 MB, and its app asks for six and four of 1,024.
     let queue = report.chart("root.mem");
-    assert_eq!((names(&queue), peak(&queue, "usage")), (vec!["usage", "demand", "share"], 4096.0));
+    assert_eq!((names(&queue), peak(&queue, "usage")), (vec!["usage", "share", "demand"], 4096.0));
     assert_eq!(peak(&queue, "demand"), 16384.0);
     assert_eq!(peak(&report.chart("Who holds the memory"), "the cluster"), 32768.0);
     let summary = folder.json("out/summary.json");
