@@ -11,9 +11,10 @@ use itertools::Itertools;
 
 use self::columns::{Columns, unit};
 use super::chart::{COLOURS, GREY};
-use super::document::{Document, Section, Table};
+use super::document::{Document, Section, Table, cell};
 use super::run::remarks;
-use crate::model::figures::{counted, time_ms, time_ns};
+use crate::model::figures::{count, counted, time_ms, time_ns};
+use crate::record::Spread;
 use crate::record::comparison::{Comparison, VariantResult};
 use crate::record::figures::{self, Scope};
 
@@ -56,12 +57,19 @@ pub(super) fn in_detail(comparison: &Comparison) -> Document {
     document
 }
 
+/// The mean and p95, if any app started.
+fn waits(wait: &Spread) -> [String; 2] {
+    [wait.mean, wait.p95 as f64].map(|wait_ms| cell((wait.count > 0).then(|| time_ms(wait_ms))))
+}
+
 fn tile(variant: &VariantResult, same_decisions: bool) -> [String; 3] {
     let (name, latency, wait) = (variant.name.clone(), &variant.latency_ns, &variant.outcome.wait_ms);
     let mean = format!("mean {}", unit(variant));
     match variant.scheduler_ns {
         _ if !same_decisions => {
-            [name, time_ms(wait.mean), format!("mean wait; p95 {}", time_ms(wait.p95 as f64))]
+            let ([mean, p95], never) = (waits(wait), variant.outcome.apps.never_started);
+            let never = (never > 0).then(|| format!("; {} never started", count(never)));
+            [name, mean, format!("mean wait; p95 {p95}{}", String::from_iter(never))]
         }
         Some(time) => [
             name,
@@ -86,12 +94,15 @@ fn outcomes(variants: &[VariantResult]) -> Section {
 fn queues(variants: &[VariantResult]) -> Section {
     let outcomes = variants.iter().map(|variant| &variant.outcome);
     let names: BTreeSet<_> = outcomes.flat_map(|one| one.parents.keys().chain(one.queues.keys())).collect();
-    let mut table = Table::new("", ["queue", "variant", "mean wait", "p95 wait"]).words(0..2);
+    let any_unserved = variants.iter().any(|variant| variant.outcome.apps.never_started > 0);
+    let header = ["queue", "variant", "mean wait", "p95 wait"].into_iter();
+    let mut table = Table::new("", header.chain(any_unserved.then_some("never started"))).words(0..2);
     for name in names.iter().filter(|_| names.len() > 1) {
         for (index, variant) in variants.iter().enumerate() {
             let Some(apps) = variant.outcome.apps_of(Scope::Queue(name)) else { continue };
             let wait = apps.wait_ms;
-            table.row([*name, &variant.name, &time_ms(wait.mean), &time_ms(wait.p95 as f64)]);
+            let never = apps.apps.filter(|_| any_unserved).map(|apps| count(apps.never_started));
+            table.row([*name, &variant.name].map(String::clone).into_iter().chain(waits(&wait)).chain(never));
             table.bar([(index.min(GREY), variant.name.clone(), wait.p95 as f64)]);
         }
     }

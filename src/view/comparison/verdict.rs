@@ -67,6 +67,12 @@ fn shortest_waits(variants: &[VariantResult]) -> String {
         // Waits say little between variants that served different apps.
         return format!("Most apps finish under {best}: {most}, against {fewest} under {worst}.");
     }
+    let [(fewest, best), (most, worst)] = ends(variants, Unit::Count, |run| run.apps.never_started as f64);
+    if fewest != most {
+        return format!("Fewest apps never start under {best}: {fewest}, against {most} under {worst}.");
+    } else if variants.iter().all(|variant| variant.outcome.wait_ms.count == 0) {
+        return "No app starts under any.".to_owned();
+    }
     let [(least, best), (most, worst)] = ends(variants, Unit::Ms, |run| run.wait_ms.mean);
     if least == most {
         return format!("Apps wait {least} on average under each.");

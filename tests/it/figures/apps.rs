@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{Run, app, scenario, stage, with};
+use crate::support::Folder;
 
 #[test]
 fn killed_apps_have_not_finished_and_are_in_no_time() {
@@ -95,4 +96,14 @@ fn locality_counts_where_the_containers_went_that_prefer_a_place() {
     assert_eq!(run.summary["locality"], json!({"node_local": 1, "rack_local": 1, "off_switch": 2}));
     assert_eq!(run.app("x")["off_switch"], "2");
     run.says("25.0%");
+}
+
+#[test]
+fn a_variant_does_not_win_on_waits_by_leaving_apps_unstarted() {
+    let apps = [app("wide", stage(400, "1m")), with(app("late", stage(1, "1h")), "at", "10s")];
+    let folder = Folder::new();
+    folder.write("s.json", with(scenario(1, &apps), "end", "5m").to_string());
+    let answer = folder.succeeds("compare s.json --policies fifo,fair --repeats 1 --skip-idle --out out");
+    assert!(answer.contains("Fewest apps never start under “fair”: 0, against 1 under “fifo”"), "{answer}");
+    assert!(answer.contains("; 1 never started"), "{answer}");
 }
