@@ -60,6 +60,9 @@ impl Actions<'_> {
         } else {
             if container.is_master() {
                 holder.awaits_master = false;
+                if holder.works_in_master() {
+                    holder.started_ms.get_or_insert(container.allocated_ms);
+                }
             } else {
                 holder.started_ms.get_or_insert(container.allocated_ms);
                 if let Some(places) = &holder.requests[request].places {

@@ -5,7 +5,7 @@ use super::id_list::IdList;
 use super::ids::{PartitionId, QueueId, RequestId, Table, UserId};
 use super::moment::Moment;
 use super::request::Request;
-use crate::model::{AppSpec, AppState, Consumption, Durations, Millis, Placements, Resources};
+use crate::model::{AppSpec, AppState, Consumption, Durations, Framework, Millis, Placements, Resources};
 
 /// A live app, as a policy sees it.
 #[derive(Debug)]
@@ -133,6 +133,12 @@ impl App {
     pub(super) fn is_open_ended(&self) -> bool {
         let mut stages = self.spec.stages.iter().filter(|stage| stage.count > 0);
         stages.any(|stage| stage.repeat || matches!(stage.durations, Durations::Forever))
+    }
+
+    /// Whether its tasks run inside its master, so that it starts when that does.
+    pub(super) fn works_in_master(&self) -> bool {
+        let framework = self.spec.behaviour.as_ref().map(|behaviour| &behaviour.framework);
+        matches!(framework, Some(Framework::MapReduce(job)) if job.is_uber)
     }
 
     /// Its lifetime is the only end that an open-ended app can come to. Any other is cut short by it.

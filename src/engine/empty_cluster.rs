@@ -1,15 +1,15 @@
 //! The cluster as its nodes' sizes alone, and how long an app would take with all of it to itself.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
 use super::app::App;
 use super::cluster::Cluster;
-use super::ids::{Id, RequestId};
 use super::node::Node;
-use crate::model::{Durations, Millis, NodeSize, Resources, StageLabel};
+use super::run_time;
+use crate::model::{Millis, NodeSize, Resources};
 
 /// A run names no more sizes than this.
 const SIZES_LISTED: usize = 10;
@@ -67,71 +67,23 @@ impl EmptyCluster {
         slots
     }
 
-    /// An app's run time alone, without heartbeats' delays: the longest chain of its stages, each in as many
-    /// waves as the nodes need or, if that is longer, the time that all its tasks fill the nodes for. There is
-    /// none for an app whose stages do not tell, or that does not fit.
+    /// An app's run time alone. There is none for an app that never ends, or that does not fit.
     #[inline]
     pub fn run_time_ms(&self, cluster: &Cluster, app: &App) -> Option<Millis> {
-        let stages = &app.spec.stages;
-        if stages.is_empty() || app.is_open_ended() {
-            return None;
-        }
-        // Most apps of a large trace are one task, which is known to fit once it has started.
-        if let ([stage], Some(_)) = (&stages[..], app.started_ms)
-            && stage.count == 1
-        {
-            return Some(stage.delay_ms.max(stage.not_before_ms) + stage.durations.of(0)?);
-        }
-        let master = app.master_request.map(|id| &app.requests[id].size);
-        let tasks = stages.iter().map(|stage| u64::from(stage.count)).sum();
-        let (mut ends_ms, mut filled_ms) =
-            (SmallVec::<[Option<Millis>; 4]>::from_elem(None, stages.len()), 0.0);
-        // A stage may come before one that it follows, and is then reached by a later pass.
-        for _ in 0..stages.len() {
-            for (index, stage) in stages.iter().enumerate() {
-                let ready_ms =
-                    stage.after.iter().try_fold(0, |at_ms, &it| Some(ends_ms[it as usize]?.max(at_ms)));
-                let Some(ready_ms) = ready_ms.filter(|_| ends_ms[index].is_none()) else { continue };
-                let request = app.requests.get(RequestId::at(index));
-                let rounded =
-                    request.filter(|it| it.stage == StageLabel::Stage(index as u32) && !it.size.is_zero());
-                let slots =
-                    self.slots(cluster, rounded.map_or(&stage.resources, |it| &it.size), master, tasks);
-                let (span_ms, work_ms) = in_waves(&stage.durations, stage.count, slots)?;
-                filled_ms += if slots < tasks { work_ms / slots.max(1) as f64 } else { 0.0 };
-                ends_ms[index] =
-                    Some((ready_ms + stage.delay_ms).max(stage.not_before_ms).checked_add(span_ms)?);
+        let slots = |asked: &Resources, enough| {
+            let rounded =
+                app.requests.iter().find(|request| request.asked == *asked && !request.size.is_zero());
+            let master = app.master_request.map(|id| &app.requests[id].size);
+            self.slots(cluster, rounded.map_or(asked, |request| &request.size), master, enough)
+        };
+        match (&app.spec.stages[..], &app.spec.behaviour) {
+            (_, Some(behaviour)) => run_time::of_live_app(behaviour, slots),
+            _ if app.is_open_ended() => None,
+            // Most apps of a large trace are one task, which is known to fit once it has started.
+            ([stage], _) if stage.count == 1 && app.started_ms.is_some() => {
+                Some(stage.delay_ms.max(stage.not_before_ms) + stage.durations.of(0)?)
             }
-            if let Some(end_ms) = ends_ms.iter().try_fold(0, |last_ms, end_ms| Some((*end_ms)?.max(last_ms)))
-            {
-                return Some(end_ms.max(filled_ms as Millis));
-            }
-        }
-        None
-    }
-}
-
-/// How long tasks take if each starts in the first slot that comes free, and their run times summed.
-fn in_waves(durations: &Durations, count: u32, slots: u64) -> Option<(Millis, f64)> {
-    match durations {
-        _ if count == 0 => Some((0, 0.0)),
-        _ if slots == 0 => None,
-        Durations::Forever => None,
-        Durations::Same(each_ms) => {
-            Some((each_ms.checked_mul(u64::from(count).div_ceil(slots))?, *each_ms as f64 * f64::from(count)))
-        }
-        Durations::Each(all_ms) => {
-            let work_ms = all_ms.iter().map(|&each_ms| each_ms as f64).sum();
-            let Some((first, later)) = all_ms.split_at_checked(usize::try_from(slots).unwrap_or(usize::MAX))
-            else {
-                return Some((*all_ms.iter().max()?, work_ms));
-            };
-            let mut ends_ms: BinaryHeap<_> = first.iter().copied().map(Reverse).collect();
-            for each_ms in later {
-                let mut earliest = ends_ms.peek_mut()?;
-                earliest.0 = earliest.0.checked_add(*each_ms)?;
-            }
-            Some((ends_ms.iter().map(|end_ms| end_ms.0).max()?, work_ms))
+            (stages, _) => run_time::of_stages(stages, slots),
         }
     }
 }

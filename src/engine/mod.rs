@@ -28,6 +28,7 @@ mod reporter;
 mod request;
 mod resize;
 mod resource_manager;
+mod run_time;
 mod sampler;
 mod shares;
 mod simulation;

@@ -200,6 +200,16 @@ impl MasterSettings {
         (self.count(MasterKey::ExecutorCores) / self.count(MasterKey::TaskCpus)).max(1)
     }
 
+    /// The most executors that a Spark app can have. Without dynamic allocation it asks for just so many.
+    pub fn most_executors(&self) -> u32 {
+        const USUAL_INSTANCES: u32 = 2;
+        match self.is_on(MasterKey::DynamicAllocation) {
+            true => self.count(MasterKey::MaxExecutors),
+            false if self.has(MasterKey::ExecutorInstances) => self.count(MasterKey::ExecutorInstances),
+            false => USUAL_INSTANCES,
+        }
+    }
+
     /// A time; `None` is never, or not set.
     pub fn time_ms(&self, key: MasterKey) -> Option<Millis> {
         Some(self.number(key)).filter(|time_ms| time_ms.is_finite()).map(|time_ms| time_ms as Millis)

@@ -2,7 +2,6 @@
 
 use crate::model::{MasterKey, MasterSettings, Millis, limits};
 
-const USUAL_INSTANCES: u32 = 2;
 const LOOK_INTERVAL_MS: Millis = 100;
 
 /// What a look sees.
@@ -41,8 +40,7 @@ impl Target {
         let instances = settings.count(MasterKey::ExecutorInstances);
         let initial = match is_dynamic {
             true => instances.max(settings.count(MasterKey::InitialExecutors)).clamp(least, most),
-            false if settings.has(MasterKey::ExecutorInstances) => instances,
-            false => USUAL_INSTANCES,
+            false => settings.most_executors(),
         };
         let timeout_ms = |key| settings.time_ms(key).unwrap_or(limits::TIME_MS);
         let sustained = Some(MasterKey::SustainedBacklogTimeout).filter(|&key| settings.has(key));

@@ -107,3 +107,29 @@ fn a_variant_does_not_win_on_waits_by_leaving_apps_unstarted() {
     assert!(answer.contains("Fewest apps never start under “fair”: 0, against 1 under “fifo”"), "{answer}");
     assert!(answer.contains("; 1 never started"), "{answer}");
 }
+
+#[test]
+fn a_live_app_has_a_run_time_alone_too() {
+    let (size, tasks) = (json!({"memory": "1 GiB"}), |count| json!({"count": count, "duration": "10m"}));
+    let job = |uber| json!({"maps": tasks(14), "reduces": tasks(1), "map_size": size, "reduce_size": size, "uber": uber});
+    let spark = json!({"size": size, "jobs": 2, "think": "1m", "stages": [tasks(4), tasks(1)]});
+    for (kind, work, minutes) in [
+        ("mapreduce", job(false), 30),
+        ("mapreduce", job(true), 150),
+        ("spark", spark, 62),
+        (
+            "elastic",
+            json!({"size": size, "phases": [{"width": 14, "duration": "10m"}, {"width": 2, "duration": "5m"}]}),
+            25,
+        ),
+    ] {
+        let settings = json!({"mapreduce.job.reduce.slowstart.completedmaps": 1});
+        let live =
+            json!({"count": 1, "master": size, "startup": "1m", kind: work, "master_settings": settings});
+        let run = Run::of(&scenario(2, &[live]), "");
+        assert_eq!(run.figure("/alone_ms/max"), f64::from((1 + minutes) * 60_000), "{work}");
+        assert!((1.0..1.02).contains(&run.figure("/slowdown/max")), "{work}: {}", run.screen);
+        assert!(run.figure("/alone_ms/max") <= run.figure("/completion_ms/max"), "{work}");
+        assert!(run.figure("/wait_ms/max") < 70_000.0, "{work}: {}", run.screen);
+    }
+}
