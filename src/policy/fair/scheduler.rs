@@ -213,8 +213,9 @@ impl Diagnostics for FairScheduler {
         diagnostics::obstacle(self.state.view(cluster), &self.index, app)
     }
 
-    fn entitlement(&mut self, _: &Cluster, queue: QueueId) -> Option<Entitlement> {
-        let (config, max) = (&self.state.queues[queue].config, self.state.queues[queue].max.clone());
+    fn entitlement(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Entitlement> {
+        let (config, max) =
+            (&self.state.queues[queue].config, self.state.queues[queue].max_on(cluster.total()));
         let compares_memory = config.policy != SchedulingPolicy::Drf;
         Some(Entitlement { weight: config.weight, min: config.min.clone(), max, compares_memory })
     }

@@ -194,9 +194,15 @@ impl State {
 impl Queue {
     fn follow_nodes(&mut self, total: &Resources, ceiling: &Resources) {
         self.ceiling = ceiling.min_each(&self.config.max_container);
-        if let Some(max) = &self.config.max {
-            self.max = max.on(total).max_each(&self.config.min);
-        }
+        self.max = self.max_on(total);
+    }
+
+    /// Its maximum in a cluster of this size.
+    pub fn max_on(&self, total: &Resources) -> Resources {
+        self.config
+            .max
+            .as_ref()
+            .map_or_else(|| self.max.clone(), |max| max.on(total).max_each(&self.config.min))
     }
 }
 
