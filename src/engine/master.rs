@@ -16,6 +16,9 @@ use crate::model::{Action, Error, Millis, Resources, Result, StageLabel, limits}
 /// No run gets this far, and sums of such times do not overflow.
 const HORIZON_MS: Millis = 4 * limits::TIME_MS;
 
+/// A node that beats more rarely than this is not waited for, since masters look at their headroom meanwhile.
+const LONGEST_ROUND_MS: Millis = 600_000;
+
 /// An application master: how one app behaves. It lives as long as the app, through all its attempts.
 ///
 /// After each step it is told its news, in order. If it wants to, it then calls the scheduler; the apps of a
@@ -102,7 +105,7 @@ impl AppContext<'_> {
     pub(crate) fn is_cluster_still(&self) -> bool {
         let ResourceManager { cluster, traits, stillness, .. } = &*self.manager;
         let round_ms = cluster.nodes.longest_heartbeat_ms + traits.tick_ms.unwrap_or(0);
-        cluster.now_ms() > stillness.since_ms + 2 * round_ms
+        cluster.now_ms() > stillness.since_ms + 2 * round_ms.min(LONGEST_ROUND_MS)
     }
 
     /// Sets a timer for when a [still](Self::is_cluster_still) cluster next changes. It keeps no run going.

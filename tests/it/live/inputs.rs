@@ -93,6 +93,13 @@ fn generators_make_each_kind_and_a_scenario_overrides_their_settings() {
     assert_eq!(allocated("--set spark.executor.instances=7"), others + 7);
     assert_eq!(allocated("--set master_settings.spark.executor.instances=8"), others + 8);
     assert_eq!(allocated("--set workload.2.master_settings.spark.executor.instances=9"), others + 9);
+    folder.succeeds("sweep s.json --vary spark.executor.instances=1,12 --out swept");
+    let runs = folder.read("swept/runs.csv");
+    let column = |name| {
+        let index = runs.lines().next().unwrap().split(',').position(|heading| heading == name).unwrap();
+        runs.lines().skip(1).map(|row| row.split(',').nth(index).unwrap()).collect::<Vec<_>>()
+    };
+    assert_ne!(column("decision_digest")[0], column("decision_digest")[1]);
     folder.refuses("run s.json --set spark.executor.instance=7", &["`spark.executor.instances`"]);
     folder.refuses(
         "run s.json --set workload.0.mapreduce.maps.count=20000000 --out big",

@@ -40,6 +40,20 @@ fn naive_is_incremental_and_skipping_is_not_skipping() {
     assert!(unseen.is_empty(), "no run came to {unseen:?}, so the test is too weak");
 }
 
+#[test]
+fn the_same_holds_on_a_large_workload() {
+    for (policy, (configuration, features)) in
+        [("fair", Maker::large(0).fair()), ("capacity", Maker::large(1).capacity())]
+    {
+        let workload = Workload::random(7, &Features { live_apps: true, ..features });
+        let replay = Harness::new(Registry::default(), policy).check(&workload, &configuration);
+        assert!(
+            replay.outcome.apps.finished > 0,
+            "{policy}: no container ended, so no node's heartbeats moved"
+        );
+    }
+}
+
 /// For each app, the maps' containers that ran to their ends.
 type Completed = Arc<Mutex<BTreeMap<Name, usize>>>;
 
