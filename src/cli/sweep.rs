@@ -68,7 +68,10 @@ pub struct Args {
 
 /// A pool with so many threads, by default one for each core.
 pub(super) fn threads(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
-    ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get)).build().map_err(Error::new)
+    // As much as the main thread has, since a run reads its scenario by recursion.
+    const STACK_BYTES: usize = 8 << 20;
+    let builder = ThreadPoolBuilder::new().stack_size(STACK_BYTES);
+    builder.num_threads(jobs.map_or(0, NonZeroUsize::get)).build().map_err(Error::new)
 }
 
 pub fn execute(args: Args, registry: Registry) -> Result<()> {

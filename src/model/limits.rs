@@ -1,5 +1,6 @@
 //! Limits on input, each far above real use. Input past one is refused.
 
+use super::behaviour::{Behaviour, Framework, SparkStage};
 use super::error::{Error, Result};
 use super::event::{AppSpec, Durations, StageSpec};
 use super::scalars::{Millis, Name};
@@ -72,8 +73,22 @@ pub fn list_bytes(app: &AppSpec) -> usize {
         });
         STAGE_BYTES + (run_times + stage.after.len()) * RUN_TIME_BYTES + places
     };
-    let own = app.name.len() + app.queue.len() + app.user.len() + names(&app.groups);
+    let own = app.name.len()
+        + app.queue.len()
+        + app.user.len()
+        + names(&app.groups)
+        + app.behaviour.as_deref().map_or(0, behaviour_bytes);
     (own + app.stages.iter().map(of_stage).sum::<usize>()).saturating_sub(FREE_APP_BYTES)
+}
+
+fn behaviour_bytes(behaviour: &Behaviour) -> usize {
+    let of_stage =
+        |stage: &SparkStage| STAGE_BYTES + (stage.tasks_ms.len() + stage.after.len()) * RUN_TIME_BYTES;
+    match &behaviour.framework {
+        Framework::MapReduce(job) => (job.maps_ms.len() + 3 * job.reduces.len()) * RUN_TIME_BYTES,
+        Framework::Spark(app) => app.jobs.len() * STAGE_BYTES + app.stages().map(of_stage).sum::<usize>(),
+        Framework::Elastic(app) => app.phases.len() * 2 * RUN_TIME_BYTES,
+    }
 }
 
 /// Refuses more than [`LIST_BYTES`]. `what` names the things that take them.

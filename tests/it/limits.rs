@@ -72,6 +72,7 @@ fn queues_may_be_as_deep_as_the_manual_says() {
         assert!(folder.read(&format!("{policy}/apps.csv")).contains(&".q".repeat(limits::NESTING)));
     }
     folder.succeeds("validate @/tests/faults/limits/70-levels.json");
+    folder.succeeds("sweep deep.json --vary load=1,2 --out sweep --report");
     folder.write("deeper.json", nested(limits::NESTING + 1));
     folder.refuses("run deeper.json", &["more than 100 deep"]);
     folder.write("deepest.json", nested(100_000));
@@ -108,4 +109,16 @@ fn labels_that_no_app_uses_take_no_memory_in_each_queue() {
     let output = capped.current_dir(folder.path("")).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     assert!(folder.read("out/apps.csv").contains("finished"));
+}
+
+#[test]
+fn only_the_apps_that_are_live_count_towards_the_limit_on_lists() {
+    // Each app's hosts come to 1.2 MB.
+    let stages =
+        json!({"hosts": (0..1200).map(|host| format!("{host:0>999}")).collect::<Vec<_>>(), "duration": 1});
+    let scenario = |arrivals| generating(json!({"count": 1000, "arrivals": arrivals, "stages": stages}));
+    let folder = Folder::new();
+    assert_past_limit(&folder, scenario(json!("at_once")), "of the live apps");
+    folder.write("spread.json", scenario(json!({"steady": "1/m"})).to_string());
+    folder.succeeds("run spread.json");
 }

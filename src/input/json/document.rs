@@ -39,6 +39,9 @@ pub fn reread_row<T, S: Copy + for<'de> DeserializeSeed<'de, Value = T>>(
     start: impl FnOnce() -> Place,
     seed: S,
 ) -> Result<T> {
+    if text.trim_start().starts_with(['/', '#']) {
+        return Err(Fault(0, Error::new("this format has no comments")).placed(text, &start()));
+    }
     reread(&frames::with_whole_numbers(&frames::without_nulls(text)), text, start, seed)
 }
 

@@ -44,16 +44,18 @@ pub fn may_be_compact(text: &str) -> bool {
         && matches!(midnight_ms(&text[..8], || Ok(false)), Ok(Some(_)))
 }
 
-/// Moves the year of `Mon Mar 17 01:00:00 +0000 2025`, as Java and the ResourceManager's pages write it,
-/// before the time.
-pub fn with_time_last(text: &str) -> Cow<'_, str> {
+/// A date with plain blanks, where one copied from a page has others, and with its time last, where Java and the
+/// ResourceManager's pages write `Mon Mar 17 01:00:00 +0000 2025`.
+pub fn tidied(text: &str) -> Cow<'_, str> {
+    let text: Cow<'_, str> =
+        if text.is_ascii() { text.into() } else { text.replace(char::is_whitespace, " ").into() };
     let moved = || {
         let (rest, year) = text.starts_with(char::is_alphabetic).then(|| text.rsplit_once(' '))??;
         let (day, time) = split(rest);
         let is_year = year.len() == 4 && year.bytes().all(|byte| byte.is_ascii_digit());
         (is_year && !time.is_empty()).then(|| format!("{day}{year} {time}"))
     };
-    moved().map_or(text.into(), Cow::Owned)
+    moved().map_or(text, Cow::Owned)
 }
 
 /// Whether the day comes first, if a date such as `25/03/2024` shows it.

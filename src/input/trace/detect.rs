@@ -12,6 +12,7 @@ use crate::model::{Catalog, Error, Result};
 
 /// Titles and remarks above a table, at most.
 const TITLE_LINES: usize = 30;
+const ONE_TO_A_LINE: &str = "an event trace has one JSON object on each line, and nothing else";
 
 /// Opens a file and recognises its content.
 pub fn open(path: &Path, format: Option<Format>, catalog: &Catalog) -> Result<TraceFile> {
@@ -60,7 +61,12 @@ fn recognise(head: &str, format: Option<Format>) -> Result<(Content, Layout)> {
         && start.starts_with(['{', '[', '/'])
         && let Some(format) = by_keys(head)
     {
-        return format.map(|format| (Main(format), Layout::default()));
+        return match format? {
+            Format::Events if !start.starts_with('{') => Err(Error::new(ONE_TO_A_LINE).help(
+                "take away the comments, or the list's brackets and commas; in pandas, pass `lines=True`",
+            )),
+            format => Ok((Main(format), Layout::default())),
+        };
     }
     by_rows(head, format).ok_or_else(|| match format {
         Some(format) => {

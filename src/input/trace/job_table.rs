@@ -281,8 +281,8 @@ impl Jobs {
         };
         let is_number = text.bytes().all(|byte| byte.is_ascii_digit())
             || self.dated != Some(true) && row.peek(index).is_some();
-        let ordered = dates::with_time_last(text);
-        let (day, time) = if is_number { ("", "") } else { dates::split(&ordered) };
+        let date = if is_number { "".into() } else { dates::tidied(text) };
+        let (day, time) = dates::split(&date);
         if !day.is_empty() && day != self.last_day.0 {
             self.last_day =
                 dates::midnight_ms(day, day_first)?.map(|ms| (day.to_owned(), ms)).unwrap_or_default();

@@ -29,3 +29,13 @@ fn a_scenario_may_have_floats_for_whole_numbers() {
     folder.write("half.json", scenario.replace("7.0", "7.5"));
     folder.refuses("run half.json", &["half.json:1:25", "in `seed`", "expected a whole number"]);
 }
+
+#[test]
+fn a_list_of_events_or_a_comment_is_called_by_its_name() {
+    assert_refused(
+        format!("[{}]", PLAIN.replace('\n', ",")),
+        &["one JSON object on each line", "lines=True"],
+    );
+    assert_refused(format!("// two events\n{PLAIN}"), &["one JSON object on each line", "comments"]);
+    assert_refused(PLAIN.replace('\n', "\n# an app\n"), &["trace:2:", "no comments"]);
+}

@@ -45,7 +45,7 @@ fn slurms_durations_and_the_resource_managers_dates_are_read() {
     let jobs = read(fault("sacct.csv"));
     assert_eq!(column(&jobs, "/stages/0/duration_ms"), json!([26 * 3_600_000, 600_000]));
     let page = String::from_utf8(fault("rmui.csv")).unwrap();
-    let more = "b,2025-03-17T01:01:00Z,1,1\nc,Mon Mar 17 03:02:00 +0200 2025,1,1\nd,Mon Mar 17 01:03:00 UTC 2025,1,1\n";
+    let more = "b,2025-03-17T01:01:00Z,1,1\nc,Mon Mar 17 03:02:00 +0200 2025,1,1\nd,Mon\u{a0}Mar\u{a0}17 01:03:00 UTC 2025,1,1\n";
     assert_eq!(column(&read(page + more), "/at_ms"), json!([0, 60_000, 120_000, 180_000]));
 }
 
