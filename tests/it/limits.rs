@@ -99,7 +99,7 @@ fn queues_may_be_as_many_as_the_manual_says() {
 #[test]
 fn labels_that_no_app_uses_take_no_memory_in_each_queue() {
     let folder = Folder::new();
-    folder.write("wide.json", fault("labels-by-queues.json").replace("q{1..2000}", "q{1..5000}"));
+    folder.write("wide.json", fault("labels-by-queues.json").replace("q{1..2000}", "q{1..20000}"));
     let mut capped = std::process::Command::new("sh");
     capped.args([
         "-c",

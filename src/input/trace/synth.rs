@@ -237,7 +237,10 @@ impl Generator {
                 reduce.ok_or_else(|| Error::new("a MapReduce task's `type` must be `map` or `reduce`"))?;
             let memory_mb = group.max_memory.draw(random)?.round().max(LEAST_MEMORY_MB) as i64;
             let size = Resources::new(memory_mb, group.max_vcores.draw(random)?.round().max(1.0) as i64);
-            for _ in 0..container_count(group.count.draw(random)?.round().max(0.0))? {
+            let count = container_count(group.count.draw(random)?.round().max(0.0))?;
+            let host_bytes = if self.nodes > 0 { limits::LISTED_NAME_BYTES } else { 0 };
+            limits::check_list_bytes(count as usize * host_bytes, "the hosts of a job's tasks")?;
+            for _ in 0..count {
                 let duration_ms =
                     whole_ms((group.time.draw(random)? * self.time_unit_ms).max(1.0), "a task's time")?;
                 let host = (self.nodes > 0).then(|| counted_name(random.below(self.nodes as u32) as usize));

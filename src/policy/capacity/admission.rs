@@ -34,7 +34,7 @@ impl Admission {
 
     /// Takes in the queues that are new to it.
     pub fn add_queues<A: Amount>(&mut self, queues: &QueueManager<A>) {
-        for queue in (self.apps.len()..queues.size().0).map(QueueId::at) {
+        for queue in (self.apps.len()..queues.count()).map(QueueId::at) {
             self.run_limits.add_queue(self.apps.push(0), queues.config(queue).max_parallel);
         }
     }

@@ -94,7 +94,8 @@ impl<A: Amount> LeafQueues<A> {
 
     // Following the queues and the nodes.
 
-    /// Follows a change of any kind in the queues or the partitions.
+    /// Follows a change of any kind in the queues.
+    #[cfg(test)]
     pub fn rebuild(&mut self, env: Env<A>) {
         self.index.rebuild(env, &self.attempts);
     }
@@ -103,7 +104,7 @@ impl<A: Amount> LeafQueues<A> {
     #[cold]
     pub fn refresh(&mut self, cluster: &Cluster, queues: &mut QueueManager<A>) {
         queues.refresh(cluster);
-        self.users.grow(queues.size().0);
+        self.users.grow(queues.count());
         self.index.update_queues(queues.on(cluster), cluster.queues().ids());
         self.index.changed();
         self.refresh_queue(queues.on(cluster), QueueId::ROOT, &queues.context().cluster);
@@ -111,7 +112,7 @@ impl<A: Amount> LeafQueues<A> {
 
     /// Follows a new leaf that has the capacities of its `twin`.
     pub fn add_twin(&mut self, env: Env<A>, leaf: QueueId, twin: QueueId) {
-        self.users.grow(env.queues.size().0);
+        self.users.grow(env.queues.count());
         self.index.update_queues(env, [leaf]);
         self.refresh_queue(env, leaf, &self.leaves[twin].last_limit.clone());
     }

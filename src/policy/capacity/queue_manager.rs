@@ -37,6 +37,8 @@ pub struct QueueManager<A> {
     unlabelled: Column<A>,
     /// A label's capacities are worked out when they are first read, so an unused label takes no memory.
     labelled: Table<PartitionId, OnceCell<Column<A>>>,
+    /// The root's under each label, which are all that the heartbeat of an unwanted node reads.
+    roots: Table<PartitionId, Capacities<A>>,
     /// Each queue's guarantee and maximum under all labels together, likewise.
     labelled_sums: OnceCell<Table<QueueId, [A; 2]>>,
     /// None for a last part that several queues have.
@@ -47,9 +49,9 @@ impl<A: Amount> QueueManager<A> {
     pub fn new(cluster: &Cluster, config: Config, tree: &Tree) -> Self {
         let (minimum, types) = (A::of(&config.sizes.minimum), cluster.catalog().resource_names().len());
         let (totals, named, queues, by_last_part) = Default::default();
-        let (unlabelled, labelled, labelled_sums) = Default::default();
+        let (unlabelled, labelled, roots, labelled_sums) = Default::default();
         let context = Context { config, minimum, cluster: A::default(), totals, named, types };
-        let mut manager = Self { context, queues, unlabelled, labelled, labelled_sums, by_last_part };
+        let mut manager = Self { context, queues, unlabelled, labelled, roots, labelled_sums, by_last_part };
         for config in tree.iter() {
             config.partitions().for_each(|partition| manager.add_partition(partition));
             manager.add(cluster, Rc::new(config.clone()));
@@ -68,15 +70,16 @@ impl<A: Amount> QueueManager<A> {
     #[inline]
     pub fn view(&self, id: QueueId, partition: PartitionId) -> QueueView<'_, A> {
         let (&Queue { ref config, priority, .. }, context) = (&self.queues[id], &self.context);
-        QueueView { id, context, config, capacities: &self.column(partition)[id], priority, partition }
+        QueueView { id, context, config, capacities: self.capacities(id, partition), priority, partition }
     }
 
     #[inline]
-    fn column(&self, partition: PartitionId) -> &Column<A> {
-        if partition == PartitionId::DEFAULT {
-            return &self.unlabelled;
+    fn capacities(&self, queue: QueueId, partition: PartitionId) -> &Capacities<A> {
+        match (queue, partition) {
+            (_, PartitionId::DEFAULT) => &self.unlabelled[queue],
+            (QueueId::ROOT, _) => &self.roots[partition],
+            _ => &self.labelled[partition].get_or_init(|| self.divided(partition, Column::default()))[queue],
         }
-        self.labelled[partition].get_or_init(|| self.divided(partition, Column::default()))
     }
 
     /// Those of a queue in all partitions together.
@@ -116,9 +119,9 @@ impl<A: Amount> QueueManager<A> {
         Env { cluster, queues: self }
     }
 
-    /// How many queues and partitions there are.
-    pub fn size(&self) -> (usize, usize) {
-        (self.queues.len(), self.context.totals.len())
+    /// How many queues there are.
+    pub fn count(&self) -> usize {
+        self.queues.len()
     }
 
     pub fn partitions(&self) -> impl Iterator<Item = PartitionId> + use<A> {
@@ -139,7 +142,7 @@ impl<A: Amount> QueueManager<A> {
             let own = self
                 .partitions()
                 .filter(|&partition| self.config(queue).quota(partition).is_some() || queue == QueueId::ROOT);
-            own.map(|partition| self.column(partition)[queue].absolute_capacity).fold(0.0, f32::max)
+            own.map(|partition| self.capacities(queue, partition).absolute_capacity).fold(0.0, f32::max)
         };
         submission::max_apps(&self.context.config, self.config(leaf), largest_part)
     }
@@ -175,6 +178,7 @@ impl<A: Amount> QueueManager<A> {
         *self.context.named.entry(partition) = true;
         self.context.totals.entry(partition);
         self.labelled.entry(partition);
+        self.roots.entry(partition);
     }
 
     /// Follows a node that came or went. Capacities follow at the next [`refresh`](Self::refresh).
@@ -200,6 +204,7 @@ impl<A: Amount> QueueManager<A> {
         let unlabelled = std::mem::take(&mut self.unlabelled);
         self.unlabelled = self.divided(PartitionId::DEFAULT, unlabelled);
         for partition in self.partitions() {
+            self.roots[partition] = capacities::of_root(&self.context.totals[partition]);
             if let Some(column) = self.labelled[partition].take() {
                 self.labelled[partition] = self.divided(partition, column).into();
             }

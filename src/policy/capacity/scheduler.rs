@@ -47,11 +47,7 @@ impl<A: Amount> CapacityScheduler<A> {
     }
 
     fn count_node(&mut self, cluster: &Cluster, node: NodeId) {
-        let size = self.queues.size();
         self.queues.count_node(cluster, node);
-        if self.queues.size() != size {
-            self.leaves.rebuild(self.queues.on(cluster));
-        }
         self.refresh_is_due = true;
         if self.admission.apps(QueueId::ROOT) > 0 {
             self.refresh_if_due(cluster);

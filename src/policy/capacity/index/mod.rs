@@ -34,6 +34,7 @@ impl<A: Amount> Index<A> {
         index
     }
 
+    #[cfg(test)]
     pub fn rebuild(&mut self, env: Env<A>, attempts: &[Attempt<A>]) {
         *self = Self { version: self.version, ..Self::new(env, attempts, self.bookkeeping) };
     }
@@ -54,7 +55,7 @@ impl<A: Amount> Index<A> {
 
     /// Follows queues that are new, or whose capacities are.
     pub fn update_queues(&mut self, env: Env<A>, changed: impl IntoIterator<Item = QueueId>) {
-        self.apps.grow(env.queues.size().0);
+        self.apps.grow(env.queues.count());
         self.queues.update(env, changed);
     }
 

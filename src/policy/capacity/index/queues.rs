@@ -79,8 +79,8 @@ impl<A: Amount> QueueIndex<A> {
 
     /// Follows queues that are new, or whose capacities are, in the partitions that have been in use.
     pub(super) fn update(&mut self, env: Env<A>, changed: impl IntoIterator<Item = QueueId>) {
-        self.usage.grow(env.queues.size().0);
-        self.children.grow(env.queues.size().0);
+        self.usage.grow(env.queues.count());
+        self.children.grow(env.queues.count());
         let open: Partitions = self.usage.row(QueueId::ROOT).map(|(partition, _)| partition).collect();
         for queue in changed {
             open.iter().for_each(|&partition| self.place(env, queue, partition));
