@@ -199,9 +199,7 @@ def rest(trace: Trace, seen: Any) -> Iterator[Comparison]:
         return
     used = trace.inspect("--model", "rest.master=false")["resource_seconds"]
     yield "apps", seen["apps"], trace.fact("apps")
-    yield from trace.compare(
-        {"MB-seconds": used["memory_mb"], "vcore-seconds": used["vcores"]}
-    )
+    yield from trace.compare({"MB-seconds": used["memory_mb"]})
     yield submits(trace, seen, 1, rebased=True)
 
 

@@ -5,6 +5,7 @@ mod compare;
 mod convert;
 mod explain;
 mod flags;
+mod import;
 mod init;
 mod inspect;
 mod merge;
@@ -14,6 +15,7 @@ mod run;
 mod screen;
 mod sls;
 mod sweep;
+mod trace_file;
 mod validate;
 
 use std::path::PathBuf;
@@ -29,6 +31,7 @@ const EXAMPLES: &str = "\
 Examples:
   yarnsim run quickstart                                  a bundled scenario
   yarnsim run --trace jobs.csv --nodes 200 --conf /etc/hadoop/conf
+  yarnsim import logs/ --conf /etc/hadoop/conf --out week.jsonl
   yarnsim compare slowdowns/yarn-1889                     naive against incremental
   yarnsim init                                            a scenario of your own to edit
 
@@ -61,6 +64,7 @@ enum Command {
     Validate(validate::Args),
     Inspect(inspect::Args),
     Convert(convert::Args),
+    Import(import::Args),
     Sls(sls::Args),
     Init(init::Args),
     /// Print the JSON Schema of scenario files
@@ -96,6 +100,7 @@ fn execute(command: Command, registry: Registry) -> Result<ExitCode> {
         Command::Sls(args) => sls::execute(args, registry),
         Command::Inspect(args) => inspect::execute(args),
         Command::Convert(args) => convert::execute(args),
+        Command::Import(args) => import::execute(args, registry),
         Command::Init(args) => init::execute(args),
         Command::Schema => screen::say(format_args!("{:#}", Scenario::json_schema())),
         Command::Completions { shell } => {

@@ -42,6 +42,11 @@ fn line(bar: &ProgressBar) -> String {
     format!("{}{total} runs after {elapsed} {}", bar.position(), bar.message()).trim_end().to_owned()
 }
 
+/// A bar that counts the bytes of files that have been read.
+pub fn bytes() -> ProgressBar {
+    bar(Some(0), ["{wide_bar} {decimal_bytes}/{decimal_total_bytes} read", ""])
+}
+
 /// Shows how far a run's virtual time has got.
 pub struct Clock(ProgressBar);
 

@@ -4,6 +4,7 @@ mod ahead;
 mod bundle;
 mod edit;
 pub mod hadoop;
+pub mod history;
 pub(crate) mod json;
 mod random;
 pub mod scenario;

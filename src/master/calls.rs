@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use crate::engine::{AppContext, Call, Cluster, ContainerId, RequestId, RequestSpec};
-use crate::model::{Millis, Resources, Result};
+use crate::model::{Millis, Placement, Resources, Result};
 
 /// A container with its serial, since it may end, and its id go to another, before the next call.
 type Held = (ContainerId, u64);
@@ -58,7 +58,10 @@ impl Calls {
         size: Resources,
         priority: i32,
     ) -> Result<RequestId> {
-        let request = context.declare(RequestSpec { stage, size, priority, placement: None })?;
+        let partition = context.app().spec.behaviour.as_ref().and_then(|it| it.partition.clone());
+        let placement =
+            partition.is_some().then(|| Box::new(Placement { partition, ..Placement::default() }));
+        let request = context.declare(RequestSpec { stage, size, priority, placement })?;
         self.asks.push(Ask { request, wanted: 0, has_changed: false });
         Ok(request)
     }

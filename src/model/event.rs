@@ -92,6 +92,8 @@ pub struct AppSpec {
     pub name: Name,
     /// The queue that it asks for.
     pub queue: Name,
+    /// A real cluster has placed it in that queue, so neither placement rules nor ACLs apply.
+    pub is_placed: bool,
     /// Its user; Aurora's role.
     pub user: Name,
     /// The user's groups, primary first. Empty means one group named like the user.
@@ -124,6 +126,7 @@ impl AppSpec {
         Self {
             name: name.into(),
             queue: Name::const_new("default"),
+            is_placed: false,
             user: Name::const_new("default"),
             groups: Vec::new(),
             priority: None,

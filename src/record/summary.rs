@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::distribution::Spread;
+use super::fit::Fit;
 use crate::model::figures::counted;
 use crate::model::{
     Ending, Error, Implementation, Millis, NodeSize, OperationKind, Placements, Rejection, Result, Skipped,
@@ -88,6 +89,9 @@ pub struct Outcome {
     pub parents: BTreeMap<String, QueueOutcome>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub users: BTreeMap<String, QueueOutcome>,
+    /// The run against the history that its apps came from, if they did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Fit>,
 }
 
 /// Whose apps a figure is about.

@@ -9,7 +9,8 @@ use crate::model::{
 const HEARTBEAT_COLUMNS: &str = "time_ms node latency_ns allocated released";
 const APP_COLUMNS: &str = "app queue user state submitted_ms started_ms ended_ms wait_ms pending_ms \
     completion_ms containers preempted lost memory_mb_s vcore_s rejection \
-    full_start_ms alone_ms slowdown node_local rack_local off_switch";
+    full_start_ms alone_ms slowdown node_local rack_local off_switch name recorded_wait_ms \
+    recorded_completion_ms";
 const QUEUE_COLUMNS: &str = "time_ms queue resource usage demand share";
 const DECISION_COLUMNS: &str = "time_ms action app stage place memory_mb vcores";
 
@@ -139,7 +140,10 @@ impl Observer for Tables<'_> {
         };
         sheet.optional(app.full_start_ms()).optional(app.alone_ms).thousandths(app.slowdown());
         let Placements { node_local, rack_local, off_switch } = app.placements;
-        sheet.count(node_local).count(rack_local).count(off_switch).end_row()
+        sheet.count(node_local).count(rack_local).count(off_switch);
+        let Some(recorded) = app.recorded else { return sheet.blank().blank().blank().end_row() };
+        sheet.text(recorded.name.as_deref().unwrap_or_default());
+        sheet.optional(recorded.wait_ms).optional(recorded.completion_ms).end_row()
     }
 
     fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::distribution::{Distribution, Spread};
+use super::fit::FitTally;
 use super::queue_names;
 use super::summary::{AppCounts, ContainerCounts, Outcome, QueueOutcome, Rejected, Service};
 use crate::model::{
@@ -27,6 +28,7 @@ pub struct Tally {
     by_queue: Groups,
     by_user: Groups,
     has_too_many_users: bool,
+    fit: FitTally,
 }
 
 /// Queues or users by their indexes, each with its name once it has had an app.
@@ -135,6 +137,7 @@ impl Observer for Tally {
     }
 
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
+        self.fit.add(app);
         self.containers.allocated += app.consumption.allocated;
         self.containers.preempted += app.consumption.preempted;
         self.containers.lost += app.consumption.lost;
@@ -220,6 +223,7 @@ impl Tally {
             queues: outcomes(by_queue),
             parents: outcomes(by_parent),
             users: outcomes(by_name(self.by_user)),
+            fit: self.fit.finish(),
         }
     }
 }

@@ -4,6 +4,7 @@ pub(crate) mod check;
 pub mod compare;
 pub mod explain;
 mod fastest;
+pub mod import;
 mod parting;
 pub mod plan;
 mod run;

@@ -6,8 +6,10 @@ use std::fmt::Display;
 use itertools::Itertools;
 
 use super::document::{Document, Section, Table};
+use super::fit::detail;
+use crate::input::history::Inventory;
 use crate::input::trace::Census;
-use crate::model::figures::counted;
+use crate::model::figures::{count, counted};
 use crate::model::units::Time;
 use crate::model::{Name, Skipped};
 use crate::study::validate::Validation;
@@ -22,6 +24,24 @@ pub fn skipped(rows: &Skipped) -> String {
 
 fn amounts(by_name: &BTreeMap<Name, impl Display>) -> String {
     by_name.iter().map(|(name, amount)| format!("{amount:.0} {name}")).join(", ")
+}
+
+/// What the files of a history hold.
+pub fn history(history: &Inventory) -> Vec<(&'static str, String)> {
+    let files = history.files.iter().map(|(kind, files)| format!("{} x {kind}", count(*files))).join(", ");
+    let apps = history
+        .apps
+        .iter()
+        .map(|(level, apps)| format!("{} by their {}", counted(*apps, "app"), detail(*level)));
+    let Inventory { containers, unused_containers, container_seconds, mb_seconds, .. } = history;
+    let logged = format!(
+        "{containers} ({unused_containers} unused), {container_seconds:.0} container-seconds, {mb_seconds:.0} MB-seconds"
+    );
+    let rows = [("files", files), ("known", { apps }.join(", "))];
+    rows.into_iter()
+        .chain((*containers > 0).then_some(("containers", logged)))
+        .filter(|row| !row.1.is_empty())
+        .collect()
 }
 
 pub fn census(census: &Census) -> Document {
@@ -43,6 +63,7 @@ pub fn census(census: &Census) -> Document {
     } else {
         rows.push(("apps", "none".into()));
     }
+    rows.extend(census.history.iter().flat_map(history));
     if census.nodes == 0 {
         rows.push(("nodes", "none: a run needs --nodes".into()));
     } else {

@@ -9,6 +9,7 @@ mod docs;
 mod engine;
 mod explain;
 mod figures;
+mod history;
 mod limits;
 mod live;
 mod outside;

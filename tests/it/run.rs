@@ -58,7 +58,7 @@ fn the_figures_of_a_small_run_are_those_worked_out_by_hand() {
     folder.succeeds("run --trace t.jsonl --out out");
     assert_eq!(
         folder.read("out/apps.csv").lines().nth(1).unwrap(),
-        "a,root.default,default,finished,0,1000,21000,1000,10000,21000,3,0,0,61440,30,,11000,20000,1.050,0,0,0"
+        "a,root.default,default,finished,0,1000,21000,1000,10000,21000,3,0,0,61440,30,,11000,20000,1.050,0,0,0,,,"
     );
     let summary = folder.json("out/summary.json");
     assert_eq!(summary["utilisation"]["memory_mb"], 61_440.0 / (4096.0 * 21.0));

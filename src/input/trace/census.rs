@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::amounts::make_room;
 use super::format::{Format, Trace};
+use crate::input::history::Inventory;
 use crate::model::{
     Catalog, Durations, Error, EventKind, Millis, Name, Resources, Result, Skipped, StageSpec, limits,
 };
@@ -49,6 +50,9 @@ pub struct Census {
     pub nodes_at_start: u64,
     /// Their sizes, summed.
     pub capacity_at_start: BTreeMap<Name, i64>,
+    /// What the files recorded, if they are a cluster's history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<Inventory>,
     /// Rows that could not be used.
     pub skipped: u64,
     /// The same by reason, with the first few places.
@@ -60,7 +64,8 @@ pub struct Census {
 impl Census {
     /// Reads a trace to its end. The catalog is the one that it was opened with.
     pub fn of(trace: Trace, catalog: &Catalog) -> Result<Self> {
-        let mut census = Self { format_version: 1, format: trace.format, ..Self::default() };
+        let mut census =
+            Self { format_version: 1, format: trace.format, history: trace.history, ..Self::default() };
         let [mut users, mut nodes, mut racks] = <[FxHashSet<Name>; 3]>::default();
         let (mut queues, mut largest, mut capacity) =
             (FxHashMap::default(), Resources::ZERO, Resources::ZERO);
@@ -118,6 +123,12 @@ impl Census {
                     return Err(error.at(&catalog.place(event.origin)));
                 }
             }
+        }
+        // A model replays failed attempts too, and may have no tasks at all, so a history counts its own.
+        if let Some(history) =
+            census.history.as_ref().filter(|it| it.apps.values().sum::<u64>() == census.apps)
+        {
+            (census.tasks, task_ms) = (history.tasks, history.task_seconds * 1000.0);
         }
         let (names, skipped) = (catalog.resource_names(), catalog.skipped());
         let by_name = |size: &Resources| names.iter().cloned().zip(size.amounts()).collect();

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::input::history::is_history;
 use crate::model::{Error, Place, Result};
 
 /// Hidden files, Hadoop's markers such as `_SUCCESS`, and what comes with a download.
 const OTHER_STARTS: [&str; 4] = [".", "_", "readme", "license"];
 const OTHER_ENDS: [&str; 2] = [".md", ".xml"];
 
-/// The paths, with each folder replaced by the traces in it and below it, in order of name.
+/// The paths, with each folder replaced by the traces in it and below it, in order of name. A folder
+/// with a cluster's history stays.
 pub fn files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -17,6 +19,10 @@ pub fn files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             gather(path, &mut files)?
         } else {
             files.push(path.clone())
+        }
+        // A history has its own way through a folder, which keeps configurations and passes over the rest.
+        if path.is_dir() && files[before..].iter().any(|file| is_history(file)) {
+            files.splice(before.., [path.clone()]);
         }
         if files.len() == before {
             let help = "Hadoop's configuration goes to --conf, or to `yarnsim validate`";

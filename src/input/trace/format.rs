@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::input::history::Inventory;
 use crate::model::{Events, Millis, Resources};
 
 /// A family of trace files. Its members, such as jobs and nodes, are told apart by their content.
@@ -23,6 +24,8 @@ pub enum Format {
     Rumen,
     /// The ResourceManager's `apps` and `nodes` responses
     YarnRest,
+    /// A cluster's history: ResourceManager logs, .jhist files and Spark event logs
+    History,
     /// SWIM's tab-separated MapReduce jobs
     Swim,
     /// The Standard Workload Format
@@ -47,6 +50,8 @@ pub struct Trace {
     pub has_nodes: bool,
     /// The size of a node for this trace, where the user gives only a number of nodes.
     pub node_size: Option<Resources>,
+    /// What its files recorded, if they are a cluster's history.
+    pub history: Option<Inventory>,
 }
 
 impl fmt::Display for Format {

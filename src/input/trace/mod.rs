@@ -10,6 +10,7 @@ mod file;
 mod folder;
 mod format;
 mod google;
+mod history;
 mod job_table;
 mod json;
 mod merge;
@@ -32,6 +33,7 @@ pub(crate) use self::events::parse_event;
 pub use self::events::write_event;
 pub use self::folder::files_in;
 pub use self::format::{Format, Trace};
+pub use self::history::read_history;
 pub use self::merge::merge;
 pub use self::model::{
     AlibabaModel, CsvModel, GoogleModel, Model, ModelSize, RestModel, SlsModel, SwfModel, SwimModel,

@@ -34,7 +34,7 @@ settings!(
         constraints: Option<bool> = None,
         /// SLS traces and topologies, SYNTH specs and Rumen traces.
         sls: SlsModel = SlsModel::default(),
-        /// The ResourceManager's `apps` responses.
+        /// Apps that are known by their totals: the ResourceManager's `apps` responses and summary lines.
         rest: RestModel = RestModel::default(),
         /// SWIM traces.
         swim: SwimModel = SwimModel::default(),
@@ -72,9 +72,9 @@ settings!(
 settings!(
     /// How an app's totals become containers.
     RestModel {
-        /// The vcores of one container.
+        /// The vcores of one container, for an app whose containers were not counted.
         container_vcores: u32 = 1,
-        /// Whether one of an app's containers is its master.
+        /// Whether an app's totals hold a master.
         master: bool = true,
         /// A node, where only a number of nodes is given.
         node: ModelSize = ModelSize::new(65_536, 16),
@@ -235,7 +235,7 @@ impl Model {
     ) -> Result<Resources> {
         let of = |model: &Self| match format {
             Format::Sls | Format::Synth | Format::Rumen => model.sls.node.resolve(catalog),
-            Format::YarnRest => model.rest.node.resolve(catalog),
+            Format::YarnRest | Format::History => model.rest.node.resolve(catalog),
             Format::Swim => model.swim.node.resolve(catalog),
             Format::Swf => model.swf.node.resolve(catalog),
             Format::Csv => model.csv.node.resolve(catalog),

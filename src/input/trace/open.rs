@@ -9,7 +9,7 @@ use super::merge::merge;
 use super::model::Model;
 use super::nodes::Nodes;
 use super::survey::{Reader, Survey};
-use super::{alibaba, detect, events, google, job_table, names, rest, rumen, sls, swf, swim, synth};
+use super::{alibaba, detect, events, google, history, job_table, names, rumen, sls, swf, swim, synth};
 use crate::model::{Catalog, Error, Millis, Result};
 
 /// A trace that starts later than this, ten years, counts from 1970 and not from its own start.
@@ -25,8 +25,12 @@ pub fn open(
     catalog: &Catalog,
 ) -> Result<Trace> {
     model.check()?;
-    let sources = files.iter().map(|path| detect::open(path, format, catalog)).collect::<Result<Vec<_>>>()?;
-    let mut format = sources.first().ok_or_else(|| Error::new("no trace file is given"))?.content.format();
+    if files.is_empty() {
+        return Err(Error::new("no trace file is given"));
+    }
+    let (of_history, sources) = history::part(files, format, catalog)?;
+    let mut format = sources.first().map_or(Format::History, |source| source.content.format());
+    let (mut responses, mut responses_place) = (Vec::new(), 0);
     let (mut native, mut surveys, mut machines, mut nodes) =
         (Vec::new(), Vec::new(), Vec::new(), Nodes::default());
     let start = |group: &mut [TraceFile]| reader(group, model, seed, catalog);
@@ -34,8 +38,16 @@ pub fn open(
         match group[0].content {
             Main(Format::Events) => native.push(events::open(&mut group[0], catalog)?),
             Content::GoogleMachines => machines = group,
+            Main(Format::YarnRest) => (responses, responses_place) = (group, surveys.len()),
             _ => surveys.push(Survey::take(group, &start, &mut nodes, catalog)?),
         }
+    }
+    let (mut logged_nodes, mut inventory) = (Vec::new(), None);
+    if !(of_history.is_empty() && responses.is_empty()) {
+        let survey;
+        (survey, logged_nodes, inventory) =
+            history::survey(&of_history, responses, &model.rest, &mut nodes, catalog)?;
+        surveys.insert(responses_place, survey);
     }
     surveys.retain(|survey| survey.extent.apps > 0);
     format = surveys.first().map_or(format, |survey| survey.format);
@@ -54,6 +66,11 @@ pub fn open(
         let tasks = surveys.iter().find(|survey| survey.format == Format::Google);
         let tasks_ms = tasks.map(|tasks| tasks.extent.first_ms..=tasks.extent.last_ms);
         native.insert(0, google::machines(machines, tasks_ms, model, catalog)?);
+    }
+
+    if !logged_nodes.is_empty() {
+        let apps = surveys.iter().position(|survey| survey.format == Format::History);
+        native.insert(0, history::node_trace(logged_nodes, apps.map(|index| starts_ms[index])));
     }
 
     let mut sizes: Vec<_> = native
@@ -83,7 +100,7 @@ pub fn open(
     if !nodes.is_empty() {
         events = Box::new(nodes.into_iter().map(Ok).chain(events));
     }
-    Ok(Trace { format, events, last_ms, has_nodes, node_size })
+    Ok(Trace { format, events, last_ms, has_nodes, node_size, history: inventory })
 }
 
 /// Starts a pass over a group of files.
@@ -93,7 +110,6 @@ fn reader(group: &mut [TraceFile], model: &Model, seed: u64, catalog: &Catalog) 
         Main(Format::Sls) => sls::reader(source, &model.sls, catalog),
         Main(Format::Synth) => synth::reader(source, &model.sls, seed, catalog),
         Main(Format::Rumen) => rumen::reader(source, &model.sls, catalog),
-        Main(Format::YarnRest) => rest::reader(group, &model.rest),
         Main(Format::Swim) => swim::reader(source, &model.swim, catalog),
         Main(Format::Swf) => swf::reader(source, &model.swf),
         Main(Format::Google) => google::task_reader(group, model, catalog),
@@ -101,6 +117,8 @@ fn reader(group: &mut [TraceFile], model: &Model, seed: u64, catalog: &Catalog) 
         Main(Format::Alibaba) => alibaba::pod_reader(source, model, catalog),
         Content::AlibabaNodes => alibaba::node_reader(source, &model.alibaba, catalog),
         Main(Format::Csv) => job_table::reader(source, &model.csv, catalog),
-        Main(Format::Events) | Content::GoogleMachines => unreachable!("these are read in one pass"),
+        Main(Format::Events | Format::YarnRest | Format::History) | Content::GoogleMachines => {
+            unreachable!("these are read in one pass")
+        }
     }
 }

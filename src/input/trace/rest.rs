@@ -5,16 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::{Error as _, IgnoredAny, MapAccess, Unexpected};
 use serde::{Deserialize, Deserializer};
 
-use super::amounts::{container_count, whole_ms};
+use super::amounts::whole_ms;
 use super::file::TraceFile;
 use super::json::{Number, Records, Word, or_empty, positive};
-use super::model::RestModel;
 use super::nodes::rack_path;
-use super::survey::{Arrival, Pass, Reader, new_app};
+use crate::input::history::{self, Size, Summary};
 use crate::input::json::shapes::{Fields, Form, Many, Object, many};
-use crate::model::{
-    AppSpec, Catalog, Durations, Error, Millis, Name, NodeSpec, Origin, Resources, Result, StageSpec, VCORES,
-};
+use crate::model::{Catalog, Error, Name, NodeSpec, Origin, Resources, Result, VCORES};
 
 /// An empty list may be `"apps": null`, which is not the same as no such key.
 #[derive(Default, Deserialize)]
@@ -59,6 +56,9 @@ struct App {
     id: Word,
     user: Option<Word>,
     queue: Option<Word>,
+    name: Option<Word>,
+    application_type: Option<Word>,
+    final_status: Option<Word>,
     priority: Option<Number>,
     started_time: Number,
     launch_time: Option<Number>,
@@ -143,41 +143,56 @@ fn keep<T, Age: PartialOrd>(latest: &mut Latest<T>, id: Name, entry: (T, Origin)
     }
 }
 
-pub fn reader(group: &mut [TraceFile], model: &RestModel) -> Result<Reader> {
-    let (mut apps, mut nodes) = (Latest::<App>::new(), Latest::<Node>::new());
-    for source in group {
-        Records::open(source)?.find(|response: Response, origin| {
+/// What a number of responses say.
+#[derive(Default)]
+pub struct Polls {
+    apps: Latest<App>,
+    nodes: Latest<Node>,
+}
+
+impl Polls {
+    pub fn read(&mut self, source: &mut TraceFile) -> Result<()> {
+        let found = Records::open(source)?.find(|response: Response, origin| {
             if let Response { apps: None, nodes: None, app: None, node: None } = response {
                 return Err(Error::new("this response has neither `apps` nor `nodes`"));
             }
             for app in response.apps.unwrap_or_default().app.into_iter().chain(response.app) {
                 let age = |app: &App| (positive(app.finished_time).is_some(), positive(app.elapsed_time));
-                keep(&mut apps, app.id.0.clone(), (app, origin), age);
+                keep(&mut self.apps, app.id.0.clone(), (app, origin), age);
             }
             for node in response.nodes.unwrap_or_default().node.into_iter().chain(response.node) {
-                keep(&mut nodes, node.id.0.clone(), (node, origin), |node| positive(node.last_health_update));
+                let age = |node: &Node| positive(node.last_health_update);
+                keep(&mut self.nodes, node.id.0.clone(), (node, origin), age);
             }
             Ok(None::<()>)
-        })?;
+        });
+        found.map(drop)
     }
-    let (mut apps, mut nodes, model) = (apps.into_values(), nodes.into_values(), model.clone());
-    let mut hosts = BTreeSet::new();
-    Ok(Box::new(move |pass| {
-        for (node, origin) in nodes.by_ref() {
+
+    /// Adds the apps to a history, and gives the nodes that are running.
+    pub fn hand_over(
+        self,
+        history: &mut history::Records,
+        catalog: &Catalog,
+    ) -> Result<Vec<(NodeSpec, Origin)>> {
+        let (mut hosts, mut nodes) = (BTreeSet::new(), Vec::new());
+        for (node, origin) in self.nodes.into_values() {
             if node.state.as_ref().is_some_and(|state| !state.trim().eq_ignore_ascii_case("running")) {
-                pass.skip("node that is not RUNNING", origin);
-                continue;
+                catalog.skip("node that is not RUNNING", origin);
+            } else {
+                nodes.push((node.into_spec(&mut hosts, catalog)?, origin));
             }
-            let node = node.into_spec(&mut hosts, &pass.catalog)?;
-            pass.nodes(origin, |nodes| nodes.list(node, origin))?;
         }
-        let arrival = |(app, origin): (App, _)| {
-            app.into_arrival(&model, origin, pass)
-                .map_err(|error| error.at(&pass.catalog.place(origin)))
-                .transpose()
-        };
-        apps.find_map(arrival).transpose()
-    }))
+        for (id, (app, origin)) in self.apps {
+            if app.started_time.0 < 1.0 {
+                catalog.skip("app with no recorded run or usage", origin);
+            } else {
+                let summary = app.into_summary().map_err(|error| error.at(&catalog.place(origin)))?;
+                history.add_summary(id, summary, origin);
+            }
+        }
+        Ok(nodes)
+    }
 }
 
 impl Node {
@@ -208,97 +223,40 @@ impl Node {
 }
 
 impl App {
-    /// Equal containers that run side by side for as long as the app did, and use what it used.
-    fn into_arrival(self, model: &RestModel, origin: Origin, pass: &Pass) -> Result<Option<Arrival>> {
+    fn into_summary(self) -> Result<Summary> {
         let submit_ms = self.started_time.0;
-        let end_ms = positive(self.elapsed_time)
-            .map(|elapsed_ms| submit_ms + elapsed_ms)
-            .or(positive(self.finished_time));
-        let run_ms = end_ms
-            .map(|end_ms| end_ms - positive(self.launch_time).unwrap_or(submit_ms))
-            .filter(|ms| *ms >= 1.0);
-        let (Some(run_ms), Some(mb_seconds), Some(vcore_seconds), 1.0..) =
-            (run_ms, positive(self.memory_seconds), positive(self.vcore_seconds), submit_ms)
-        else {
-            return pass.skip_app("app with no recorded run or usage", origin);
+        let end_ms = positive(self.elapsed_time).map(|ms| submit_ms + ms).or(positive(self.finished_time));
+        let whole = |number: Option<Number>| positive(number).unwrap_or(0.0).round() as i64;
+        let usage = self.resource_seconds_map.0.0.into_iter();
+        let further = usage.filter(|usage| !matches!(usage.key.as_str(), "memory-mb" | "vcores"));
+        let seconds = Size {
+            memory_mb: whole(self.memory_seconds),
+            vcores: whole(self.vcore_seconds),
+            further: further.map(|usage| (usage.key, whole(Some(usage.value)))).collect(),
         };
-        if positive(self.finished_time).is_none() {
-            pass.catalog
-                .note("Apps that were still running are replayed with what they had used until the poll.");
-        }
-        let vcores = f64::from(model.container_vcores);
-        let size =
-            Resources::new(((mb_seconds / vcore_seconds * vcores).round() as i64).max(1), vcores as i64);
-        let container_ms = vcore_seconds * 1000.0 / vcores;
-        let mut full = container_count((container_ms / run_ms).floor())?;
-        let rest_ms = whole_ms(container_ms % run_ms, "the run time")?;
-        let mut app = new_app(self.id.0, or_empty(&self.queue), or_empty(&self.user));
-        // A master lives only as long as its tasks, so it needs one that runs for the whole time.
-        if model.master && full > 1 && self.unmanaged_application != Some(true) {
-            app.master = Some(size.clone());
-            full -= 1;
-        }
-        let stages = [(full, whole_ms(run_ms, "the run time")?), (1, rest_ms)].into_iter();
-        let stages = stages.filter(|(count, duration_ms)| *count > 0 && *duration_ms > 0);
-        app.stages.extend(stages.map(|(count, ms)| StageSpec::new(count, size.clone(), Durations::Same(ms))));
-        app.priority = self.priority.map(|priority| priority.0 as i32);
-        for Usage { key, value } in self.resource_seconds_map.0.0 {
-            let kind = pass.catalog.resource_type(&key)?;
-            if kind > VCORES {
-                spread(&mut app, kind, (value.0 * 1000.0) as u128);
-            }
-        }
-        app.partition = label(self.app_node_label_expression);
-        if let Some(own) = label(self.am_node_label_expression).filter(|_| app.master.is_some()) {
-            label_master(&mut app, own);
-        }
-        Ok(Some(Arrival { at_ms: whole_ms(submit_ms, "`startedTime`")?, origin, app }))
+        let text = |word: &Option<Word>| Name::from(or_empty(word));
+        let is_running = positive(self.finished_time).is_none();
+        Ok(Summary {
+            name: text(&self.name),
+            user: text(&self.user),
+            queue: text(&self.queue),
+            kind: text(&self.application_type),
+            submit_ms: whole_ms(submit_ms, "`startedTime`")?,
+            launch_ms: whole_ms(positive(self.launch_time).unwrap_or(0.0), "`launchTime`")?,
+            finish_ms: whole_ms(end_ms.unwrap_or(0.0), "the end of the app")?,
+            is_running,
+            status: if is_running { Name::default() } else { text(&self.final_status) },
+            seconds,
+            priority: self.priority.map(|priority| priority.0 as i32),
+            partition: label(self.app_node_label_expression),
+            master_partition: label(self.am_node_label_expression),
+            is_unmanaged: self.unmanaged_application == Some(true),
+            ..Summary::default()
+        })
     }
 }
 
 /// The web page's words for "none" are in angle brackets.
 fn label(written: Option<Word>) -> Option<Name> {
     written.map(|word| word.0).filter(|label| !label.is_empty() && !label.starts_with('<'))
-}
-
-/// A master has its app's label, so tasks that run elsewhere have to name theirs.
-fn label_master(app: &mut AppSpec, label: Name) {
-    let of_tasks = app.partition.replace(label.clone()).unwrap_or_default();
-    for stage in app.stages.iter_mut().filter(|_| of_tasks != label) {
-        stage.placement.get_or_insert_default().partition = Some(of_tasks.clone());
-    }
-}
-
-/// Deals whole units of a resource evenly to an app's tasks, so that they hold `unit_ms` of it in all.
-fn spread(app: &mut AppSpec, kind: usize, unit_ms: u128) {
-    let each_ms = |stage: &StageSpec| u128::from(stage.durations.of(0).unwrap_or(0));
-    let all_ms = app.stages.iter().map(|stage| u128::from(stage.count) * each_ms(stage)).sum::<u128>().max(1);
-    let (even, mut left_ms) = ((unit_ms / all_ms).min(i64::MAX as u128 - 1) as i64, unit_ms % all_ms);
-    for index in 0..app.stages.len() {
-        app.stages[index].resources.set(kind, even);
-        let (whole, task_ms) = (app.stages[index].clone(), each_ms(&app.stages[index]));
-        let holders = (left_ms / task_ms).min(whole.count.into()) as u32;
-        left_ms -= u128::from(holders) * task_ms;
-        // One more task holds what is left for a part of its time, and another follows it for the rest.
-        let part_ms = if holders < whole.count { std::mem::take(&mut left_ms) } else { 0 };
-        let parted = u32::from(part_ms > 0);
-        let piece = |count, amount, duration_ms| StageSpec {
-            count,
-            resources: whole.resources.clone().with(kind, amount),
-            durations: Durations::Same(duration_ms as Millis),
-            ..whole.clone()
-        };
-        let pieces = [
-            piece(parted, even + 1, part_ms),
-            piece(holders, even + 1, task_ms),
-            piece(whole.count - holders - parted, even, task_ms),
-            StageSpec {
-                after: [index as u32].into_iter().collect(),
-                ..piece(parted, even, task_ms - part_ms)
-            },
-        ];
-        let mut pieces = pieces.into_iter().filter(|piece| piece.count > 0);
-        app.stages[index] = pieces.next().unwrap_or(whole);
-        app.stages.extend(pieces);
-    }
 }

@@ -121,9 +121,7 @@ impl Survey {
         nodes: &mut Nodes,
         catalog: &Catalog,
     ) -> Result<Self> {
-        // Polls are merged by id, so their reader has had to hold them all already.
-        let may_reread =
-            group.iter().all(|source| source.rereadable && source.content.format() != Format::YarnRest);
+        let may_reread = group.iter().all(|source| source.rereadable);
         let mut pass =
             Pass { catalog: catalog.clone(), nodes: Some(std::mem::take(nodes)), ..Pass::default() };
         let (mut read, mut held, mut held_tasks) = (start(&mut group)?, Vec::new(), 0);
@@ -147,6 +145,17 @@ impl Survey {
             Box::new(move |_| Ok(held.next()))
         };
         Ok(Self { format: group[0].content.format(), extent, again, catalog })
+    }
+
+    /// Of apps that are all at hand, in order of time.
+    pub fn of(format: Format, apps: Vec<Arrival>, catalog: &Catalog) -> Self {
+        let mut extent = Extent::default();
+        for arrival in &apps {
+            extent.add(arrival.at_ms);
+            make_room_for_app(&mut extent.largest, &arrival.app);
+        }
+        let mut apps = apps.into_iter();
+        Self { format, extent, again: Box::new(move |_| Ok(apps.next())), catalog: catalog.clone() }
     }
 
     /// The apps by time, counted from `start_ms`. Those of one time keep the file's order.

@@ -2,6 +2,7 @@
 //! `CapacitySchedulerQueueManager.createQueue`).
 
 use compact_str::format_compact;
+use itertools::Itertools;
 
 use super::{leaves::LeafQueues, queue_manager::QueueManager, rules::Amount};
 use crate::engine::{AppId, Cluster, QueueId};
@@ -15,6 +16,9 @@ pub struct Placement<'a, A> {
 
 impl<A: Amount> Placement<'_, A> {
     pub fn find_queue(&mut self, app: AppId) -> Result<Result<QueueId, Rejection>> {
+        if let Some(queue) = self.recorded_queue(app)? {
+            return Ok(Ok(queue));
+        }
         let (spec, config) = (&self.cluster.app(app).spec, &self.queues.context().config);
         let asked = if spec.queue.is_empty() { "default" } else { spec.queue.as_str() };
         let (tree, maps) = (self.cluster.queues(), asked == "default" || config.mappings_override);
@@ -32,6 +36,23 @@ impl<A: Amount> Placement<'_, A> {
             known => return Ok(known.ok_or(Rejection::UnknownQueue)),
         };
         Ok(self.find_or_create(&path, true, false)?.ok_or(Rejection::UnknownQueue))
+    }
+
+    /// The queue that a real cluster gave an app. Whatever rule made it there, it is made here if its parent
+    /// makes queues. Older versions log only the last part, which then names a child of the only such parent.
+    fn recorded_queue(&mut self, app: AppId) -> Result<Option<QueueId>> {
+        let spec = &self.cluster.app(app).spec;
+        if !spec.is_placed {
+            return Ok(None);
+        }
+        let under_maker = || {
+            let tree = self.cluster.queues();
+            let maker =
+                tree.ids().filter(|&queue| self.queues.config(queue).creation.is_some()).exactly_one();
+            Some(format_compact!("{}.{}", tree.name(maker.ok()?), spec.queue))
+        };
+        let path = self.full_path(&spec.queue).or_else(under_maker);
+        path.map_or(Ok(None), |path| self.find_or_create(&path, true, true))
     }
 
     /// The full path for a name whose first part may be any queue's last.

@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use self::survey::Survey;
 use super::document::{Document, Section, Table, notes};
-use super::explanation;
+use super::{explanation, fit};
 use crate::model::figures::{count, counted, percent, time_ms};
 use crate::model::{Ending, Result, Skipped};
 use crate::record::explanation::Explanation;
@@ -43,7 +43,7 @@ pub fn document(summary: &Summary) -> Document {
         lead: [heading].into_iter().chain(node_sizes(outcome)).chain(slowest).chain(unserved).collect(),
         tiles: tiles(summary),
         remarks: remarks(outcome, &summary.notes, &summary.skipped),
-        sections: Vec::new(),
+        sections: outcome.fit.iter().map(fit::beside_the_record).collect(),
     }
 }
 
@@ -60,7 +60,7 @@ pub fn in_detail(summary: &Summary, explained: Option<&Explanation>, folder: &Pa
     let causes = explained.map_or_else(|| Section::new("Causes").caption(unexplained), explanation::section);
     let causes = Some(causes).filter(|_| outcome.wait_ms.max > 0 || outcome.pending_ms.max > 0);
     document.lead.extend(explained.map(|explanation| explanation.answer.clone()));
-    document.sections = by_queue?.into_iter().chain(causes).chain([latency?, provenance(summary)]).collect();
+    document.sections.extend(by_queue?.into_iter().chain(causes).chain([latency?, provenance(summary)]));
     Ok(document)
 }
 

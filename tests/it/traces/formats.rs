@@ -109,10 +109,15 @@ fn synth_draws_the_same_on_every_platform() {
 #[test]
 fn rest_apps_keep_their_totals() {
     let apps = apps(&["rest-apps.json"], &[]);
-    assert_eq!(column(&apps, "/am"), json!([size(2048, 1), size(4096, 1)]));
-    assert_eq!(apps[0]["stages"], json!([{"count": 11, "resources": size(2048, 1), "duration_ms": 300_000}]));
-    // 150 vcore-seconds: a master and a task for 60 s each, and a task for the rest.
-    assert_eq!(column(apps[1]["stages"].as_array().unwrap(), "/duration_ms"), json!([60_000, 30_000]));
+    assert_eq!(column(&apps, "/resources"), json!([size(2048, 1), size(6144, 1)]));
+    for (app, (run_ms, mb_seconds)) in apps.iter().zip([(300_000.0, 7_372_800.0), (60_000.0, 614_400.0)]) {
+        let number = |value: &serde_json::Value| value.as_f64().unwrap();
+        let work_ms: f64 =
+            app["elastic"]["phases"].as_array().unwrap().iter().map(|phase| number(&phase[1])).sum();
+        let mb_ms =
+            number(&app["am"]["memory_mb"]) * run_ms + number(&app["resources"]["memory_mb"]) * work_ms;
+        assert!((mb_ms / 1000.0 / mb_seconds - 1.0).abs() < 1e-4, "{app}");
+    }
     assert_eq!(
         column(&read_samples(&["rest-nodes.json"], &[]), "/resources"),
         json!([size(32768, 16), size(32768, 16)])

@@ -45,7 +45,8 @@ macro_rules! keys {
 
 keys!(Key: at_ms event app queue user stages am resources node rack priority groups partition lifetime_ms job
     tier heartbeat_ms first_heartbeat_ms exclusive attributes mode outage_at_ms stage container format_version
-    mapreduce spark elastic reduce_resources startup_ms tail_ms linger_ms settings recorded);
+    mapreduce spark elastic reduce_resources startup_ms tail_ms linger_ms settings recorded placed
+    task_partition);
 keys!(StageKey: resources duration_ms count priority after delay_ms durations_ms not_before_ms repeat hosts racks
     relax_locality partition constraints);
 
@@ -91,13 +92,16 @@ enum Kind {
 impl Kind {
     /// The keys that the event must have, and those that it may have, given those that it has.
     fn keys(self, seen: u64) -> (u64, u64) {
-        const OF_APP: u64 = bits!(queue user am priority groups partition lifetime_ms job tier recorded);
+        const OF_APP: u64 =
+            bits!(queue user am priority groups partition lifetime_ms job tier recorded placed);
         const FRAMEWORKS: u64 = bits!(mapreduce spark elastic);
         match self {
             Self::AppSubmit if seen & FRAMEWORKS == 0 => (bits!(app stages), OF_APP),
             Self::AppSubmit => (
                 bits!(app resources),
-                OF_APP | FRAMEWORKS | bits!(reduce_resources startup_ms tail_ms linger_ms settings),
+                OF_APP
+                    | FRAMEWORKS
+                    | bits!(reduce_resources startup_ms tail_ms linger_ms settings task_partition),
             ),
             Self::NodeAdd => (
                 bits!(node resources),
@@ -171,6 +175,8 @@ impl<'de> Visitor<'de> for Line<'_> {
                 Key::job => app(a).job = map.next_value()?,
                 Key::tier => set!(map, app(a).tier),
                 Key::recorded => app(a).recorded = map.next_value()?,
+                Key::placed => set!(map, app(a).is_placed),
+                Key::task_partition => live(l).partition = map.next_value()?,
                 Key::mapreduce => live(l).frameworks.push(Framework::MapReduce(map.next_value()?)),
                 Key::spark => live(l).frameworks.push(Framework::Spark(map.next_value()?)),
                 Key::elastic => live(l).frameworks.push(Framework::Elastic(map.next_value()?)),

@@ -73,6 +73,7 @@ pub fn open(source: &mut TraceFile, catalog: &Catalog) -> Result<Trace> {
     }
     let events = held.into_iter().map(Ok).chain(until_error(move || events.read()));
     Ok(Trace {
+        history: None,
         format: Format::Events,
         events: Box::new(events),
         last_ms,

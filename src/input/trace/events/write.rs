@@ -108,6 +108,7 @@ impl<W: Write> Object<'_, W> {
     fn app(&mut self, app: &AppSpec) -> io::Result<()> {
         let usual = AppSpec::new("");
         self.put_unless("queue", &app.queue, &usual.queue)?;
+        self.put_unless("placed", &app.is_placed, &false)?;
         self.put_unless("user", &app.user, &usual.user)?;
         self.put_unless("groups", &app.groups, &usual.groups)?;
         self.put_unless("priority", &app.priority, &None)?;
@@ -133,6 +134,7 @@ impl<W: Write> Object<'_, W> {
         self.put_unless("startup_ms", &behaviour.startup_ms, &0)?;
         self.put_unless("tail_ms", &behaviour.tail_ms, &0)?;
         self.put_unless("linger_ms", &behaviour.linger_ms, &0)?;
+        self.put_unless("task_partition", &behaviour.partition, &None)?;
         self.put_unless("settings", &behaviour.settings, &Default::default())?;
         self.resources("resources", &behaviour.container)?;
         match &behaviour.framework {

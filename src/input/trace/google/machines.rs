@@ -95,6 +95,7 @@ pub fn machines(
         events.extend(kind.map(|kind| Event { at_ms: change.at_ms - start_ms, origin: change.origin, kind }));
     }
     Ok(Trace {
+        history: None,
         format: Format::Google,
         last_ms: Some(events.last().map_or(0, |event| event.at_ms)),
         has_nodes: !events.is_empty(),

@@ -131,6 +131,9 @@ impl PlacementRule {
         app: &AppSpec,
         find: &impl Fn(&str) -> Option<Existing>,
     ) -> Option<(Name, bool)> {
+        if app.is_placed {
+            return Some((rooted(&app.queue), false));
+        }
         match rules
             .iter()
             .map(|rule| rule.apply(app, find))

@@ -1,0 +1,45 @@
+//! What an import read, and how far its trace can be trusted.
+
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+use itertools::Itertools;
+
+use super::document::{Document, Section, Table};
+use super::{fit, inputs};
+use crate::model::figures::counted;
+use crate::study::import::Imported;
+
+const DAMAGED_SHOWN: usize = 20;
+/// A median error above this is called a poor fit.
+const DOUBTFUL_ERROR: f64 = 0.15;
+
+pub fn document(imported: &Imported, trace: &Path) -> Document {
+    let Imported { history, span_ms, nodes, policy, .. } = imported;
+    let [first, last] =
+        span_ms.map(|ms| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(ms)));
+    let mut rows = inputs::history(history);
+    rows.push(("submitted", format!("from {first} to {last}")));
+    rows.push(("replayed", format!("on {} under {policy}", counted(*nodes as u64, "node"))));
+    rows.extend(history.damaged.iter().take(DAMAGED_SHOWN).map(|file| ("damaged", file.clone())));
+    let unnamed = history.damaged.len().checked_sub(DAMAGED_SHOWN + 1);
+    rows.extend(unnamed.map(|more| ("damaged", format!("and {} more, which --json names", more + 1))));
+    let is_named = |reason: &str| history.damaged.iter().any(|file| file.ends_with(reason));
+    let skipped = imported.skipped.iter().filter(|rows| !is_named(&rows.reason));
+    rows.extend(skipped.map(|rows| ("skipped", inputs::skipped(rows))));
+    let mut sections = vec![Section::new("History").table(Table::of_pairs(rows))];
+    sections.extend(imported.fit.iter().flat_map(|fit| [fit::by_queue(fit), fit::in_detail(fit)]));
+    let notes = (!imported.notes.is_empty())
+        .then(|| format!("Worth knowing:\n  - {}", imported.notes.iter().join("\n  - ")));
+    sections.push(Section::new("Notes").sentences(notes));
+    let verdict = imported.fit.as_ref().map_or("No app's finish was recorded, so nothing checks it.".into(), |fit| {
+        let is_doubtful = fit.all.unfinished > 0 || fit.all.median_error.is_some_and(|error| error > DOUBTFUL_ERROR);
+        let advice = if is_doubtful {
+            "That is a poor fit: check that --conf and --nodes describe the cluster that wrote the history."
+        } else {
+            "Expect larger errors under another setup."
+        };
+        format!("{} {advice}", fit::sentence(&fit.all))
+    });
+    Document { answer: format!("Wrote {}. {verdict}", trace.display()), sections, ..Document::default() }
+}

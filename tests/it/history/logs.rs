@@ -1,0 +1,135 @@
+//! The ResourceManager's log, whole and in pieces.
+
+use serde_json::json;
+use yarnsim::model::{AppSpec, Framework};
+
+use super::made::{self, lines_where};
+use super::{apps, converted, events_of, inspected};
+
+const HOUR_MS: i64 = 3_600_000;
+
+fn of_log(log: &str) -> String {
+    converted(&[("rm.log", log.as_bytes())])
+}
+
+fn phases(app: &AppSpec) -> serde_json::Value {
+    let Framework::Elastic(spec) = &app.behaviour.as_ref().unwrap().framework else { panic!("{app:?}") };
+    json!(spec.phases)
+}
+
+#[test]
+fn containers_become_maps_and_reduces_or_phases() {
+    let apps = apps(&[("rm.log", made::log().as_bytes())]);
+    let Framework::MapReduce(job) = &apps[0].behaviour.as_ref().unwrap().framework else { panic!() };
+    assert_eq!((&job.maps_ms[..], job.reduces[0].own_ms), (&[20_400, 30_400][..], 10_800));
+    assert_eq!(phases(&apps[2]), json!([[2, 60_000], [1, 30_000]]));
+}
+
+#[test]
+fn time_on_a_full_cluster_is_waiting_and_time_on_an_empty_one_is_the_apps_own() {
+    let second_app = |first_ends_ms| {
+        let mut lines = vec![(0, made::node_message("a"))];
+        lines.extend(made::app_messages(1, "TEZ", [1000, first_ends_ms], &[[6144, 4500, first_ends_ms]]));
+        lines.extend(made::app_messages(2, "Apache Flink", [10_000, 81_000], &[[1024, 60_500, 81_000]]));
+        apps(&[("rm.log", made::log_in_zone(lines, |_| 0).as_bytes())]).remove(1)
+    };
+    assert_eq!(phases(&second_app(60_000)), json!([[1, 20_000]]));
+    assert_eq!(phases(&second_app(30_000)), json!([[0, 46_500], [1, 20_000]]));
+}
+
+#[test]
+fn the_zone_and_daylight_saving_change_nothing() {
+    let (job, utc) = (made::job_binary(), made::log());
+    let joined = |log: &str| converted(&[("rm.log", log.as_bytes()), ("job", &job)]);
+    let zones: [fn(u64) -> i64; 4] = [
+        |_| 23 * HOUR_MS / 4,
+        |_| -8 * HOUR_MS,
+        |at_ms| if at_ms < 120_000 { 2 * HOUR_MS } else { HOUR_MS },
+        |at_ms| if at_ms < 120_000 { HOUR_MS } else { 2 * HOUR_MS },
+    ];
+    for zone in zones {
+        assert_eq!(joined(&made::log_in_zone(made::messages(), zone)), joined(&utc));
+    }
+    // Without a summary, the job's own times show the zone.
+    let unsummed = |log: &str| joined(&lines_where(log, |line| !line.contains("appId=")));
+    assert_eq!(unsummed(&made::log_in_zone(made::messages(), zones[0])), unsummed(&utc));
+}
+
+#[test]
+fn rotated_gzipped_and_parted_files_make_one_log() {
+    let log = made::log_in_zone(made::messages(), |_| 3 * HOUR_MS);
+    let (older, newer) = log.split_at(log[..log.len() / 2].rfind('\n').unwrap() + 1);
+    assert_eq!(
+        converted(&[("rm.log", newer.as_bytes()), ("rm.log.1.gz", &made::gzip(older.as_bytes()))]),
+        of_log(&log)
+    );
+    let [audit, summaries] = ["USER=", "appId="].map(|mark| lines_where(&log, |line| line.contains(mark)));
+    let main = lines_where(&log, |line| !line.contains("USER=") && !line.contains("appId="));
+    assert_eq!(
+        converted(&[("a", audit.as_bytes()), ("b", summaries.as_bytes()), ("c", main.as_bytes())]),
+        of_log(&log)
+    );
+    assert_eq!(converted(&[("a", log.as_bytes()), ("copy", log.as_bytes())]), of_log(&log));
+    assert_eq!(inspected(&[("a", audit.as_bytes())])["history"]["apps"], json!({"containers": 3}));
+    assert_eq!(inspected(&[("b", summaries.as_bytes())])["history"]["apps"], json!({"totals": 3}));
+}
+
+#[test]
+fn other_layouts_are_read_alike() {
+    let log = made::log();
+    for logger in [" rm.Logger (Logger.java:run(63)) - ", "rm.Logger (Dispatcher:Event Processor): "] {
+        assert_eq!(
+            of_log(&log.replace("resourcemanager.Logger: ", logger).replace('\n', "\r\n")),
+            of_log(&log)
+        );
+    }
+    let console = |line: &str| format!("{}{}", line[2..19].replace('-', "/"), &line[23..]);
+    let census =
+        inspected(&[("rm.out", log.split_inclusive('\n').map(console).collect::<String>().as_bytes())]);
+    assert_eq!(json!([census["apps"], census["tasks"], census["nodes"]]), json!([3, 6, 2]));
+}
+
+#[test]
+fn without_audit_lines_sizes_come_from_other_lines_or_the_summary() {
+    let unaudited = lines_where(&made::log(), |line| !line.contains("USER="));
+    assert_eq!(of_log(&unaudited), of_log(&made::log()));
+    let of_fair = lines_where(&unaudited, |line| !line.contains("Assigned container"));
+    let files = [("rm.log", of_fair.as_bytes())];
+    assert_eq!(apps(&files)[2].behaviour.as_ref().unwrap().container.memory_mb(), 2048);
+    assert!(inspected(&files)["notes"].to_string().contains("rm.audit.logger"));
+}
+
+#[test]
+fn a_log_that_is_cut_at_both_ends_keeps_what_it_can() {
+    let log = made::log();
+    let (from, until) = (log.find("AM Released").unwrap(), log.rfind("Application Finished").unwrap());
+    let files = [("rm.log", &log.as_bytes()[from..until - 200])];
+    let recorded: Vec<_> = apps(&files).into_iter().map(|app| json!(app.recorded)).collect();
+    let column = |key: &str| json!(recorded.iter().map(|app| app[key].clone()).collect::<Vec<_>>());
+    assert_eq!(column("detail"), json!(["totals", "containers", "containers"]));
+    assert_eq!(column("completion_ms"), json!([46_500, 51_000, null]));
+    let nodes = events_of(&converted(&files), "node_add");
+    assert_eq!(
+        json!([nodes[0]["at_ms"], nodes[0]["resources"]]),
+        json!([0, {"memory_mb": 8192, "vcores": 8}])
+    );
+}
+
+#[test]
+fn nodes_come_and_go() {
+    let mut lines = made::messages();
+    lines.extend([
+        (0, "Resolved b to /rack7".to_owned()),
+        (20_000, made::node_message("a")),
+        (70_000, "Removed node b:1 clusterResource: <memory:8192, vCores:8>".into()),
+        (90_000, "Added node b:1 clusterResource: <memory:16384, vCores:16>".into()),
+        (900_000, "Removed node a:1 clusterResource: <memory:8192, vCores:8>".into()),
+    ]);
+    let trace = of_log(&made::log_in_zone(lines, |_| 0));
+    let list = |kind| {
+        json!(events_of(&trace, kind).iter().map(|it| json!([it["at_ms"], it["node"]])).collect::<Vec<_>>())
+    };
+    assert_eq!(list("node_add"), json!([[0, "a"], [0, "b"], [80_000, "b"]]));
+    assert_eq!(list("node_remove"), json!([[60_000, "b"]]));
+    assert_eq!(events_of(&trace, "node_add")[1]["rack"], "/rack7");
+}
