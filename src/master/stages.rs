@@ -1,7 +1,7 @@
 use smallvec::SmallVec;
 
 use crate::engine::{AppContext, Call, ContainerId, Master, News, RequestId, RequestSpec, Timer};
-use crate::model::{Millis, Result, StageLabel};
+use crate::model::{Durations, Millis, Result, StageLabel};
 
 /// The master of the event trace: it asks for each of its app's stages once that is ready, runs one task in
 /// each container, asks again for those that it loses, and finishes when all stages have ended.
@@ -26,6 +26,8 @@ struct Stage {
     request: RequestId,
     /// Whether a task that ends runs again.
     repeats: bool,
+    /// The run time of every task, if they all have the same. It spares a look at the app's spec.
+    same_ms: Option<Millis>,
     tasks_left: u32,
     next_task: u32,
     /// Containers to ask for at the next call.
@@ -43,6 +45,7 @@ impl Stages {
         for index in 0..context.app().spec.stages.len() {
             let spec = &context.app().spec.stages[index];
             let (tasks_left, repeats) = (spec.count, spec.repeat);
+            let same_ms = if let Durations::Same(same_ms) = spec.durations { Some(same_ms) } else { None };
             let (size, placement) = (spec.resources.clone(), spec.placement.clone());
             let request = context.declare(RequestSpec {
                 stage: index as u32,
@@ -51,7 +54,16 @@ impl Stages {
                 placement,
             })?;
             let again = SmallVec::new();
-            stages.push(Stage { request, repeats, tasks_left, next_task: 0, owed: 0, due_ms: None, again });
+            stages.push(Stage {
+                request,
+                repeats,
+                same_ms,
+                tasks_left,
+                next_task: 0,
+                owed: 0,
+                due_ms: None,
+                again,
+            });
         }
         Ok(Box::new(Self {
             stages_left: stages.iter().filter(|stage: &&Stage| stage.tasks_left > 0).count() as u32,
@@ -88,7 +100,8 @@ impl Stages {
         let stage = &mut self.stages[index as usize];
         let task = stage.again.pop().unwrap_or(stage.next_task);
         stage.next_task = stage.next_task.max(task + 1);
-        let duration_ms = context.app().spec.stages[index as usize].durations.of(task);
+        let duration_ms =
+            stage.same_ms.or_else(|| context.app().spec.stages[index as usize].durations.of(task));
         context.run(container, task, duration_ms.map(|duration_ms| self.noticed_ms(context) + duration_ms))
     }
 

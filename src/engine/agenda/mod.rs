@@ -311,7 +311,7 @@ impl Agenda {
         for container in due.map(|completion| &containers[completion.container]) {
             let app = &apps[container.app];
             masters.prefetch(container.app, true);
-            app.requests.get(container.request).inspect(|request| prefetch(&request.size));
+            app.requests.get(container.request).inspect(|request| prefetch(*request));
             // After its last container an app will be reported, by name.
             if app.usage.memory_mb() == container.size.memory_mb() {
                 prefetch(&*app.spec);

@@ -185,7 +185,7 @@ impl Policy for FairScheduler {
     }
 
     fn prefetch(&self, app: AppId) {
-        self.state.attempts.get(app).inspect(|attempt| prefetch(&attempt.demand));
+        self.state.attempts.get(app).inspect(|attempt| prefetch(*attempt));
         self.state.attempt_links.prefetch(app);
         self.index.prefetch(app);
     }

@@ -110,16 +110,17 @@ impl<K: Ord> OrderedSet<K> {
             }
         };
         let from = keys.iter().position(|key| key == old).unwrap_or(0);
-        let mut at = from;
-        while at + 1 < keys.len() && keys[at + 1] < new {
-            keys.swap(at, at + 1);
-            at += 1;
+        let at = match keys[from + 1..].iter().take_while(|&key| *key < new).count() {
+            0 => from - keys[..from].iter().rev().take_while(|&key| new < *key).count(),
+            passed => from + passed,
+        };
+        keys[from] = new;
+        match at.abs_diff(from) {
+            0 => {}
+            1 => keys.swap(from, at),
+            _ if at > from => keys[from..=at].rotate_left(1),
+            _ => keys[at..=from].rotate_right(1),
         }
-        while at <= from && at > 0 && new < keys[at - 1] {
-            keys.swap(at, at - 1);
-            at -= 1;
-        }
-        keys[at] = new;
         work.add(Counter::COMPARISONS, at.abs_diff(from) as u64 + 1);
     }
 

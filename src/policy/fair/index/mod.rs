@@ -244,6 +244,7 @@ impl Index {
 
     pub fn prefetch(&self, app: AppId) {
         self.orders.attempts.get(app).inspect(|entry| prefetch(*entry));
+        self.stale.prefetch(app);
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::engine::{AppId, Cluster, QueueId, Table};
+use crate::model::prefetch;
 
 /// Children have higher ids than their parents. So demands come out up the tree and shares down it, and each
 /// queue comes once.
@@ -54,6 +55,10 @@ impl Stale {
         if !std::mem::replace(&mut self.has_queue[queue][1], true) {
             self.shares.push(Reverse(queue));
         }
+    }
+
+    pub(super) fn prefetch(&self, app: AppId) {
+        self.has_attempt.get(app).inspect(|mark| prefetch(*mark));
     }
 
     pub(super) fn mark_all_queues(&mut self) {

@@ -32,7 +32,8 @@ pub fn check_runnable(state: &State, app: AppId) -> Result<(), Obstacle> {
 /// `FSQueue.assignContainerPreCheck`: a queue over its maximum is offered nothing.
 #[inline]
 pub fn check_usage(view: View<'_>, id: QueueId, usage: &Resources) -> Result<(), Obstacle> {
-    usage.fits_in(&view.queue(id).max).then_some(()).ok_or(at_maximum(id))
+    let queue = view.queue(id);
+    (!queue.config.has_max || usage.fits_in(&queue.max)).then_some(()).ok_or(at_maximum(id))
 }
 
 /// A queue's maximum must have room for a size.

@@ -18,34 +18,27 @@ pub struct Key {
     /// DRF's ratios past the fourth type.
     #[allow(clippy::box_collection, reason = "a thin pointer keeps the common case small")]
     more_ratios: Option<Box<Vec<u32>>>,
-    /// An attempt's start time, or a queue's rank by name.
-    seniority: u64,
-    submission: u32,
-    member: u32,
+    /// An attempt's start time or a queue's rank by name, then the order of submission, then the member's id.
+    tie_break: u128,
 }
 
 impl Ord for Key {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
         if self.ratios != other.ratios {
-            return self.ratios.cmp(&other.ratios);
-        }
-        let more = if self.more_ratios.is_some() || other.more_ratios.is_some() {
+            self.ratios.cmp(&other.ratios)
+        } else if self.more_ratios.is_some() || other.more_ratios.is_some() {
             self.compare_more(other)
         } else {
-            Ordering::Equal
-        };
-        more.then(
-            pair(self.seniority, self.submission.into()).cmp(&pair(other.seniority, other.submission.into())),
-        )
-        .then(self.member.cmp(&other.member))
+            self.tie_break.cmp(&other.tie_break)
+        }
     }
 }
 
 impl Key {
     #[cold]
     fn compare_more(&self, other: &Self) -> Ordering {
-        self.more_ratios.cmp(&other.more_ratios)
+        (&self.more_ratios, self.tie_break).cmp(&(&other.more_ratios, other.tie_break))
     }
 }
 
@@ -59,14 +52,14 @@ impl PartialOrd for Key {
 impl PartialEq for Key {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.member == other.member && self.cmp(other) == Ordering::Equal
+        self.tie_break == other.tie_break && self.cmp(other) == Ordering::Equal
     }
 }
 
 impl Ranked for Key {
     #[inline]
     fn member(&self) -> usize {
-        self.member as usize
+        self.tie_break as u32 as usize
     }
 }
 
@@ -103,7 +96,7 @@ pub fn key<R: Deref<Target = Resources>>(
         SchedulingPolicy::Drf if types == 2 => (drf_of_two(&usage(), min, *weight, total), None),
         SchedulingPolicy::Drf => drf_of_many(&usage(), min, *weight as f32, total, types),
     };
-    Key { ratios, more_ratios, seniority: *seniority, submission: *submission, member: *index as u32 }
+    Key { ratios, more_ratios, tie_break: pair(*seniority, u64::from(*submission) << 32 | *index as u64) }
 }
 
 /// Whether `a` is below `b`: the test for being starved, and for being safe from preemption.
