@@ -89,6 +89,16 @@ impl Queues {
         successors(Some(queue), |&queue| self.parent(queue))
     }
 
+    /// The two siblings under which the paths of two queues part, unless one lies on the other's path.
+    pub fn fork(&self, mut one: QueueId, mut other: QueueId) -> Option<(QueueId, QueueId)> {
+        while self.parents[one] != self.parents[other] {
+            // Of two parents, the one with the higher id cannot be above the other.
+            let later = if self.parents[one] > self.parents[other] { &mut one } else { &mut other };
+            *later = self.parents[*later];
+        }
+        (one != other && one != QueueId::ROOT && other != QueueId::ROOT).then_some((one, other))
+    }
+
     /// Every queue, parents before their children.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = QueueId> + use<> {
         (0..self.names.len()).map(QueueId::at)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::causes::{Finding, cause, obstacle};
 use super::cluster::Cluster;
 use super::digest::{decision_hash, name_hash};
 use super::empty_cluster::EmptyCluster;
@@ -9,7 +10,7 @@ use super::ids::{AppId, Id};
 use super::resource_manager::ResourceManager;
 use super::sampler::{Meter, Sampler};
 use super::step::{Appointment, Effect};
-use super::waits::{WaitLedger, Watch, cause, obstacle};
+use super::waits::{WaitLedger, Watch};
 use crate::model::{
     Action, AppOutcome, AppState, Cause, Decision, Ending, Error, Millis, Observer, Result, RunEnd, Totals,
     Unserved, limits,
@@ -102,6 +103,11 @@ impl<'a> Reporter<'a> {
             let hash = decision_hash(time_ms, action, [app.name_hash, place_hash], container);
             (self.digest, self.end_ms) = (self.digest.wrapping_add(hash), time_ms);
             self.reservations += u64::from(action == Action::Reserve);
+            if let (Some(ledger), Action::Allocate, Some((node, ..))) =
+                (&mut self.ledger, action, logged.container)
+            {
+                ledger.takings.note(cluster, node);
+            }
             if self.needs_decisions {
                 let (app, place) = (app.spec.name.as_str(), place.unwrap_or(""));
                 self.observer.decision(&Decision { time_ms, action, app, place, container })?;
@@ -145,7 +151,7 @@ impl<'a> Reporter<'a> {
             app.started_ms.or(app.finished_ms).unwrap_or(now_ms) - app.submitted_ms,
             app.pending_until(now_ms),
         );
-        let causes = self.ledger.as_mut().map(|ledger| ledger.close(cluster, id, [wait_ms, pending_ms]));
+        let causes = self.ledger.as_mut().map(|ledger| ledger.close(cluster, id, now_ms, [wait_ms, pending_ms]));
         let live_state = if app.started_ms.is_some() { AppState::Running } else { AppState::Waiting };
         self.observer.app(&AppOutcome {
             name: &app.spec.name,
@@ -181,15 +187,18 @@ impl<'a> Reporter<'a> {
         let mut groups = BTreeMap::<Cause, Unserved>::new();
         // Work that is only cut off by the end of the workload is not stuck.
         let stuck = matches!(ending, Ending::Settled | Ending::Livelock | Ending::CutOff);
+        let asking = cluster.apps().filter(|(_, app)| !app.open().is_empty()).count() as u32;
         for (_, id) in live {
             let app = &cluster.apps[id];
             if let Some((_, request)) = app.open_requests().next().filter(|_| stuck) {
-                let cause = cause(cluster, obstacle(cluster, policy, id));
+                let found = Finding::new(cluster, obstacle(cluster, policy, id, asking));
+                let cause = cause(cluster, found.obstacle);
                 let group = groups.entry(cause.clone()).or_insert_with(|| Unserved {
                     cause,
                     apps: 0,
                     first_app: app.spec.name.to_string(),
                     first_request: cluster.catalog().describe(&request.size),
+                    behind: found.rival.into(),
                 });
                 group.apps += 1;
             }

@@ -1,16 +1,21 @@
 //! Splitting apps' waits by cause. Only a run that asks for it has a [`WaitLedger`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
+use super::causes::{Finding, Takings, cause, obstacle};
 use super::cluster::Cluster;
 use super::diagnostics::Obstacle;
 use super::ids::{AppId, Table};
 use super::policy::Policy;
-use crate::model::{Cause, Millis, Refusal, WaitPart};
+use crate::model::{Millis, Refusal, Rivals, WaitPart};
 
 /// Causes are looked at again after this long for each waiting app, at the soonest. That bounds the
 /// cost for each simulated second, however long the backlog.
 const REVIEW_MS_PER_APP: Millis = 20;
+
+/// An app that only waits for a heartbeat is looked at again after each of this many, whatever the backlog.
+/// If it still waits then, it is usually for another reason.
+const RECHECKS: u8 = 3;
 
 /// The apps whose waits are to be explained.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,37 +31,63 @@ pub enum Watch {
 #[derive(Debug)]
 pub(super) struct WaitLedger {
     watch: Watch,
-    /// The watched apps that are waiting now: since when, and whether they have started a task.
-    waiting: BTreeMap<AppId, Stretch>,
-    parts: Table<AppId, Vec<(Obstacle, [Millis; 2])>>,
+    /// The watched apps that are waiting now.
+    waiters: BTreeMap<AppId, Waiter>,
+    parts: Table<AppId, Vec<Part>>,
+    /// Whether each app misses containers, watched or not, and how many do.
+    is_asking: Table<AppId, bool>,
+    asking: u32,
+    pub takings: Takings,
+    /// In order of time. An entry stands only if its waiter agrees.
+    rechecks: VecDeque<(Millis, AppId)>,
     review_ms: Millis,
     pub changed: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Stretch {
+/// An app's present stretch of waiting for one cause.
+#[derive(Debug)]
+struct Waiter {
     since_ms: Millis,
+    /// Whether it has started a task.
     started: bool,
+    finding: Finding,
+    /// How many containers it has had, and the latest allocation to anyone that has been looked at.
+    allocated: u64,
+    seen: u64,
+    /// Why it did not get the room that it could have used since it last got a container.
+    passed_over: Option<Finding>,
+    recheck_ms: Option<Millis>,
+    rechecks: u8,
+}
+
+#[derive(Debug)]
+struct Part {
     obstacle: Obstacle,
+    /// Before the first task, and after it.
+    times_ms: [Millis; 2],
+    rivals: Rivals,
 }
 
-/// What is in a live app's way.
-pub(super) fn obstacle(cluster: &Cluster, policy: &mut dyn Policy, app: AppId) -> Obstacle {
-    match policy.diagnostics() {
-        _ if cluster.apps[app].open().is_empty() => Obstacle::new(Refusal::OwnDelay, ""),
-        Some(diagnostics) => diagnostics.obstacle(cluster, app),
-        None => Obstacle::of_nodes(cluster, app),
+impl Waiter {
+    /// Books the stretch up to a time, and gives the index of its part.
+    fn book(&mut self, parts: &mut Vec<Part>, until_ms: Millis) -> usize {
+        let Finding { obstacle, ref rival } = self.finding;
+        let index = parts.iter().position(|part| part.obstacle == obstacle).unwrap_or_else(|| {
+            parts.push(Part { obstacle, times_ms: [0; 2], rivals: Rivals::default() });
+            parts.len() - 1
+        });
+        let lost_ms = until_ms.saturating_sub(self.since_ms);
+        parts[index].times_ms[usize::from(self.started)] += lost_ms;
+        parts[index].rivals.add(rival, lost_ms);
+        self.since_ms += lost_ms;
+        index
     }
-}
-
-pub(super) fn cause(cluster: &Cluster, obstacle: Obstacle) -> Cause {
-    let queue = obstacle.queue.map_or("", |queue| cluster.queues.name(queue));
-    Cause { refusal: obstacle.refusal, queue: queue.to_owned(), setting: obstacle.setting.to_owned() }
 }
 
 impl WaitLedger {
     pub fn new(watch: Watch) -> Self {
-        Self { watch, waiting: BTreeMap::new(), parts: Table::default(), review_ms: 0, changed: false }
+        let (waiters, parts, is_asking, takings, rechecks) = Default::default();
+        Self { watch, waiters, parts, is_asking, asking: 0, takings, rechecks, review_ms: 0, changed: false }
     }
 
     fn watches(&self, cluster: &Cluster, app: AppId) -> bool {
@@ -68,67 +99,117 @@ impl WaitLedger {
         }
     }
 
-    fn book(&mut self, app: AppId, stretch: Stretch, until_ms: Millis) {
-        let parts = self.parts.entry(app);
-        let index = parts.iter().position(|part| part.0 == stretch.obstacle).unwrap_or_else(|| {
-            parts.push((stretch.obstacle, [0; 2]));
-            parts.len() - 1
-        });
-        parts[index].1[usize::from(stretch.started)] += until_ms.saturating_sub(stretch.since_ms);
-    }
-
-    /// Follows an app that has just reacted: it may have begun or stopped waiting.
+    /// Follows an app that has just reacted: it may have begun or stopped waiting, or got a container.
     pub fn follow(&mut self, cluster: &Cluster, policy: &mut dyn Policy, id: AppId) {
         let (app, now_ms) = (&cluster.apps[id], cluster.now_ms());
-        let started = app.started_ms.is_some();
-        let waits = app.order != 0 && (!started || !app.open().is_empty());
-        let earlier = self.waiting.get(&id).copied();
-        if waits && earlier.is_some_and(|stretch| stretch.started == started) {
-            return;
+        let (started, is_asking) = (app.started_ms.is_some(), !app.open().is_empty());
+        let was_asking = std::mem::replace(self.is_asking.entry(id), is_asking);
+        self.asking = self.asking + u32::from(is_asking) - u32::from(was_asking);
+        let waits = app.order != 0 && (!started || is_asking);
+        let (allocated, seen) = (app.consumption.allocated, self.takings.latest());
+        match self.waiters.get_mut(&id) {
+            Some(waiter) if waits && waiter.started == started && was_asking == is_asking => {
+                if waiter.allocated != allocated {
+                    (waiter.allocated, waiter.seen, waiter.passed_over) = (allocated, seen, None);
+                }
+                return;
+            }
+            Some(waiter) => _ = waiter.book(self.parts.entry(id), now_ms),
+            None => {}
         }
-        if let Some(stretch) = self.waiting.remove(&id) {
-            self.book(id, stretch, now_ms);
-        }
+        self.waiters.remove(&id);
         if waits && self.watches(cluster, id) {
-            self.waiting
-                .insert(id, Stretch { since_ms: now_ms, started, obstacle: obstacle(cluster, policy, id) });
+            let finding = Finding::new(cluster, Obstacle::new(Refusal::OwnDelay, ""));
+            let (passed_over, recheck_ms) = (None, None);
+            let waiter = Waiter {
+                since_ms: now_ms,
+                started,
+                finding,
+                allocated,
+                seen,
+                passed_over,
+                recheck_ms,
+                rechecks: 0,
+            };
+            self.waiters.insert(id, waiter);
+            self.look(cluster, policy, id, now_ms);
         }
     }
 
-    /// Looks at every cause again, if that falls due before time moves on to `next_ms`.
+    /// Finds an app's cause as of a time that is not before the present.
+    fn look(&mut self, cluster: &Cluster, policy: &mut dyn Policy, id: AppId, at_ms: Millis) {
+        let Some(waiter) = self.waiters.get_mut(&id) else { return };
+        let mut finding = Finding::new(cluster, obstacle(cluster, policy, id, self.asking));
+        if matches!(finding.obstacle.refusal, Refusal::NoRoom | Refusal::Turn)
+            && finding.obstacle.setting.is_empty()
+        {
+            let since = std::mem::replace(&mut waiter.seen, self.takings.latest());
+            let is_favour = |finding: &Finding| finding.obstacle.refusal != Refusal::NoRoom;
+            let latest = self.takings.passed_over(cluster, policy, id, since);
+            let latest = latest
+                .filter(|latest| is_favour(latest) || !waiter.passed_over.as_ref().is_some_and(is_favour));
+            waiter.passed_over = latest.or(waiter.passed_over.take());
+            finding = waiter.passed_over.clone().unwrap_or(finding);
+        }
+        if finding != waiter.finding {
+            waiter.book(self.parts.entry(id), at_ms);
+            waiter.finding = finding;
+        }
+        if waiter.finding.obstacle.refusal != Refusal::Turn {
+            waiter.rechecks = 0;
+        } else if waiter.recheck_ms.is_none()
+            && waiter.rechecks < RECHECKS
+            && let Some((_, node)) = cluster.nodes().next()
+        {
+            (waiter.recheck_ms, waiter.rechecks) = (Some(at_ms + node.heartbeat_ms), waiter.rechecks + 1);
+            self.rechecks.push_back((at_ms + node.heartbeat_ms, id));
+        }
+    }
+
+    /// Looks again at the causes that fall due before time moves on to `next_ms`.
     pub fn review(&mut self, cluster: &Cluster, policy: &mut dyn Policy, next_ms: Millis) {
         let at_ms = self.review_ms.max(cluster.now_ms());
-        if !self.changed || at_ms >= next_ms {
-            return;
+        if self.changed && at_ms < next_ms {
+            self.recheck(cluster, policy, at_ms);
+            let apps: Vec<_> = self.waiters.keys().copied().collect();
+            apps.iter().for_each(|&app| self.look(cluster, policy, app, at_ms));
+            (self.review_ms, self.changed) = (at_ms + REVIEW_MS_PER_APP * apps.len() as Millis, false);
         }
-        let mut waiting = std::mem::take(&mut self.waiting);
-        for (&app, stretch) in &mut waiting {
-            let obstacle = obstacle(cluster, policy, app);
-            if obstacle != stretch.obstacle {
-                self.book(app, *stretch, at_ms);
-                (stretch.since_ms, stretch.obstacle) = (at_ms, obstacle);
-            }
-        }
-        (self.review_ms, self.changed) = (at_ms + REVIEW_MS_PER_APP * waiting.len() as Millis, false);
-        self.waiting = waiting;
+        self.recheck(cluster, policy, next_ms);
     }
 
-    /// Closes an app's account. Its parts add up to `totals_ms`, its wait and its pending time.
-    pub fn close(&mut self, cluster: &Cluster, app: AppId, totals_ms: [Millis; 2]) -> Vec<WaitPart> {
-        let last = self.waiting.remove(&app).inspect(|&stretch| self.book(app, stretch, 0));
+    fn recheck(&mut self, cluster: &Cluster, policy: &mut dyn Policy, before_ms: Millis) {
+        while let Some((at_ms, app)) = self.rechecks.pop_front_if(|recheck| recheck.0 < before_ms) {
+            let due = self
+                .waiters
+                .get_mut(&app)
+                .and_then(|waiter| waiter.recheck_ms.take_if(|due_ms| *due_ms == at_ms));
+            if due.is_some() {
+                self.look(cluster, policy, app, at_ms.max(cluster.now_ms()));
+            }
+        }
+    }
+
+    /// Closes an app's account at a time. Its parts add up to `totals_ms`, its wait and its pending time.
+    pub fn close(
+        &mut self,
+        cluster: &Cluster,
+        app: AppId,
+        now_ms: Millis,
+        totals_ms: [Millis; 2],
+    ) -> Vec<WaitPart> {
         let mut parts = std::mem::take(self.parts.entry(app));
-        // The open stretch gets what is left. It is cut short if the run settled before the last review.
-        parts.sort_by_key(|part| last.is_some_and(|stretch| stretch.obstacle == part.0));
-        let (mut left_ms, count) = (totals_ms, parts.len());
-        let parts = parts.into_iter().enumerate().map(|(index, (obstacle, times_ms))| {
-            let [wait_ms, pending_ms] = if index + 1 == count && last.is_some() {
-                left_ms
-            } else {
-                [0, 1].map(|phase| times_ms[phase].min(left_ms[phase]))
-            };
+        if let Some(mut waiter) = self.waiters.remove(&app) {
+            let (open, last) = (waiter.book(&mut parts, now_ms), parts.len() - 1);
+            parts.swap(open, last);
+        }
+        // A run that settles ends at its last decision, which may lie before the last review.
+        let mut left_ms = totals_ms;
+        let parts = parts.into_iter().map(|Part { obstacle, times_ms, rivals }| {
+            let [wait_ms, pending_ms] = [0, 1].map(|phase| times_ms[phase].min(left_ms[phase]));
             left_ms = [left_ms[0] - wait_ms, left_ms[1] - pending_ms];
-            WaitPart { cause: cause(cluster, obstacle), wait_ms, pending_ms }
+            WaitPart { cause: cause(cluster, obstacle), wait_ms, pending_ms, went_to: rivals }
         });
-        parts.filter(|part| part.wait_ms + part.pending_ms > 0).collect()
+        parts.filter(|part| part.lost_ms() > 0).collect()
     }
 }

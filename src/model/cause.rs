@@ -11,7 +11,7 @@ use super::scalars::Millis;
 pub struct Cause {
     /// The kind of obstacle.
     pub refusal: Refusal,
-    /// The queue whose limit it is, or empty.
+    /// The queue whose limit, order or share it is, or empty.
     pub queue: String,
     /// The setting that governs it, or empty.
     pub setting: String,
@@ -42,6 +42,55 @@ pub struct WaitPart {
     pub wait_ms: Millis,
     /// After its first task.
     pub pending_ms: Millis,
+    /// Who had the room meanwhile.
+    #[serde(default, skip_serializing_if = "Rivals::is_empty")]
+    pub went_to: Rivals,
+}
+
+/// The apps or queues that room went to, the main one first. Only the main few are kept.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rivals(Vec<Rival>);
+
+/// An app or a queue that room went to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rival {
+    /// Its name.
+    pub name: String,
+    /// The time that was lost to it.
+    pub lost_ms: Millis,
+}
+
+impl Rivals {
+    const KEPT: usize = 8;
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each of them.
+    pub fn iter(&self) -> impl Iterator<Item = &Rival> {
+        self.0.iter()
+    }
+
+    /// Books more time to one. If there are too many, a newcomer takes the place of the least.
+    pub(crate) fn add(&mut self, name: &str, lost_ms: Millis) {
+        match self.0.iter_mut().find(|rival| rival.name == name) {
+            Some(rival) => rival.lost_ms = rival.lost_ms.saturating_add(lost_ms),
+            None if name.is_empty() || lost_ms == 0 => return,
+            None => {
+                self.0.truncate(Self::KEPT - 1);
+                self.0.push(Rival { name: name.to_owned(), lost_ms });
+            }
+        }
+        self.0.sort_by_key(|rival| std::cmp::Reverse(rival.lost_ms));
+    }
+
+    /// As in `a-1, a-2, a-3 and others`.
+    pub(crate) fn listed(&self) -> String {
+        let named: Vec<_> = self.iter().take(3).map(|rival| rival.name.as_str()).collect();
+        named.join(", ") + if self.0.len() > named.len() { " and others" } else { "" }
+    }
 }
 
 impl WaitPart {
@@ -63,13 +112,18 @@ pub struct Unserved {
     pub first_app: String,
     /// The size that it asks for.
     pub first_request: String,
+    /// The app that it is stuck behind, if any.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub behind: String,
 }
 
 impl Unserved {
     /// Who is stuck, and on what.
     pub(crate) fn describe(&self) -> String {
         let (Self { cause, first_app, first_request, .. }, apps) = (self, counted(self.apps, "app"));
-        let first = format!("The first, `{first_app}`, asks for {first_request}");
+        let behind =
+            if self.behind.is_empty() { String::new() } else { format!(", behind `{}`", self.behind) };
+        let first = format!("The first, `{first_app}`, asks for {first_request}{behind}");
         format!("{apps} can never get what they wait for: {cause}. {first}")
     }
 }

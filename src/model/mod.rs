@@ -8,6 +8,7 @@ mod configuration;
 mod constraint;
 mod decision;
 pub(crate) mod deep_json;
+pub(crate) mod dominance;
 mod error;
 mod event;
 pub mod figures;
@@ -27,7 +28,7 @@ pub use behaviour::{
 };
 pub use bookkeeping::{Bookkeeping, Implementation, SWITCHES, Switch};
 pub use catalog::{Catalog, FileId, Origin, Skipped};
-pub use cause::{Cause, Unserved, WaitPart};
+pub use cause::{Cause, Rival, Rivals, Unserved, WaitPart};
 pub use configuration::{Configuration, Defaults, Element, Properties, Property};
 pub use constraint::{Constraint, ConstraintRule, HostMode, Tier};
 pub use decision::{Action, Decision, StageLabel};

@@ -18,11 +18,17 @@ pub enum Refusal {
     LocalityDelay,
     /// The nodes with room are reserved for others.
     Reservation,
-    /// No node has room.
+    /// No node has room, and what came free went to apps with as good a claim.
     NoRoom,
+    /// The room goes to apps that the ordering puts first, though they hold more.
+    Behind,
+    /// The room goes to queues that are owed more.
+    Share,
+    /// The cluster has room, but in pieces too small to use.
+    Pieces,
     /// The nodes with room break a constraint, or are not among the only places allowed.
     Constraint,
-    /// Nothing is in the way: it waits for a heartbeat, an update or its turn.
+    /// A node has room and no rule refuses: it waits for that node's heartbeat, or for the scheduler's update.
     Turn,
     /// The app has not asked yet: a stage's delay, or its master's heartbeat.
     OwnDelay,
@@ -30,7 +36,7 @@ pub enum Refusal {
 
 impl Refusal {
     /// Every refusal, in order.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 13] = [
         Self::MasterLimit,
         Self::RunningAppLimit,
         Self::QueueMaximum,
@@ -38,6 +44,9 @@ impl Refusal {
         Self::LocalityDelay,
         Self::Reservation,
         Self::NoRoom,
+        Self::Behind,
+        Self::Share,
+        Self::Pieces,
         Self::Constraint,
         Self::Turn,
         Self::OwnDelay,
@@ -60,7 +69,10 @@ impl fmt::Display for Refusal {
             Self::Reservation => "reservation",
             Self::NoRoom => "no room",
             Self::Constraint => "constraint",
-            Self::Turn => "its turn",
+            Self::Behind => "order",
+            Self::Share => "share",
+            Self::Pieces => "room in pieces",
+            Self::Turn => "heartbeat delay",
             Self::OwnDelay => "own delay",
         })
     }

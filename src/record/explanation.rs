@@ -66,9 +66,11 @@ impl Account {
 pub(crate) fn governed_by(cause: &Cause) -> &str {
     match cause.refusal {
         _ if !cause.setting.is_empty() => &cause.setting,
-        Refusal::NoRoom => "the cluster's size, and the queues' shares",
+        Refusal::NoRoom => "the cluster's size",
+        Refusal::Behind | Refusal::Share => "the policy",
+        Refusal::Pieces => "the sizes of containers and nodes",
         Refusal::Reservation => "the size of other apps' containers",
-        Refusal::Turn => "the heartbeat and update intervals",
+        Refusal::Turn => "the heartbeat interval, and the containers allowed in one",
         Refusal::Constraint | Refusal::OwnDelay => "the workload",
         _ => "",
     }

@@ -31,7 +31,8 @@ fn time(spent_ms: f64) -> String {
 }
 
 fn causes(total: &Account) -> Table {
-    let mut table = Table::new("", ["cause", BEFORE, AFTER, "share", "governed by"]).words([0, 4]);
+    let mut table =
+        Table::new("", ["cause", BEFORE, AFTER, "share", "governed by", "room went to"]).words([0, 4, 5]);
     let (shown, rest) = total.causes.split_at(CAUSES_SHOWN.min(total.causes.len()));
     let shown = shown.chunks(1).map(|one| (one[0].cause.title(), governed_by(&one[0].cause), one));
     let sums =
@@ -40,7 +41,12 @@ fn causes(total: &Account) -> Table {
         let sum = |spent_ms: fn(&WaitPart) -> Millis| parts.iter().map(|part| spent_ms(part) as f64).sum();
         let [before, after]: [f64; 2] = [sum(|part| part.wait_ms), sum(|part| part.pending_ms)];
         let share = percent((before + after) / total.lost_ms() as f64);
-        table.row([title, time(before), time(after), share, setting.to_owned()]);
+        let rivals = if let ([part], false) = (parts, setting.is_empty()) {
+            part.went_to.listed()
+        } else {
+            String::new()
+        };
+        table.row([title, time(before), time(after), share, setting.to_owned(), rivals]);
         table.bar([(BLUE, BEFORE.to_owned(), before), (ORANGE, AFTER.to_owned(), after)]);
     }
     table
@@ -49,13 +55,16 @@ fn causes(total: &Account) -> Table {
 fn worst([noun, detail]: [&str; 2], accounts: &[Account], detail_of: impl Fn(&Account) -> String) -> Table {
     let title = format!("The {noun}s that lost the most time in all (explain --{noun} tells more of one)");
     let mut table = Table::new(title, [noun, detail, BEFORE, AFTER, "main cause"]);
+    // There are more kinds of cause than colours, so only those that turn up get one.
+    let turns_up =
+        |kind: &Refusal| accounts.iter().flat_map(|it| &it.causes).any(|part| part.cause.refusal == *kind);
+    let kinds: Vec<_> = Refusal::ALL.into_iter().filter(turns_up).collect();
     for account in accounts {
         let [before, after] = [account.wait_ms, account.pending_ms].map(|spent_ms| time(spent_ms as f64));
         table.row([account.name.clone(), detail_of(account), before, after, cell(main_cause(account))]);
-        table.bar(Refusal::ALL.into_iter().enumerate().map(|(index, refusal)| {
+        table.bar(kinds.iter().enumerate().map(|(index, &refusal)| {
             let parts = account.causes.iter().filter(|part| part.cause.refusal == refusal);
-            // The last ones are no obstacles, and get the grey and the pale grey after it.
-            (index.min(GREY + 1), refusal.to_string(), parts.map(|part| part.lost_ms() as f64).sum())
+            (index.min(GREY), refusal.to_string(), parts.map(|part| part.lost_ms() as f64).sum())
         }));
     }
     table

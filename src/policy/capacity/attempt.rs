@@ -31,6 +31,8 @@ pub struct Attempt<A> {
     /// Whether it counts among the apps of its user that ask for more.
     pub asking: bool,
     pub phase: Phase,
+    /// Whether its master counts against the limit on all masters together.
+    pub is_budgeted: bool,
     /// Whether a scan or a refresh has come by it. Only then does YARN work out its headroom.
     pub seen: bool,
     pub snapshot: Snapshot,

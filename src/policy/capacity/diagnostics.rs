@@ -2,20 +2,27 @@
 //! change nothing.
 
 use super::attempt::{Attempt, Phase};
+use super::heartbeat::HeartbeatState;
 use super::rules::{Amount, QueueView, Reason, allocator::Margins, limits, submission};
 use super::{config::OrderingPolicy, leaves::LeafQueues, queue_manager::Env};
 use crate::engine::{AppId, Obstacle, PartitionId, QueueId, QueueLimits};
-use crate::model::{Rejection, figures};
+use crate::model::{Refusal, Rejection, figures};
 
 /// The first refusal that an attempt meets, unless it is held.
-pub fn obstacle<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, app: AppId) -> Obstacle {
+pub fn obstacle<A: Amount>(
+    env: Env<A>,
+    leaves: &LeafQueues<A>,
+    heartbeats: &HeartbeatState,
+    app: AppId,
+) -> Obstacle {
     let (Env { cluster, queues }, totals) = (env, &leaves.index().queues);
     let &Attempt { leaf, user, ref charge, phase, .. } = leaves.attempt(app);
     if cluster.node_count() == 0 {
         return Reason::NoRoom.obstacle(leaf);
     } else if phase == Phase::Waiting {
         let mut limits = leaves.master_limits(queues.view(leaf, charge.partition));
-        let refusal = limits.check(&leaves.users().charged(user, charge.partition), &charge.size).err();
+        let mut within_leaf = || limits.check(&leaves.users().charged(user, charge.partition), &charge.size);
+        let refusal = leaves.check_budget(env, app).and_then(|_| within_leaf()).err();
         // A limit that has grown lets nothing in until the next pass of activation.
         return refusal.unwrap_or(Reason::QueueMasters).obstacle(leaf);
     }
@@ -24,10 +31,15 @@ pub fn obstacle<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, app: AppId) -> O
     let partition = queues.context().request_partition(allocator.leaf, allocator.request);
     let reserved = leaves.index().apps.reserved_in(env, app, partition);
     let (growth, view) = (A::of(&allocator.request.size).minus(&reserved), |id| queues.view(id, partition));
+    // A label for which a queue has no capacity leaves it no maximum either.
+    let has_none = |&queue: &QueueId| queues.config(queue).quota(partition).is_none();
+    if let Some(queue) = env.path(leaf).filter(|&queue| queue != QueueId::ROOT).filter(has_none).last() {
+        return Obstacle { partition, ..Obstacle::of_queue(Refusal::QueueMaximum, queue, "capacity") };
+    }
     // A maximum that is the whole partition says only that the nodes are taken, and they say by what.
     for queue in env.path(leaf).map(view).filter(|queue| !queue.total().fits_in(&queue.capacities.maximum)) {
         if let Err(reason) = limits::check_maximum(queue, totals.used(queue.id, partition), &growth) {
-            return reason.obstacle(queue.id);
+            return Obstacle { partition, ..reason.obstacle(queue.id) };
         }
     }
     let limit = limits::queue_limit(view(leaf), &handed(env, leaves, view(leaf)));
@@ -35,12 +47,48 @@ pub fn obstacle<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, app: AppId) -> O
         Ok(excess) => Margins { headroom: limit.minus(totals.used(leaf, partition)), excess },
         Err(reason) => return reason.obstacle(leaf),
     };
-    Obstacle::search(cluster, app, id, |node| {
+    let found = Obstacle::search(cluster, app, id, |node| {
         // A node that is reserved for the app takes no proposal, and fills that reservation once it fits.
         let is_own = cluster.node(node).reservation.as_ref().is_some_and(|held| held.app == app);
         let refusal = allocator.propose(node, &margins, |_| reserved.clone()).err();
         refusal.filter(|_| !is_own).map(|reason| reason.obstacle(leaf))
-    })
+    });
+    match heartbeats.blocker(partition, leaves.index().version).filter(|&blocker| blocker != app) {
+        Some(blocker) if found.refusal == Refusal::Turn => {
+            let setting = if leaves.attempt(blocker).leaf == leaf { "ordering-policy" } else { "capacity" };
+            Obstacle::behind(cluster, app, blocker, setting)
+        }
+        _ => found,
+    }
+}
+
+/// The setting by which a rival comes before an app, if they do not meet on equal terms.
+pub fn precedence<A: Amount>(
+    env: Env<A>,
+    leaves: &LeafQueues<A>,
+    app: AppId,
+    rival: AppId,
+) -> Option<Obstacle> {
+    let (Env { cluster, queues }, leaf) = (env, leaves.attempt(app).leaf);
+    let Some((own, other)) = cluster.queues().fork(leaf, leaves.attempt(rival).leaf) else {
+        let setting = match queues.config(leaf).ordering {
+            OrderingPolicy::Fifo => "ordering-policy",
+            OrderingPolicy::FairBySize => "ordering-policy.fair.enable-size-based-weight",
+            OrderingPolicy::Fair => return None,
+        };
+        return Obstacle::of_order(cluster, app, rival, setting);
+    };
+    let (_, request) = cluster.app(app).open_requests().next()?;
+    let partition = queues.context().request_partition(queues.config(leaf), request);
+    let [ours, theirs] = [own, other].map(|queue| queues.view(queue, partition));
+    let [own_usage, other_usage] =
+        [own, other].map(|queue| leaves.index().queues.used(queue, partition).size());
+    let of_share = |setting| Obstacle::of_share(cluster, (own, &own_usage), (other, &other_usage), setting);
+    if theirs.capacities.absolute_capacity > ours.capacities.absolute_capacity {
+        of_share("capacity").map(|obstacle| Obstacle { partition, ..obstacle })
+    } else {
+        of_share("priority").filter(|_| theirs.priority > ours.priority)
+    }
 }
 
 /// The limit that a queue is handed if no other is blocked.

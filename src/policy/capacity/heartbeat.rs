@@ -5,7 +5,9 @@ use super::rules::allocator::{Proposal, Step};
 use super::rules::{Amount, Context, Reason, limits};
 use super::search::{Answer, Effects, Search};
 use super::{attempt::Attempt, leaves::LeafQueues, queue_manager::QueueManager};
-use crate::engine::{Actions, AppId, Cluster, Locality, NodeId, QueueId, RequestId, Wanted};
+use crate::engine::{
+    Actions, AppId, Cluster, Locality, NodeId, PartitionId, QueueId, RequestId, Table, Wanted,
+};
 use crate::model::Result;
 
 /// Refused proposals in one heartbeat, where no setting bounds them and YARN would go on for ever.
@@ -17,6 +19,15 @@ pub struct HeartbeatState {
     /// The index's version at the last refusal. Until it changes, locality counters may go round in circles.
     refused_at: Option<u64>,
     new_masters: Vec<AppId>,
+    /// For each partition, the app that blocked the last search that found nothing, and the index's version then.
+    blockers: Table<PartitionId, Option<(AppId, u64)>>,
+}
+
+impl HeartbeatState {
+    /// The app that blocks the search in a partition, if nothing has changed since it last did.
+    pub fn blocker(&self, partition: PartitionId, version: u64) -> Option<AppId> {
+        self.blockers.get(partition)?.filter(|blocker| blocker.1 == version).map(|blocker| blocker.0)
+    }
 }
 
 pub struct Heartbeat<'a, 'b, A> {
@@ -52,6 +63,9 @@ impl<A: Amount> Heartbeat<'_, '_, A> {
             let answer = Search { env, leaves: self.leaves, node, effects }.ask_queue(root, root.total());
             self.request_heartbeats(effects);
             let Answer::Proposal(proposal) = answer else {
+                if let Some(app) = effects.blocker {
+                    *self.state.blockers.entry(root.partition) = Some((app, self.leaves.index().version));
+                }
                 if !effects.tried_a_request {
                     self.leaves.index().note_nothing_schedulable(root.partition);
                 }

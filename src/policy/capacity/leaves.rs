@@ -1,6 +1,8 @@
 //! The apps in every leaf (YARN's `AbstractLeafQueue`). All changes to attempts, users and the index go
 //! through here, which keeps the three in step.
 
+use std::collections::VecDeque;
+
 use smallvec::SmallVec;
 
 use super::attempt::{Attempt, Phase};
@@ -10,11 +12,11 @@ use super::queue_manager::{Env, QueueManager};
 use super::rules::allocator::{Allocator, Counters};
 use super::rules::masters::{Charge, MasterLimits};
 use super::rules::ordering::Snapshot;
-use super::rules::{Amount, QueueView, Reason, limits};
+use super::rules::{Amount, QueueView, Reason, limits, require};
 use super::users::{LeafUserId, UsersManager};
 use crate::engine::{AppId, Cluster, NodeId, PartitionId, QueueId, RequestId, Reservation, Table};
 use crate::model::{Bookkeeping, Counter, Result, prefetch};
-use crate::policy::shared::Merge;
+use crate::policy::shared::{MasterBudget, Merge};
 
 #[derive(Debug, Default)]
 struct Leaf<A> {
@@ -22,6 +24,7 @@ struct Leaf<A> {
     last_limit: A,
     /// The apps that are [`Attempt::to_reorder`], and perhaps some that have left.
     to_reorder: Vec<AppId>,
+    awaits_budget: bool,
 }
 
 #[derive(Debug)]
@@ -32,13 +35,24 @@ pub struct LeafQueues<A> {
     index: Index<A>,
     /// Apps that get their new places once the present scan is over, as placing one voids a scan.
     to_place: Vec<AppId>,
+    budget: MasterBudget,
+    /// The leaves that have a master that the budget refused, in turn.
+    awaiting_budget: VecDeque<QueueId>,
 }
 
 impl<A: Amount> LeafQueues<A> {
     /// It is ready for apps after the first [`refresh`](Self::refresh).
     pub fn new(env: Env<A>, bookkeeping: Bookkeeping) -> Self {
-        let (leaves, attempts, users, to_place) = Default::default();
-        Self { index: Index::new(env, &[], bookkeeping), leaves, attempts, users, to_place }
+        let (leaves, attempts, users, to_place, budget, awaiting_budget) = Default::default();
+        Self {
+            index: Index::new(env, &[], bookkeeping),
+            leaves,
+            attempts,
+            users,
+            to_place,
+            budget,
+            awaiting_budget,
+        }
     }
 
     pub fn attempt(&self, app: AppId) -> &Attempt<A> {
@@ -55,6 +69,21 @@ impl<A: Amount> LeafQueues<A> {
 
     pub fn master_limits<'a>(&self, leaf: QueueView<'a, A>) -> MasterLimits<'a, A> {
         MasterLimits::new(leaf, &self.leaves[leaf.id].last_limit)
+    }
+
+    /// Each leaf's first master may always start, so many leaves' could fill the cluster and leave their tasks
+    /// no room. The permissive default therefore limits them all together. Gives whether the app's would count.
+    pub fn check_budget(&self, env: Env<A>, app: AppId) -> Result<bool, Reason> {
+        let (Attempt { leaf, charge, .. }, cluster) = (&self.attempts[app], env.cluster);
+        if !env.queues.config(*leaf).has_master_budget || cluster.app(app).master_request().is_none() {
+            return Ok(false);
+        }
+        // One that fits no node must not use up the limits.
+        require(
+            env.queues.context().could_ever_hold(cluster, charge.partition, &charge.size),
+            Reason::NoRoom,
+        )?;
+        require(self.budget.admits(&charge.size.size(), cluster.total()), Reason::AllMasters).map(|()| true)
     }
 
     /// By how much an app's user is over its limit, if the app may go on all the same.
@@ -181,7 +210,25 @@ impl<A: Amount> LeafQueues<A> {
             }
             Phase::Held | Phase::Ended => {}
         }
+        if std::mem::take(&mut self.attempts[app].is_budgeted) {
+            self.budget.used -= &self.attempts[app].charge.size.size();
+            self.serve_budget(env);
+        }
         self.activate(env, leaf);
+    }
+
+    /// Lets the leaves that wait for the budget activate in turn, until it refuses one that has had nothing.
+    fn serve_budget(&mut self, env: Env<A>) {
+        while let Some(leaf) = self.awaiting_budget.pop_front() {
+            let before = self.budget.used.clone();
+            self.leaves[leaf].awaits_budget = false;
+            self.activate(env, leaf);
+            if self.leaves[leaf].awaits_budget {
+                // It keeps its turn, unless it has just had one.
+                self.awaiting_budget.rotate_right(usize::from(self.budget.used == before));
+                return;
+            }
+        }
     }
 
     /// `activateApplications`: goes through a leaf's waiting attempts, and activates each whose master fits.
@@ -190,12 +237,27 @@ impl<A: Amount> LeafQueues<A> {
         for app in self.index.apps.waiting(leaf) {
             env.cluster.work().count(Counter::APPS_SCANNED);
             let Attempt { user, charge: Charge { partition, ref size }, .. } = self.attempts[app];
+            let is_budgeted = match self.check_budget(env, app) {
+                Ok(is_budgeted) => is_budgeted,
+                Err(reason) => {
+                    if reason == Reason::AllMasters
+                        && !std::mem::replace(&mut self.leaves[leaf].awaits_budget, true)
+                    {
+                        self.awaiting_budget.push_back(leaf);
+                    }
+                    if reason == Reason::AllMasters { break } else { continue }
+                }
+            };
             let at = limits.iter().take_while(|limits| limits.leaf.partition != partition).count();
             limits.extend((at == limits.len()).then(|| self.master_limits(env.queues.view(leaf, partition))));
             let charged = self.users.charged(user, partition);
             if limits[at].check(&charged, size).is_ok() {
                 self.users.charge(user, partition, size);
                 self.users.count_attempts(user, -1, 1);
+                if is_budgeted {
+                    self.budget.used += &size.size();
+                }
+                self.attempts[app].is_budgeted = is_budgeted;
                 (self.attempts[app].phase, may_be_full) = (Phase::Active, true);
                 self.to_place.push(app);
             } else if std::mem::take(&mut may_be_full)

@@ -174,7 +174,13 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
 impl<A: Amount> Diagnostics for CapacityScheduler<A> {
     fn obstacle(&mut self, cluster: &Cluster, app: AppId) -> Obstacle {
         let held = self.admission.check_running(app).err();
-        held.unwrap_or_else(|| diagnostics::obstacle(self.queues.on(cluster), &self.leaves, app))
+        held.unwrap_or_else(|| {
+            diagnostics::obstacle(self.queues.on(cluster), &self.leaves, &self.heartbeats, app)
+        })
+    }
+
+    fn precedence(&mut self, cluster: &Cluster, app: AppId, rival: AppId) -> Option<Obstacle> {
+        diagnostics::precedence(self.queues.on(cluster), &self.leaves, app, rival)
     }
 
     fn entitlement(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Entitlement> {

@@ -15,6 +15,8 @@ pub struct Effects {
     /// Whether a count of missed opportunities moved, and whether one rose that may yet end a delay.
     pub moved_missed: bool,
     pub ran_down_a_delay: bool,
+    /// The first app whose request was too large for its leaf's headroom, and so ended that leaf's scan.
+    pub blocker: Option<AppId>,
 }
 
 impl Effects {
@@ -124,7 +126,10 @@ impl<A: Amount> Search<'_, A> {
                 !matches!(outcome, Err(Reason::OtherPartition | Reason::Headroom));
             let proposal = match outcome {
                 Err(Reason::OtherPartition | Reason::EnoughReservations) => continue,
-                Err(Reason::Headroom) => return Answer::Blocked(margins.headroom),
+                Err(Reason::Headroom) => {
+                    self.effects.blocker.get_or_insert(app);
+                    return Answer::Blocked(margins.headroom);
+                }
                 _ => outcome.ok(),
             };
             if let Some(missed) = allocator.new_missed(proposal) {

@@ -144,6 +144,10 @@ impl Diagnostics for Constrained {
         diagnostics::obstacle(cluster, &self.state, &self.masters, app)
     }
 
+    fn packing(&self) -> &'static str {
+        "yarnsim.constrained.offer-order"
+    }
+
     fn audit(&mut self, cluster: &Cluster) -> Result<()> {
         diagnostics::audit(cluster, &self.state, &self.masters)
     }

@@ -1,8 +1,8 @@
 //! Putting the rules' questions without acting on the answers, and checking the running totals.
 
-use super::config::MasterLimit;
+use super::config::{MasterLimit, SchedulingPolicy};
 use super::index::Index;
-use super::rules::{limits, locality};
+use super::rules::{limits, locality, order};
 use super::state::View;
 use crate::engine::{AppId, Obstacle, QueueId, QueueLimits};
 use crate::model::{Error, Refusal, Resources, Result};
@@ -26,11 +26,32 @@ pub fn obstacle(view: View<'_>, index: &Index, id: AppId) -> Obstacle {
             Err(obstacle) => first = first.or(Some(obstacle)),
             Ok(()) => {
                 let objection = |node| locality::check(view, id, request_id, node).err();
-                return Obstacle::search(view.cluster, id, request_id, objection);
+                let found = Obstacle::search(view.cluster, id, request_id, objection);
+                let awaits_update = found.refusal == Refusal::Turn && !order::has_demand(view, id);
+                return if awaits_update {
+                    Obstacle::new(Refusal::Turn, "yarn.scheduler.fair.update-interval-ms")
+                } else {
+                    found
+                };
             }
         }
     }
     first.unwrap_or(Obstacle::new(Refusal::OwnDelay, ""))
+}
+
+/// The setting by which a rival comes before an app, if they do not meet on equal terms.
+pub fn precedence(view: View<'_>, index: &Index, app: AppId, rival: AppId) -> Option<Obstacle> {
+    let cluster = view.cluster;
+    let Some((own, other)) = cluster.queues().fork(cluster.app(app).queue, cluster.app(rival).queue) else {
+        let by_size = view.config().size_based_weight.then_some("yarn.scheduler.fair.sizebasedweight");
+        let is_fifo = view.leaf_of(app).config.policy == SchedulingPolicy::Fifo;
+        return Obstacle::of_order(cluster, app, rival, is_fifo.then_some("schedulingPolicy").or(by_size)?);
+    };
+    let ([ours, theirs], usage) =
+        ([own, other].map(|queue| &view.queue(queue).config), index.usage(view, other));
+    let is_needy = !theirs.min.fits_in(&ours.min) && usage.memory_mb() <= theirs.min.memory_mb();
+    let setting = is_needy.then_some("minResources").or((theirs.weight > ours.weight).then_some("weight"))?;
+    Obstacle::of_share(cluster, (own, &index.usage(view, own)), (other, &usage), setting)
 }
 
 pub fn limits_of(view: View<'_>, index: &Index, id: QueueId) -> QueueLimits {

@@ -213,6 +213,10 @@ impl Diagnostics for FairScheduler {
         diagnostics::obstacle(self.state.view(cluster), &self.index, app)
     }
 
+    fn precedence(&mut self, cluster: &Cluster, app: AppId, rival: AppId) -> Option<Obstacle> {
+        diagnostics::precedence(self.state.view(cluster), &self.index, app, rival)
+    }
+
     fn entitlement(&mut self, cluster: &Cluster, queue: QueueId) -> Option<Entitlement> {
         let (config, max) =
             (&self.state.queues[queue].config, self.state.queues[queue].max_on(cluster.total()));

@@ -1,7 +1,6 @@
 //! What YARN's two schedulers really have in common.
 
 mod acl;
-pub mod dominance;
 mod master_budget;
 mod ordered_set;
 mod ranking;

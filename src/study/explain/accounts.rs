@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::model::{AppOutcome, Cause, Millis, Name, WaitPart};
+use crate::model::{AppOutcome, Cause, Millis, Name, Rivals, WaitPart};
 use crate::record::explanation::Account;
 
 /// How many of the worst queues, and of the worst apps, an explanation lists.
@@ -16,7 +16,7 @@ const WORST_LISTED: usize = 10;
 pub(super) struct Sum {
     /// Without its name and its causes.
     account: Account,
-    causes: BTreeMap<Cause, [Millis; 2]>,
+    causes: BTreeMap<Cause, ([Millis; 2], Rivals)>,
 }
 
 /// Adds to the time before the first task, and to that after it.
@@ -29,13 +29,19 @@ impl Sum {
         self.account.apps += 1;
         add([&mut self.account.wait_ms, &mut self.account.pending_ms], [app.wait_ms, app.pending_ms]);
         for part in app.causes {
-            let sums_ms = self.causes.entry(part.cause.clone()).or_default();
+            let (sums_ms, rivals) = self.causes.entry(part.cause.clone()).or_default();
             add(sums_ms.each_mut(), [part.wait_ms, part.pending_ms]);
+            part.went_to.iter().for_each(|rival| rivals.add(&rival.name, rival.lost_ms));
         }
     }
 
     pub fn account(self, name: &str) -> Account {
-        let part = |(cause, [wait_ms, pending_ms]): (_, [_; 2])| WaitPart { cause, wait_ms, pending_ms };
+        let part = |(cause, ([wait_ms, pending_ms], went_to)): (_, ([_; 2], _))| WaitPart {
+            cause,
+            wait_ms,
+            pending_ms,
+            went_to,
+        };
         let mut causes: Vec<_> = self.causes.into_iter().map(part).collect();
         causes.sort_by_key(|part| Reverse(part.lost_ms()));
         Account { name: name.to_owned(), causes, ..self.account }

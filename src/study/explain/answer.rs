@@ -14,12 +14,25 @@ pub(super) struct Fates {
     pub first_rejection: Option<Rejection>,
 }
 
-/// A cause, as it follows "went to".
-fn phrase(cause: &Cause) -> String {
+/// A cause, as it follows "went to", with the `rivals` that had the room if they are known.
+fn phrase(cause: &Cause, rivals: &str) -> String {
+    let Cause { queue, setting, .. } = cause;
+    let of_queue = if queue.is_empty() { String::new() } else { format!(" of {queue}") };
+    let by = if setting.is_empty() { String::new() } else { format!(" ({setting})") };
+    let or = |others: &str| if rivals.is_empty() { others } else { rivals }.to_owned();
     match cause.refusal {
-        Refusal::NoRoom => "a lack of room on the nodes".to_owned(),
+        Refusal::NoRoom if !setting.is_empty() => "a container that is larger than any node".to_owned(),
+        Refusal::NoRoom if rivals.is_empty() => "a lack of room on the nodes".to_owned(),
+        Refusal::NoRoom => {
+            "a lack of room: other apps took what came free, and only more nodes help".to_owned()
+        }
+        Refusal::Behind => format!("being behind {} in the order{of_queue}{by}", or("other apps")),
+        Refusal::Share => {
+            format!("the share{of_queue}{by}, which is smaller than that of {}", or("other queues"))
+        }
+        Refusal::Pieces => format!("free room that lies in pieces too small to use{by}"),
         Refusal::Reservation => "nodes reserved for other apps".to_owned(),
-        Refusal::Turn => "waiting for a heartbeat or a turn, with nothing in the way".to_owned(),
+        Refusal::Turn => format!("the plain delay of heartbeats and updates{by}"),
         Refusal::OwnDelay => "delays of the app's own, before it asked".to_owned(),
         Refusal::Constraint => format!("a {cause}"),
         _ => format!("the {cause}"),
@@ -34,12 +47,17 @@ fn largest(total: &Account, spent_ms: fn(&WaitPart) -> Millis) -> Option<(Refusa
     let main = of_kind(kind).rev().max_by_key(|part| spent_ms(part)).filter(|_| kind_ms > 0.0)?;
     let all_ms: f64 = kinds.iter().map(|kind| kind.1).sum();
     let (share, main_ms) = (percent(kind_ms / all_ms), spent_ms(main) as f64);
-    let lead = percent(main_ms / all_ms);
+    let (lead, whole) = (percent(main_ms / all_ms), phrase(&main.cause, &main.went_to.listed()));
     let causes = match kind {
-        _ if main_ms >= kind_ms => phrase(&main.cause),
-        _ if kind.is_limit() => format!("{kind}s, led by {} with {lead}", phrase(&main.cause)),
+        _ if main_ms >= kind_ms => whole,
+        _ if kind.is_limit() => format!("{kind}s, led by {whole} with {lead}"),
+        Refusal::Behind | Refusal::Share if lead == share => whole,
+        Refusal::Behind | Refusal::Share => {
+            format!("room that others were given first, led with {lead} by {whole}")
+        }
+        Refusal::NoRoom if main.cause.setting.is_empty() => whole,
         Refusal::Constraint => format!("constraints, led by {} with {lead}", governed_by(&main.cause)),
-        refusal => phrase(&Cause { refusal, queue: String::new(), setting: String::new() }),
+        refusal => phrase(&Cause { refusal, queue: String::new(), setting: String::new() }, ""),
     };
     Some((kind, format!("{share} went to {causes}")))
 }
@@ -70,7 +88,7 @@ pub(super) fn of(subject: Subject, total: &Account, fates: Fates, stuck: &[Unser
     // A run ends as soon as nothing more can happen, so an endless wait may have taken no time yet.
     let group = stuck.iter().find(|group| subject == Subject::App && group.first_app == total.name);
     let stuck = group.or(stuck.first()).filter(|_| fates.unfinished > 0).map(|group| {
-        let (apps, cause) = (counted(group.apps, "app"), phrase(&group.cause));
+        let (apps, cause) = (counted(group.apps, "app"), phrase(&group.cause, &group.behind));
         format!("The run ended with {apps} stuck for good on {cause}.")
     });
     let rejected = fates.first_rejection.map(|reason| {

@@ -1,5 +1,8 @@
 //! `yarnsim explain`.
 
+mod remedies;
+mod room;
+
 use serde_json::Value;
 
 use crate::support::Folder;

@@ -50,6 +50,8 @@ pub struct QueueConfig {
     pub quotas: Vec<(PartitionId, Quota)>,
     /// Whether that one also holds in the partitions that have none, as under the permissive defaults.
     shares_quota: bool,
+    /// Whether its masters count against the permissive default's limit on all masters together.
+    pub has_master_budget: bool,
     /// The labels that it may use; `None` is all.
     pub labels: Option<Vec<PartitionId>>,
     pub default_partition: PartitionId,
@@ -191,6 +193,8 @@ impl<'a> QueueReader<'a> {
         self.note_user_weights(&config, cluster.catalog());
         self.read_order(&mut config, cluster.catalog())?;
         self.read_labels(&mut config, cluster)?;
+        let master_part = settings.text(&self.key_or_global("maximum-am-resource-percent"));
+        config.has_master_budget = self.scheduler.permissive && master_part.is_none();
         config.quotas = self.read_quotas(cluster, above.is_none())?;
         Ok(config)
     }

@@ -4,8 +4,8 @@
 use std::cmp::Ordering;
 use std::fmt::Debug;
 
-use crate::model::Resources;
-use crate::policy::shared::{dominance, round_up};
+use crate::model::{Resources, dominance};
+use crate::policy::shared::round_up;
 
 /// A quantity of resources. `total` is what comparisons divide by.
 pub trait Amount: Clone + Debug + Default + PartialEq + 'static {

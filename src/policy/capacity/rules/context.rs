@@ -4,6 +4,7 @@ use super::amount::Amount;
 use crate::engine::{Cluster, NodeId, Obstacle, PartitionId, QueueId, Request, Table};
 use crate::model::Refusal;
 use crate::policy::capacity::config::{Config, QueueConfig};
+use crate::policy::shared::MasterBudget;
 
 /// What holds for the whole cluster (YARN's `CapacitySchedulerContext`).
 #[derive(Debug)]
@@ -22,6 +23,12 @@ pub struct Context<A> {
 }
 
 impl<A: Amount> Context<A> {
+    /// Whether a size would fit some node of a partition as the cluster is now, were that empty.
+    #[inline]
+    pub fn could_ever_hold(&self, cluster: &Cluster, partition: PartitionId, size: &A) -> bool {
+        size.fits_in(&A::of(cluster.largest_node())) && size.fits_in(&self.totals[partition])
+    }
+
     pub fn node_partition(&self, cluster: &Cluster, node: NodeId) -> PartitionId {
         if self.config.labels_enabled { cluster.node(node).partition } else { PartitionId::DEFAULT }
     }
@@ -79,6 +86,8 @@ impl<'a, A> QueueView<'a, A> {
 pub enum Reason {
     QueueMasters,
     UserMasters,
+    /// The permissive default's limit on all masters together.
+    AllMasters,
     QueueMaximum,
     UserLimit,
     OtherPartition,
@@ -101,6 +110,7 @@ impl Reason {
             Self::UserMasters => {
                 (MasterLimit, "maximum-am-resource-percent, scaled for one user by user-limit-factor")
             }
+            Self::AllMasters => return Obstacle::new(MasterLimit, MasterBudget::RULE),
             Self::QueueMaximum => (QueueMaximum, "maximum-capacity"),
             Self::UserLimit => (UserLimit, "user-limit-factor, minimum-user-limit-percent"),
             Self::Locality => (LocalityDelay, "node-locality-delay, rack-locality-additional-delay"),
@@ -108,7 +118,7 @@ impl Reason {
             // Reservations count as used, so they can take the headroom while a node has room.
             Self::Headroom | Self::EnoughReservations | Self::NothingToSwap => (Reservation, ""),
         };
-        Obstacle { refusal, queue: refusal.is_limit().then_some(queue), setting }
+        Obstacle { queue: refusal.is_limit().then_some(queue), ..Obstacle::new(refusal, setting) }
     }
 }
 

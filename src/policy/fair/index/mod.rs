@@ -390,7 +390,7 @@ impl Index {
         let members = std::iter::from_fn(|| walk.next(&self.orders.members[leaf]));
         members.map(|visit| AppId::at(visit.member)).find(|&app| {
             view.cluster.work().count(Counter::APPS_SCANNED);
-            view.attempt(app).demand != view.cluster.app(app).usage
+            order::has_demand(view, app)
         })
     }
 

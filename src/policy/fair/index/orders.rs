@@ -100,8 +100,7 @@ impl Orders {
     pub fn rank_attempt(&mut self, view: View<'_>, usage: &Usage, id: AppId) -> bool {
         let (app, attempt, entry) = (view.cluster.app(id), view.attempt(id), &self.attempts[id]);
         let runnable = attempt.runnable && entry.is_attached;
-        // `FSLeafQueue.fetchAppsWithDemand`.
-        let has_demand = || runnable && attempt.demand != app.usage;
+        let has_demand = || runnable && order::has_demand(view, id);
         let wants = !app.open().is_empty() && has_demand();
         // Preemption goes through all attempts with demand in order, whether they ask or not.
         let ranked = if self.ranks_all {

@@ -6,9 +6,11 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 
-use crate::model::{MEMORY, Resources, VCORES};
+use crate::engine::AppId;
+use crate::model::{MEMORY, Resources, VCORES, dominance};
 use crate::policy::fair::config::SchedulingPolicy;
-use crate::policy::shared::{Ranked, dominance};
+use crate::policy::fair::state::View;
+use crate::policy::shared::Ranked;
 
 /// A member's place among its siblings. The bits of a non-negative float sort as the float does, so
 /// ratios and flags pack into integers that compare without branching on the ordering.
@@ -97,6 +99,13 @@ pub fn key<R: Deref<Target = Resources>>(
         SchedulingPolicy::Drf => drf_of_many(&usage(), min, *weight as f32, total, types),
     };
     Key { ratios, more_ratios, tie_break: pair(*seniority, u64::from(*submission) << 32 | *index as u64) }
+}
+
+/// `FSLeafQueue.fetchAppsWithDemand`: an attempt is in the order only while its demand, as of the last update,
+/// differs from its usage.
+#[inline]
+pub fn has_demand(view: View<'_>, app: AppId) -> bool {
+    view.attempt(app).demand != view.cluster.app(app).usage
 }
 
 /// Whether `a` is below `b`: the test for being starved, and for being safe from preemption.

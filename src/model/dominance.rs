@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use crate::model::Resources;
+use super::resources::Resources;
 
 #[inline]
 fn parts<'a>(set: &'a Resources, total: &'a Resources) -> impl Iterator<Item = f64> + 'a {
