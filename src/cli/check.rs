@@ -155,7 +155,7 @@ fn update(gate: &Gate<'_>, subjects: &[Subject], baseline: &Path) -> Result<()> 
     let entries = each(subjects, |subject| {
         let run = gate.run(subject)?;
         screen::remarks(&view::run::document(&run));
-        run.outcome.require_admissions()?;
+        run.outcome.require_an_answer()?;
         Ok((subject.name.clone(), gate.record(subject, &run)?))
     })?;
     Baseline::update(baseline, entries)?;

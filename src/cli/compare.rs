@@ -55,7 +55,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
         return Ok(false);
     }
     for (contender, variant) in study.contenders.iter().zip(&comparison.variants) {
-        variant.outcome.require_admissions().map_err(|error| contender.blame(error))?;
+        variant.outcome.require_an_answer().map_err(|error| contender.blame(error))?;
     }
     Ok(true)
 }

@@ -55,5 +55,5 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     } else {
         screen::show(&view::explanation::document(&explanation))
     }?;
-    if explanation.subject == Subject::Run { summary.outcome.require_admissions() } else { Ok(()) }
+    if explanation.subject == Subject::Run { summary.outcome.require_an_answer() } else { Ok(()) }
 }

@@ -60,5 +60,5 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     }
     screen::show(&view::run::document(&summary))?;
     args.destination.finish(folder)?;
-    summary.outcome.require_admissions()
+    summary.outcome.require_an_answer()
 }

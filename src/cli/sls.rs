@@ -92,5 +92,5 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     files.finish(summary.outcome.end_ms)?;
     screen::show(&view::run::document(&summary))?;
     destination.finish(folder)?;
-    summary.outcome.require_admissions()
+    summary.outcome.require_an_answer()
 }

@@ -3,7 +3,7 @@
 use super::cluster::Cluster;
 use super::ids::{AppId, NodeId, PartitionId, QueueId, RequestId};
 use super::shares::Entitlement;
-use crate::model::{Refusal, Result, dominance};
+use crate::model::{Refusal, Resources, Result, dominance};
 
 /// What a policy can say about its own state. No call here may change a later decision.
 #[allow(unused_variables, reason = "the names document the defaults")]

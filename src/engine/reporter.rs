@@ -151,7 +151,8 @@ impl<'a> Reporter<'a> {
             app.started_ms.or(app.finished_ms).unwrap_or(now_ms) - app.submitted_ms,
             app.pending_until(now_ms),
         );
-        let causes = self.ledger.as_mut().map(|ledger| ledger.close(cluster, id, now_ms, [wait_ms, pending_ms]));
+        let causes =
+            self.ledger.as_mut().map(|ledger| ledger.close(cluster, id, now_ms, [wait_ms, pending_ms]));
         let live_state = if app.started_ms.is_some() { AppState::Running } else { AppState::Waiting };
         self.observer.app(&AppOutcome {
             name: &app.spec.name,

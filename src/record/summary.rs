@@ -143,7 +143,7 @@ impl Outcome {
     }
 
     /// A run that turns every app away has answered nothing, so it is an error. So is one that was cut off.
-    pub(crate) fn require_admissions(&self) -> Result<()> {
+    pub(crate) fn require_an_answer(&self) -> Result<()> {
         if self.ending == Ending::CutOff {
             return Err(Error::new("the run was cut off, since its policy had stopped placing containers")
                 .help(

@@ -7,8 +7,8 @@ use super::{admission::Admission, diagnostics, leaves::LeafQueues, placement::Pl
 use super::{preemption::Monitor, queue_manager::QueueManager};
 use crate::engine::{Actions, AppId, Change, Cluster, Diagnostics, Interest, NodeId, Obstacle, Policy};
 use crate::engine::{Entitlement, QueueId, QueueLimits, RequestId, Traits};
-use crate::model::{Bookkeeping, MEMORY, Millis, Rejection, Resources, Result, StageLabel};
-use crate::policy::{Setup, shared::dominance};
+use crate::model::{Bookkeeping, MEMORY, Millis, Rejection, Resources, Result, StageLabel, dominance};
+use crate::policy::Setup;
 
 /// With `forces_fair`, every leaf has fair ordering.
 pub fn build(mut setup: Setup, forces_fair: bool) -> Result<Box<dyn Policy>> {
