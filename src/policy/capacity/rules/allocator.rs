@@ -66,7 +66,7 @@ impl<A: Amount> Allocator<'_, A> {
         require(context.config.continue_looking || self.wants_more(), Reason::EnoughReservations)?;
         let may_swap = || context.config.continue_looking && cluster.app(app).reservations > 0;
         let fits_after_swap = || size.fits_in(&margins.headroom.plus(&reserved(partition)));
-        if !size.fits_in(&margins.headroom) && !(may_swap() && fits_after_swap()) {
+        if !(size.fits_in(&margins.headroom) || may_swap() && fits_after_swap()) {
             // Only the permissive defaults accept a size that fits no node, and it must not block other apps.
             let blocks = !context.config.permissive || context.could_ever_hold(cluster, partition, &size);
             return Err(if blocks { Reason::Headroom } else { Reason::NoRoom });
