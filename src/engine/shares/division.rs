@@ -9,8 +9,10 @@ const LEAST_WEIGHT: f64 = 1e-6;
 /// Smaller parts of the cluster are rounding errors.
 const NOTHING: f64 = 1e-9;
 
+const INLINE_TYPES: usize = 4;
+
 /// An amount of each type, as a part of the cluster.
-pub type Parts = SmallVec<[f64; 4]>;
+pub type Parts = SmallVec<[f64; INLINE_TYPES]>;
 
 /// Turns amounts into [`Parts`].
 #[derive(Clone, Copy)]
@@ -22,17 +24,33 @@ pub struct Scale<'a> {
 
 impl Scale<'_> {
     /// A type that the cluster lacks counts for nothing.
-    pub fn parts(self, amounts: &Resources) -> Parts {
-        let part = |kind| match self.total.get(kind) {
+    #[inline]
+    fn part(self, amounts: &Resources, kind: usize) -> f64 {
+        match self.total.get(kind) {
             0 => 0.0,
             whole => amounts.get(kind) as f64 / whole as f64,
-        };
-        (0..self.types).map(part).collect()
+        }
+    }
+
+    #[inline]
+    pub fn parts(self, amounts: &Resources) -> Parts {
+        let mut parts = zeros(self.types);
+        parts.iter_mut().enumerate().for_each(|(kind, part)| *part = self.part(amounts, kind));
+        parts
     }
 
     /// The dominant share.
     pub fn dominant(self, amounts: &Resources) -> f64 {
-        largest(&self.parts(amounts))
+        (0..self.types).map(|kind| self.part(amounts, kind)).fold(0.0, f64::max)
+    }
+}
+
+#[inline]
+fn zeros(types: usize) -> Parts {
+    if types <= INLINE_TYPES {
+        Parts::from_buf_and_len([0.0; INLINE_TYPES], types)
+    } else {
+        vec![0.0; types].into()
     }
 }
 
@@ -42,8 +60,13 @@ pub fn largest(parts: &[f64]) -> f64 {
 
 /// The most of `wanted`, from 0 to 1, that fits in `room`.
 pub fn fitting(wanted: &[f64], room: &[f64]) -> f64 {
+    lasting(wanted, room).min(1.0)
+}
+
+/// How many times `wanted` fits in `room`.
+fn lasting(wanted: &[f64], room: &[f64]) -> f64 {
     let ratios = wanted.iter().zip(room).filter(|(wanted, _)| **wanted > 0.0);
-    ratios.map(|(wanted, room)| room.max(0.0) / wanted).fold(1.0, f64::min)
+    ratios.map(|(wanted, room)| room.max(0.0) / wanted).fold(f64::INFINITY, f64::min)
 }
 
 pub fn add(sums: &mut [f64], parts: &[f64], factor: f64) {
@@ -73,7 +96,7 @@ impl Claim {
 
 /// What some claims are granted together.
 fn sum(claims: &[Claim], types: usize, part: impl Fn(&Claim) -> f64) -> Parts {
-    let mut sum = Parts::from_elem(0.0, types);
+    let mut sum = zeros(types);
     claims.iter().for_each(|claim| add(&mut sum, &claim.demand, part(claim)));
     sum
 }
@@ -91,6 +114,10 @@ pub fn divide(claims: &mut [Claim], room: &[f64]) -> Parts {
         claims.iter_mut().for_each(|claim| claim.granted = 1.0);
         return left(claims);
     }
+    if let [alone] = claims {
+        alone.granted = fitting(&alone.demand, room);
+        return left(claims);
+    }
     let of_minimums = fitting(&sum(claims, types, |claim| claim.granted), room);
     claims.iter_mut().for_each(|claim| claim.granted *= of_minimums);
     for _ in 0..types {
@@ -99,6 +126,9 @@ pub fn divide(claims: &mut [Claim], room: &[f64]) -> Parts {
             let has_room = |(wanted, free): (&f64, &f64)| *wanted == 0.0 || *free > NOTHING;
             claim.granted < 1.0 && claim.demand.iter().zip(&free).all(has_room)
         };
+        if !claims.iter().any(can_rise) {
+            return free;
+        }
         let level = highest_level(claims.iter().filter(|claim| can_rise(claim)), free.clone());
         for claim in claims.iter_mut().filter(|claim| can_rise(claim)) {
             claim.granted = (claim.rate * level).clamp(claim.granted, 1.0);
@@ -110,18 +140,21 @@ pub fn divide(claims: &mut [Claim], room: &[f64]) -> Parts {
 /// The level at which these claims use up the first type.
 fn highest_level<'a>(claims: impl Iterator<Item = &'a Claim>, mut free: Parts) -> f64 {
     // A claim begins to rise where the level reaches what it has, and ends where its demand is met.
-    let turns =
-        |claim: &'a Claim| [(claim.granted / claim.rate, 1.0, claim), (1.0 / claim.rate, -1.0, claim)];
-    let mut turns: Vec<_> = claims.flat_map(turns).collect();
-    turns.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut level, mut slope) = (0.0, Parts::from_elem(0.0, free.len()));
-    for (next, sign, claim) in turns {
-        let step: Parts = slope.iter().map(|slope| slope * (next - level)).collect();
-        let part = fitting(&step, &free);
-        if part < 1.0 {
-            return level + part * (next - level);
+    let (mut level, mut slope, mut turns) = (0.0, zeros(free.len()), SmallVec::<[_; 32]>::new());
+    for claim in claims {
+        match claim.granted {
+            0.0 => add(&mut slope, &claim.demand, claim.rate),
+            granted => turns.push((granted / claim.rate, 1.0, claim)),
         }
-        add(&mut free, &step, -1.0);
+        turns.push((1.0 / claim.rate, -1.0, claim));
+    }
+    turns.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for (next, sign, claim) in turns {
+        let rise = lasting(&slope, &free);
+        if rise < next - level {
+            return level + rise;
+        }
+        add(&mut free, &slope, level - next);
         add(&mut slope, &claim.demand, sign * claim.rate);
         // What is added and taken off again must not leave a trace that uses up a type.
         slope.iter_mut().filter(|slope| **slope < NOTHING * LEAST_WEIGHT).for_each(|slope| *slope = 0.0);

@@ -64,7 +64,7 @@ impl Tree {
             let Some(member) = &mut self.members[queue] else { continue };
             member.within_max = fitting(&member.wanted, &member.max);
             member.wanted.iter_mut().for_each(|part| *part *= member.within_max);
-            let wanted = member.wanted.clone();
+            let wanted = Parts::from_slice(&member.wanted);
             if let Some(parent) = queues.parent(queue).and_then(|parent| self.members[parent].as_mut()) {
                 add(&mut parent.wanted, &wanted, 1.0);
             }
@@ -84,7 +84,12 @@ impl Tree {
             claims.clear();
             claims.extend(children.iter().filter_map(|&child| members.get(child)?.as_ref()).map(|child| {
                 let Entitlement { weight, min, .. } = &child.entitlement;
-                Claim::new(child.wanted.clone(), *weight, &scale.parts(min), as_the_policy && compares_memory)
+                Claim::new(
+                    Parts::from_slice(&child.wanted),
+                    *weight,
+                    &scale.parts(min),
+                    as_the_policy && compares_memory,
+                )
             }));
             let left = divide(claims, room);
             let short = claims.iter().filter(|claim| claim.granted < 1.0).count();
@@ -98,7 +103,8 @@ impl Tree {
                 };
                 // Those below it ask in other proportions than their sum does, so they may have a use for
                 // the types that did not run out.
-                child.room = claim.demand.iter().map(|part| part * claim.granted).collect();
+                child.room = Parts::from_slice(&claim.demand);
+                child.room.iter_mut().for_each(|part| *part *= claim.granted);
                 add(&mut child.room, &left, 1.0 / short.max(1) as f64);
                 child.room.iter_mut().zip(&child.max).for_each(|(room, max)| *room = room.min(*max));
                 child.granted = claim.granted;

@@ -1,7 +1,10 @@
-//! What a scenario does for live apps: it overrides their settings, and draws their nodes' first heartbeats.
+//! What a scenario does for live apps: it overrides their settings, fits their labels to its nodes, and draws
+//! those nodes' first heartbeats.
+
+use std::collections::BTreeSet;
 
 use crate::input::random::Purpose;
-use crate::model::{Catalog, Event, EventKind, Events, MasterSettings, NodeSpec};
+use crate::model::{Catalog, Event, EventKind, Events, MasterSettings, Name, NodeSpec};
 
 /// Whether the first app of some events is a live one, and the same events.
 pub fn starts_with_live_app(mut events: Events) -> (bool, Events) {
@@ -29,6 +32,31 @@ pub fn with_drawn_heartbeats(events: Events, seed: u64) -> Events {
             let NodeSpec { name, heartbeat_ms, first_heartbeat_ms, .. } = &mut **node;
             let offset_ms = (purpose.fraction_for(name) * *heartbeat_ms as f64) as u64;
             first_heartbeat_ms.get_or_insert(at_ms.saturating_add(offset_ms));
+        }
+        event
+    }))
+}
+
+/// Takes from each app of a history the labels that no node has had, so that it can run on another cluster.
+pub fn with_labels_of_nodes(events: Events, catalog: &Catalog) -> Events {
+    let (catalog, mut known, mut lacked) =
+        (catalog.clone(), BTreeSet::from([Name::default()]), BTreeSet::new());
+    Box::new(events.map(move |mut event| {
+        match &mut event {
+            Ok(Event { kind: EventKind::NodeAdd(node), .. }) => _ = known.insert(node.partition.clone()),
+            Ok(Event { kind: EventKind::AppSubmit(app), .. }) if app.recorded.is_some() => {
+                let of_tasks = app.behaviour.as_mut().and_then(|behaviour| behaviour.partition.as_mut());
+                for label in app.partition.iter_mut().chain(of_tasks).filter(|label| !known.contains(*label))
+                {
+                    if lacked.insert(label.clone()) {
+                        catalog.note(format!(
+                            "no node has the label `{label}`, so the history's apps run without it"
+                        ));
+                    }
+                    label.clear();
+                }
+            }
+            _ => {}
         }
         event
     }))

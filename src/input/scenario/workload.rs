@@ -87,7 +87,12 @@ pub fn open(
     }
     let last_ms = ends_ms.into_iter().try_fold(0, |latest, last_ms| Some(last_ms?.max(latest)));
     let events = live::with_settings(trace::merge(streams), master_settings, context.catalog);
-    let events = if has_live_apps { live::with_drawn_heartbeats(events, context.seed) } else { events };
+    let events = match has_live_apps {
+        true => {
+            live::with_drawn_heartbeats(live::with_labels_of_nodes(events, context.catalog), context.seed)
+        }
+        false => events,
+    };
     Ok(Workload { events, last_ms: context.end_ms.or(last_ms) })
 }
 

@@ -105,7 +105,7 @@ pub fn queue_limits<A: Amount>(env: Env<A>, leaves: &LeafQueues<A>, id: QueueId)
         true => format!("{} MB", amount.get(0)),
         false => cluster.catalog().describe(&amount.size()),
     };
-    for partition in queues.partitions().filter(|&partition| config.quota(partition).is_some()) {
+    for partition in queues.partitions().filter(|&partition| config.written_quota(partition).is_some()) {
         let (view, label) = (queues.view(id, partition), cluster.partition_name(partition));
         let size = |amount| (!view.total().is_zero()).then(|| format!(" ({})", describe(amount)));
         let percent = |part: f32| figures::number(f64::from(part * 100.0));

@@ -143,3 +143,13 @@ fn under_the_permissive_defaults_the_masters_of_many_queues_do_not_fill_the_clus
         assert_eq!(summary["apps"]["finished"], 400, "{policy}");
     }
 }
+
+#[test]
+fn a_history_runs_under_every_policy_on_nodes_that_lack_its_labels() {
+    for policy in ["capacity", "fair", "constrained"] {
+        let summary =
+            finished(&format!("--trace {} --nodes 4 --policy {policy}", fault("files/rest-gpu.json")));
+        assert_eq!(summary["apps"]["finished"], 1, "{policy}");
+        assert!(summary.to_string().contains("no node has the label `CORE`"), "{policy}");
+    }
+}
