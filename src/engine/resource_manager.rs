@@ -1,5 +1,7 @@
 //! The life of nodes, attempts and containers, and the calls into the policy that go with it.
 
+use smallvec::SmallVec;
+
 use super::actions::Actions;
 use super::cluster::Cluster;
 use super::ids::{AppId, ContainerId, NodeId, RequestId};
@@ -97,15 +99,16 @@ impl ResourceManager {
     /// A node reports the containers, with their serials, whose tasks have ended, and the policy places on it.
     #[inline(always)]
     pub fn heartbeat(&mut self, id: NodeId, finished: &[(ContainerId, u64)]) -> Result<()> {
+        let mut exited = SmallVec::<[AppId; 4]>::new();
         for &(container, serial) in finished {
             if self.cluster.is_running(container, serial) {
                 let app = self.cluster.containers[container].app;
                 self.step.has_moved_on = true;
                 if self.cluster.containers[container].is_master() {
-                    self.end_app(app, AppState::Finished);
-                    continue;
+                    exited.push(app);
+                } else {
+                    self.step.news.push((app, News::Completed(container)));
                 }
-                self.step.news.push((app, News::Completed(container)));
                 self.release(container, true);
             }
         }
@@ -121,7 +124,13 @@ impl ResourceManager {
             }
         }
         // A heartbeat that waited in the backlog may have outlived its node.
-        if node.present { self.decide(|policy, actions| policy.heartbeat(actions, id)) } else { Ok(()) }
+        if node.present {
+            self.decide(|policy, actions| policy.heartbeat(actions, id))?;
+        }
+        // YARN removes an app by a later event than the heartbeat that reports its master's exit. So the
+        // master's room is given out while its place in the masters' share is still taken.
+        exited.into_iter().for_each(|app| self.end_app(app, AppState::Finished));
+        Ok(())
     }
 
     /// A node that reports a container's end at once starts its interval again.

@@ -172,7 +172,7 @@ impl From<Reduce> for [Millis; 3] {
 #[serde(default, deny_unknown_fields)]
 pub struct SparkSpec {
     /// From the collection of each executor's container to its first task, in order. Further executors take
-    /// the median of these.
+    /// the median of these, and one that starts alone takes the shortest.
     pub executor_startups_ms: Vec<Millis>,
     /// How long before the master's registration the driver started. Its wait for executors counts from then.
     pub driver_lead_ms: Millis,

@@ -34,6 +34,7 @@ pub struct Executors {
     /// The recorded start-ups that are left, last first, and what stands in for further ones.
     startups_ms: Vec<Millis>,
     median_startup_ms: Millis,
+    shortest_startup_ms: Millis,
     /// How long one may idle without shuffle data, and with it. `None` is for ever.
     idle_limit_ms: Option<Millis>,
     shuffle_limit_ms: Option<Millis>,
@@ -57,6 +58,7 @@ impl Executors {
             slots: settings.slots(),
             median_startup_ms: middle_ms(sorted_ms.len().saturating_sub(1))
                 .midpoint(middle_ms(sorted_ms.len())),
+            shortest_startup_ms: middle_ms(0),
             startups_ms,
             idle_limit_ms,
             shuffle_limit_ms: idle_limit_ms.zip(shuffle_timeout_ms).map(|(idle, shuffle)| idle.max(shuffle)),
@@ -78,7 +80,9 @@ impl Executors {
     }
 
     pub fn add(&mut self, container: ContainerId, now_ms: Millis) -> usize {
-        let since_ms = now_ms + self.startups_ms.pop().unwrap_or(self.median_startup_ms);
+        // Executors that start together slow each other down, and one that starts alone is spared that.
+        let recorded_ms = self.startups_ms.pop().unwrap_or(self.median_startup_ms);
+        let since_ms = now_ms + if self.starting.is_empty() { self.shortest_startup_ms } else { recorded_ms };
         let number = self.all.insert(Executor {
             container,
             since_ms,

@@ -31,8 +31,16 @@ fn a_node_reports_an_end_at_once_and_starts_its_interval_again() {
 #[test]
 fn a_lingering_master_keeps_its_room_and_frees_it_at_once() {
     let short = |name| app(json!({"app": name, "elastic": {}, "linger_ms": 5800}));
-    let run = Run::of(&[node("n", 1024, 1000), short("x"), short("y")], "");
+    let run =
+        Run::of(&[node("n", 1024, 1000), short("x"), short("y")], "--set allocations.root.a.maxAMShare=-1");
     assert_eq!((run.completion_ms(), run.times_ms("allocate,y")), (1500, vec![7300]));
+}
+
+#[test]
+fn the_masters_share_comes_free_only_after_the_heartbeat_that_reports_an_exit() {
+    let short = |name| app(json!({"app": name, "elastic": {}, "linger_ms": 5800}));
+    let run = Run::of(&[node("n", 2048, 1000), short("x"), short("y")], "--set queues.a.master_share=50%");
+    assert_eq!((run.times_ms("finish,x"), run.times_ms("allocate,y")), (vec![7300], vec![8300]));
 }
 
 #[test]

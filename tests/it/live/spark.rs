@@ -22,6 +22,17 @@ fn jobs_wait_for_the_driver_and_think_and_stages_wait_for_their_parents() {
 }
 
 #[test]
+fn an_executor_that_starts_alone_has_the_shortest_start_up() {
+    let completion_ms = |executors| {
+        let spark =
+            json!({"executor_startups_ms": [5000, 3000, 1000], "jobs": [{"stages": [{"tasks_ms": [0]}]}]});
+        Run::alone(json!({"spark": spark, "settings": {"spark.executor.instances": executors}}))
+            .completion_ms()
+    };
+    assert_eq!([1, 2].map(completion_ms), [2100 + 1000, 2100 + 3000]);
+}
+
+#[test]
 fn a_driver_without_its_executors_waits_thirty_seconds_from_its_own_start() {
     let spark = json!({"driver_lead_ms": 1200, "jobs": [{"stages": [{"tasks_ms": [1000]}]}]});
     let run = Run::of(&[node("n", 2048, 1000), app(json!({"spark": spark}))], "");

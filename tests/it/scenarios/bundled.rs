@@ -11,7 +11,7 @@ const DIGESTS: [(&str, &str); 13] = [
     ("falls-behind", "c2db7d312c61d285"),
     ("quickstart", "f0c9dfa6d89dfb58"),
     ("rack-outage", "3e063d6503c41fc1"),
-    ("spark-and-mapreduce", "dacb2256be5bee2e"),
+    ("spark-and-mapreduce", "62bf2604c51fbc81"),
     ("trace-replay", "48c65f48503f54ad"),
     ("slowdowns/aurora-1802", "a873c671b719de38"),
     ("slowdowns/yarn-11968", "922a026c75445a49"),
