@@ -27,7 +27,14 @@ NODES = 100
 LOG_BYTES = 256 << 20
 LOGGER = "org.apache.hadoop.yarn.server.resourcemanager."
 SIZE = "<memory:2048, vCores:1>"
-STATES = "NEW_SAVING SUBMITTED SCHEDULED ALLOCATED_SAVING ALLOCATED LAUNCHED".split()
+STATES = [
+    "NEW_SAVING",
+    "SUBMITTED",
+    "SCHEDULED",
+    "ALLOCATED_SAVING",
+    "ALLOCATED",
+    "LAUNCHED",
+]
 
 
 @dataclass
@@ -58,19 +65,27 @@ class App:
 
 
 def make_app(index: int, draw: random.Random) -> App:
-    number, submit_ms = f"{START_MS}_{index + 1:04}", START_MS + (index + 1) * MS_BETWEEN_APPS
+    number, submit_ms = (
+        f"{START_MS}_{index + 1:04}",
+        START_MS + (index + 1) * MS_BETWEEN_APPS,
+    )
     kind = "SPARK" if index % 10 == 1 else "TEZ" if index % 2 else "MAPREDUCE"
     run_ms = draw.randrange(30_000, 200_000)
     workers = [
         Container(
             f"container_{number}_01_{worker + 2:06}",
             submit_ms + 5500 + worker,
-            submit_ms + 6000 + run_ms - (0 if kind == "SPARK" else draw.randrange(run_ms // 2)),
+            submit_ms
+            + 6000
+            + run_ms
+            - (0 if kind == "SPARK" else draw.randrange(run_ms // 2)),
         )
         for worker in range(draw.randrange(2, 20))
     ]
     finish_ms = max(worker.ended_ms for worker in workers) + 500
-    master = Container(f"container_{number}_01_000001", submit_ms + 100, finish_ms + 1000)
+    master = Container(
+        f"container_{number}_01_000001", submit_ms + 100, finish_ms + 1000
+    )
     queue, user = draw.choice(["etl", "adhoc"]), f"user{draw.randrange(40)}"
     return App(number, kind, queue, user, submit_ms, finish_ms, master, workers)
 
@@ -80,12 +95,27 @@ def log_lines(app: App, draw: random.Random) -> list[tuple[int, str]]:
     state = f"rmapp.RMAppImpl: {app.name} State change from"
     lines = [
         (app.submit_ms, f"{state} NEW to NEW_SAVING on event = START"),
-        (app.submit_ms + 4000, f"{state} ACCEPTED to RUNNING on event = ATTEMPT_REGISTERED"),
-        (app.submit_ms + 6500, f"scheduler.AppSchedulingInfo: checking for deactivate of application :{app.name}"),
-        (app.finish_ms, f"{state} RUNNING to FINAL_SAVING on event = ATTEMPT_UNREGISTERED"),
+        (
+            app.submit_ms + 4000,
+            f"{state} ACCEPTED to RUNNING on event = ATTEMPT_REGISTERED",
+        ),
+        (
+            app.submit_ms + 6500,
+            f"scheduler.AppSchedulingInfo: checking for deactivate of application :{app.name}",
+        ),
+        (
+            app.finish_ms,
+            f"{state} RUNNING to FINAL_SAVING on event = ATTEMPT_UNREGISTERED",
+        ),
     ]
     for at_ms in range(app.submit_ms, app.submit_ms + 5):
-        lines += [(at_ms, f"rmapp.attempt.RMAppAttemptImpl: {attempt} State change from NEW to {to}") for to in STATES]
+        lines += [
+            (
+                at_ms,
+                f"rmapp.attempt.RMAppAttemptImpl: {attempt} State change from NEW to {to}",
+            )
+            for to in STATES
+        ]
     containers = [app.master, *app.workers]
     for it in containers:
         moved = f"rmcontainer.RMContainerImpl: {it.name} Container Transitioned from"
@@ -99,8 +129,14 @@ def log_lines(app: App, draw: random.Random) -> list[tuple[int, str]]:
             "<memory:14336, vCores:7> available after allocation"
         )
         lines += [
-            (it.allocated_ms, f"scheduler.capacity.LeafQueue: assignedContainer application attempt={attempt}"),
-            (it.allocated_ms, f"scheduler.capacity.ParentQueue: assignedContainer queue=root used={SIZE}"),
+            (
+                it.allocated_ms,
+                f"scheduler.capacity.LeafQueue: assignedContainer application attempt={attempt}",
+            ),
+            (
+                it.allocated_ms,
+                f"scheduler.capacity.ParentQueue: assignedContainer queue=root used={SIZE}",
+            ),
             (it.allocated_ms, f"{moved} NEW to ALLOCATED"),
             (it.allocated_ms, assigned),
             (it.allocated_ms, audit.format("Allocated")),
@@ -140,11 +176,15 @@ class RotatedLog:
     def write_until(self, until_ms: float) -> None:
         while self.waiting and self.waiting[0][0] < until_ms:
             at_ms, message = heapq.heappop(self.waiting)
-            self.bytes += self.file.write(f"{date(at_ms // 1000)},{at_ms % 1000:03} INFO {LOGGER}{message}\n")
+            self.bytes += self.file.write(
+                f"{date(at_ms // 1000)},{at_ms % 1000:03} INFO {LOGGER}{message}\n"
+            )
             if self.bytes >= LOG_BYTES:
                 self.file.close()
                 self.files, self.bytes = self.files + 1, 0
-                self.file = (self.folder / f"resourcemanager.log.{self.files}").open("w")
+                self.file = (self.folder / f"resourcemanager.log.{self.files}").open(
+                    "w"
+                )
 
 
 def avro(value: int | str) -> bytes:
@@ -158,10 +198,21 @@ def avro(value: int | str) -> bytes:
 
 
 def record(name: str, /, **fields: Any) -> dict[str, Any]:
-    return {"type": "record", "name": name, "fields": [{"name": key, "type": it} for key, it in fields.items()]}
+    return {
+        "type": "record",
+        "name": name,
+        "fields": [{"name": key, "type": it} for key, it in fields.items()],
+    }
 
 
-JOB_EVENTS = "JOB_SUBMITTED JOB_INITED MAP_ATTEMPT_STARTED MAP_ATTEMPT_FINISHED TASK_FINISHED JOB_FINISHED".split()
+JOB_EVENTS = [
+    "JOB_SUBMITTED",
+    "JOB_INITED",
+    "MAP_ATTEMPT_STARTED",
+    "MAP_ATTEMPT_FINISHED",
+    "TASK_FINISHED",
+    "JOB_FINISHED",
+]
 COUNTER = record("Counter", name="string", displayName="string", value="long")
 SCHEMA = record(
     "Event",
@@ -170,39 +221,66 @@ SCHEMA = record(
         record("Submitted", jobid="string", submitTime="long"),
         record("Inited", launchTime="long"),
         record("Started", attemptId="string", startTime="long", containerId="string"),
-        record("Finished", attemptId="string", finishTime="long", counters={"type": "array", "items": COUNTER}),
+        record(
+            "Finished",
+            attemptId="string",
+            finishTime="long",
+            counters={"type": "array", "items": COUNTER},
+        ),
         record("TaskFinished", counters={"type": "array", "items": "Counter"}),
         record("JobFinished", finishTime="long"),
     ],
 )
 COUNTERS = (
-    avro(25) + b"".join(avro(f"BYTES_READ_{n}") + avro(f"Number of bytes read, {n}") + avro(n << 20) for n in range(25))
+    avro(25)
+    + b"".join(
+        avro(f"BYTES_READ_{n}") + avro(f"Number of bytes read, {n}") + avro(n << 20)
+        for n in range(25)
+    )
 ) + avro(0)
 PROPERTY = "<property><name>{}</name><value>{}</value><final>false</final><source>job.xml</source></property>\n"
-JOB_CONF = "".join(PROPERTY.format(f"{key}.setting.{n}", n) for n in range(300) for key in ("mapreduce", "dfs", "yarn"))
+JOB_CONF = "".join(
+    PROPERTY.format(f"{key}.setting.{n}", n)
+    for n in range(300)
+    for key in ("mapreduce", "dfs", "yarn")
+)
 
 
 def write_job(app: App, folder: Path) -> None:
     def event(kind: int, *values: int | str) -> bytes:
         return avro(kind) * 2 + b"".join(map(avro, values))
 
-    events = [event(0, f"job_{app.number}", app.submit_ms), event(1, app.submit_ms + 4100)]
+    events = [
+        event(0, f"job_{app.number}", app.submit_ms),
+        event(1, app.submit_ms + 4100),
+    ]
     for task, it in enumerate(app.workers):
         attempt = f"attempt_{app.number}_m_{task:06}_0"
         events.append(event(2, attempt, it.acquired_ms + 200, it.name))
-        events.append(event(3, attempt, it.ended_ms - 200) + COUNTERS + event(4) + COUNTERS)
+        events.append(
+            event(3, attempt, it.ended_ms - 200) + COUNTERS + event(4) + COUNTERS
+        )
     events.append(event(5, app.finish_ms - 100))
     header = f"Avro-Binary\n{json.dumps(SCHEMA)}\n".encode()
     (folder / f"job_{app.number}.jhist").write_bytes(header + b"".join(events))
-    (folder / f"job_{app.number}_conf.xml").write_text(f"<configuration>\n{JOB_CONF}</configuration>\n")
+    (folder / f"job_{app.number}_conf.xml").write_text(
+        f"<configuration>\n{JOB_CONF}</configuration>\n"
+    )
 
 
-METRICS = json.dumps([{"ID": n, "Name": f"internal.metrics.metric{n}", "Update": n, "Value": n} for n in range(30)])
+METRICS = json.dumps(
+    [
+        {"ID": n, "Name": f"internal.metrics.metric{n}", "Update": n, "Value": n}
+        for n in range(30)
+    ]
+)
 
 
 def write_spark(app: App, folder: Path) -> None:
     def event(name: str, fields: dict[str, Any]) -> str:
-        return json.dumps({"Event": f"SparkListener{name}"} | fields, separators=(",", ":"))
+        return json.dumps(
+            {"Event": f"SparkListener{name}"} | fields, separators=(",", ":")
+        )
 
     ready_ms, waves = app.submit_ms + 9000, 4
     task_ms = (app.workers[0].ended_ms - ready_ms) // waves
@@ -212,17 +290,40 @@ def write_spark(app: App, folder: Path) -> None:
     }
     lines = [
         event("EnvironmentUpdate", {"Spark Properties": properties}),
-        event("ApplicationStart", {"App ID": app.name, "Timestamp": app.submit_ms + 2000}),
+        event(
+            "ApplicationStart", {"App ID": app.name, "Timestamp": app.submit_ms + 2000}
+        ),
     ]
     for number, it in enumerate(app.workers):
         info = {"Total Cores": 1, "Log Urls": {"stdout": f"logs/{it.name}/stdout"}}
-        lines.append(event("ExecutorAdded", {"Timestamp": ready_ms, "Executor ID": str(number), "Executor Info": info}))
-    lines.append(event("JobStart", {"Job ID": 0, "Submission Time": ready_ms, "Stage IDs": [0]}))
-    lines.append(event("StageSubmitted", {"Stage Info": {"Stage ID": 0, "Submission Time": ready_ms}}))
+        lines.append(
+            event(
+                "ExecutorAdded",
+                {
+                    "Timestamp": ready_ms,
+                    "Executor ID": str(number),
+                    "Executor Info": info,
+                },
+            )
+        )
+    lines.append(
+        event("JobStart", {"Job ID": 0, "Submission Time": ready_ms, "Stage IDs": [0]})
+    )
+    lines.append(
+        event(
+            "StageSubmitted",
+            {"Stage Info": {"Stage ID": 0, "Submission Time": ready_ms}},
+        )
+    )
     for index in range(waves * len(app.workers)):
         wave, executor = divmod(index, len(app.workers))
         launch_ms = ready_ms + wave * task_ms
-        task = {"Index": index, "Launch Time": launch_ms, "Finish Time": launch_ms + task_ms, "Executor ID": str(executor)}
+        task = {
+            "Index": index,
+            "Launch Time": launch_ms,
+            "Finish Time": launch_ms + task_ms,
+            "Executor ID": str(executor),
+        }
         fields = {"Stage ID": 0, "Task Info": task}
         lines.append(event("TaskStart", fields))
         ended = event("TaskEnd", fields | {"Task End Reason": {"Reason": "Success"}})
@@ -251,8 +352,13 @@ def generate(folder: Path, apps: int) -> None:
     log.file.close()
     (folder / "conf").mkdir()
     settings = {"queues": "etl,adhoc", "etl.capacity": 50, "adhoc.capacity": 50}
-    queues = "".join(PROPERTY.format(f"yarn.scheduler.capacity.root.{key}", it) for key, it in settings.items())
-    (folder / "conf/capacity-scheduler.xml").write_text(f"<configuration>\n{queues}</configuration>\n")
+    queues = "".join(
+        PROPERTY.format(f"yarn.scheduler.capacity.root.{key}", it)
+        for key, it in settings.items()
+    )
+    (folder / "conf/capacity-scheduler.xml").write_text(
+        f"<configuration>\n{queues}</configuration>\n"
+    )
 
 
 def timed(*command: str | Path) -> tuple[float, float]:
@@ -265,21 +371,39 @@ def timed(*command: str | Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--apps", type=int, default=100_000)
-    parser.add_argument("--yarnsim", type=Path, help="the program to time; without it the files are only written")
+    parser.add_argument(
+        "--yarnsim",
+        type=Path,
+        help="the program to time; without it the files are only written",
+    )
     options = parser.parse_args()
     history, trace = options.folder / "history", options.folder / "week.jsonl"
     if not history.exists():
         generate(history, options.apps)
-    megabytes = sum(path.stat().st_size for path in history.rglob("*") if path.is_file()) / 1e6
+    megabytes = (
+        sum(path.stat().st_size for path in history.rglob("*") if path.is_file()) / 1e6
+    )
     print(f"{megabytes:.0f} MB in {history}", flush=True)
     if options.yarnsim:
         common = ("--conf", history / "conf", "--force", "--out")
         seconds, peak = timed(options.yarnsim, "import", history, *common, trace)
-        replay = timed(options.yarnsim, "run", "--trace", trace, "--no-heartbeats", *common, options.folder / "run")
-        print(f"import: {seconds:.1f} s, {megabytes / seconds:.0f} MB/s, {peak:.0f} MiB")
+        replay = timed(
+            options.yarnsim,
+            "run",
+            "--trace",
+            trace,
+            "--no-heartbeats",
+            *common,
+            options.folder / "run",
+        )
+        print(
+            f"import: {seconds:.1f} s, {megabytes / seconds:.0f} MB/s, {peak:.0f} MiB"
+        )
         print(f"replay: {replay[0]:.1f} s, {replay[1]:.0f} MiB")
 
 

@@ -17,7 +17,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 const HEAD_BYTES: u64 = 256;
 const UNREADABLE: &str = "cannot be read to its end";
 
-type Bytes = Box<dyn Read + Send>;
+pub(crate) type Bytes<'a> = Box<dyn Read + Send + 'a>;
 
 /// The whole text of a file of at most [`limits::DOCUMENT_BYTES`].
 pub fn read_to_string(path: impl AsRef<Path>) -> Result<String> {
@@ -43,7 +43,7 @@ fn read_line(place: &Place) -> Option<String> {
 /// A window that slides over a file's text and counts its lines.
 pub(crate) struct Text {
     place: Place,
-    reader: Bytes,
+    reader: Bytes<'static>,
     /// Takes a note of characters that could not be read.
     catalog: Catalog,
     buffer: String,
@@ -197,13 +197,14 @@ fn line_ends(bytes: &[u8]) -> u64 {
 }
 
 /// The first bytes, and then all of them again.
-fn peeked(mut bytes: impl Read + Send + 'static) -> io::Result<(Vec<u8>, Bytes)> {
+pub(crate) fn peeked<'a>(mut bytes: impl Read + Send + 'a) -> io::Result<(Vec<u8>, Bytes<'a>)> {
     let mut head = Vec::new();
     (&mut bytes).take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
 }
 
-fn decompressed(file: File) -> io::Result<Bytes> {
+/// Unpacks gzip and zstd, and leaves other bytes as they are.
+pub(crate) fn decompressed<'a>(file: impl Read + Send + 'a) -> io::Result<Bytes<'a>> {
     let (head, bytes) = peeked(file)?;
     Ok(match head[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
@@ -214,7 +215,7 @@ fn decompressed(file: File) -> io::Result<Bytes> {
     })
 }
 
-fn decoded(bytes: Bytes) -> io::Result<Bytes> {
+fn decoded(bytes: Bytes<'_>) -> io::Result<Bytes<'_>> {
     let (head, bytes) = peeked(bytes).map_err(|error| io::Error::other(format!("{UNREADABLE}: {error}")))?;
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(declared_encoding(&head)).bom_override(true).utf8_passthru(true).strip_bom(true);

@@ -134,6 +134,10 @@ impl Import {
         let summary = replay(&self, &mut Completions::default())?;
         let History { inventory, nodes, .. } = self.history;
         notes.extend(summary.notes.into_iter().filter(|note| !self.catalog.notes().contains(note)));
+        let rejections = summary.outcome.rejections.iter();
+        notes.extend(
+            rejections.map(|(reason, apps)| format!("Rejected in the replay: {}", apps.describe(*reason))),
+        );
         notes.extend(inventory.advice());
         Ok(Imported {
             format_version: 1,

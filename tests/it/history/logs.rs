@@ -75,6 +75,28 @@ fn rotated_gzipped_and_parted_files_make_one_log() {
 }
 
 #[test]
+fn apps_that_a_restart_sums_up_again_shift_no_clock_and_hold_no_master() {
+    let mut lines: Vec<_> = made::messages().into_iter().filter(|(at_ms, _)| *at_ms >= 100_000).collect();
+    for (app, minutes) in [(7, 60), (8, 30), (9, 300)] {
+        let (_, summary) =
+            made::app_messages(app, "TEZ", [0, 50_000], &[[1024, 5000, 50_000]]).pop().unwrap();
+        let earlier = |ms: u64| [ms, ms - minutes * 60_000].map(|ms| ms.to_string());
+        let times = [0, 100, 50_000].map(|ms| earlier(made::START_MS + ms));
+        lines.push((
+            51_000,
+            times
+                .iter()
+                .fold(summary, |line, [old, new]| line.replace(&format!("={old}"), &format!("={new}"))),
+        ));
+    }
+    let apps = apps(&[("rm.log", made::log_in_zone(lines, |_| 0).as_bytes())]);
+    let times =
+        |app: &AppSpec| (app.behaviour.as_ref().unwrap().linger_ms, app.recorded.as_ref().unwrap().wait_ms);
+    let (old, new) = ((0, None), (1000, Some(3500)));
+    assert_eq!(apps.iter().map(times).collect::<Vec<_>>(), [old, old, old, new, new]);
+}
+
+#[test]
 fn other_layouts_are_read_alike() {
     let log = made::log();
     for logger in [" rm.Logger (Logger.java:run(63)) - ", "rm.Logger (Dispatcher:Event Processor): "] {

@@ -12,9 +12,6 @@ use crate::model::{
 
 /// Of the masters that are modelled, Spark's calls least often.
 const LONGEST_CALL_INTERVAL_MS: Millis = 3000;
-/// The log shows that a request went unmet, and not how large it was. Of an amount that is only known to
-/// be above another, twice that is as likely too much as too little.
-const UNMET_WIDTH: u32 = 2;
 
 /// A container, and when it was asked for.
 struct Grant<'a> {
@@ -72,15 +69,20 @@ pub fn behaviour(life: &Life<'_>, room: &Room, minimum_mb: i64, catalog: &Catalo
 }
 
 /// Containers of the first one's size are maps. If all are, reduces begin with the first request that
-/// follows the end of a container.
+/// follows the end of a container, and are those that outlive the maps before it.
 fn mapreduce(grants: &[Grant<'_>]) -> (Resources, Framework) {
     let map_size = grants.first().map(|first| first.size.clone()).unwrap_or_default();
     let has_two_sizes = grants.iter().any(|grant| grant.size != map_size);
     let first_end_ms = grants.iter().map(|grant| grant.container.ended_ms).min().unwrap_or(0);
-    let (maps, reduces): (Vec<_>, Vec<_>) = grants.iter().partition(|grant| {
-        if has_two_sizes { grant.size == map_size } else { grant.asked_ms < first_end_ms }
-    });
-    let maps_end_ms = maps.iter().map(|map| map.container.ended_ms).max().unwrap_or(0);
+    let is_late_request = |(before, grant): (&Grant<'_>, &Grant<'_>)| {
+        grant.asked_ms != before.asked_ms && grant.container.allocated_ms >= first_end_ms
+    };
+    let sure_maps =
+        grants.iter().tuple_windows().position(is_late_request).map_or(grants.len(), |index| index + 1);
+    let ends_ms = grants.iter().filter(|grant| grant.size == map_size).map(|map| map.container.ended_ms);
+    let maps_end_ms = ends_ms.take(if has_two_sizes { grants.len() } else { sure_maps }).max().unwrap_or(0);
+    let (maps, reduces): (Vec<_>, Vec<_>) =
+        grants.iter().partition(|grant| grant.size == map_size && grant.container.ended_ms <= maps_end_ms);
     let own_ms =
         |container: &Container| container.ended_ms.saturating_sub(container.start_ms().max(maps_end_ms));
     let spec = MapReduceSpec {
@@ -135,7 +137,8 @@ fn elastic(life: &Life<'_>, grants: &[Grant<'_>], room: &Room, minimum_mb: i64) 
         (Vec::<Phase>::new(), life.registered_ms(), 0.0f64, 0.0, 0);
     for (at_ms, more_wanted, more_held, more_unmet) in changes.sorted_by_key(|change| change.0) {
         let width = if wanted > 1e-6 { wanted.round().max(1.0) as u32 } else { 0 };
-        let width = if unmet > 0 { width.max(1).saturating_mul(UNMET_WIDTH) } else { width };
+        // The log shows that a request went unmet, and not how large it was.
+        let width = width.saturating_add(u32::from(unmet > 0));
         unmet += more_unmet;
         let length_ms = at_ms.saturating_sub(now_ms);
         let work_ms = if width == 0 { length_ms } else { (held * length_ms as f64).round() as Millis };

@@ -14,11 +14,10 @@ pub const SPARK: &str = "SPARK";
 /// A MapReduce master sleeps for five seconds after it has finished, and then takes a moment to stop.
 const MAPREDUCE_LINGER_MS: Millis = 6000;
 
-/// The middle value, or the upper of the two.
 pub fn median(values: impl IntoIterator<Item = Millis>) -> Option<Millis> {
     let mut values: Vec<_> = values.into_iter().collect();
-    let middle = values.len() / 2;
-    (!values.is_empty()).then(|| *values.select_nth_unstable(middle).1)
+    values.sort_unstable();
+    Some(values.get(values.len() / 2)?.midpoint(values[(values.len() - 1) / 2]))
 }
 
 /// The multiple of the minimum size that is nearest to an amount of memory.

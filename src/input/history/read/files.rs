@@ -128,7 +128,7 @@ fn read_file(path: PathBuf, bytes: u64, schemas: &Schemas) -> Vec<FileRecord> {
     read().unwrap_or_else(|_| vec![unreadable(path)])
 }
 
-fn read_stream(packed: impl Read, path: PathBuf, bytes: u64, schemas: &Schemas) -> FileRecord {
+fn read_stream(packed: impl Read + Send, path: PathBuf, bytes: u64, schemas: &Schemas) -> FileRecord {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (content, outcome) = match stream::open(packed) {
         Err(_) => (Content::Other, Err(Damage::UNREADABLE)),

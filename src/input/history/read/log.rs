@@ -12,6 +12,8 @@ use crate::input::history::ids::{AppId, ContainerId, number};
 use crate::input::history::records::{Container, Fate, LoggedApp, NodeLine, NodeNews, Size, entry};
 use crate::model::{Millis, Name};
 
+/// YARN gives up on a master after this long. A later summary is of an app that a restart recovered.
+const LONGEST_EXIT_MS: Millis = 600_000;
 const LEVELS: [&[u8]; 6] = [b"INFO ", b"WARN ", b"ERROR ", b"DEBUG ", b"FATAL ", b"TRACE "];
 
 /// Whether a text has a line of a log4j log.
@@ -45,6 +47,11 @@ impl Log {
         let of_nodes = self.nodes.iter_mut().map(|line| &mut line.at_ms);
         for ms in self.apps.values_mut().flat_map(LoggedApp::line_times).chain(of_nodes) {
             *ms = ms.saturating_add_signed(-fixed_ms.unwrap_or_else(|| zone.offset_ms(*ms)));
+        }
+        for summary in self.apps.values_mut().filter_map(|app| app.summary.as_mut()) {
+            if summary.exit_ms > summary.finish_ms + LONGEST_EXIT_MS {
+                summary.exit_ms = 0;
+            }
         }
     }
 }

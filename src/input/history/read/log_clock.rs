@@ -2,6 +2,8 @@
 
 use std::time::UNIX_EPOCH;
 
+use itertools::Itertools;
+
 use crate::input::history::ids::number;
 use crate::model::Millis;
 
@@ -56,11 +58,11 @@ fn minute_ms(written: &[u8]) -> Option<Millis> {
 pub struct Zone(Vec<(Millis, i64)>);
 
 impl Zone {
-    /// Takes note of a line that was written within minutes of a known time.
+    /// Takes note of a line that should have been written within a minute of a known time.
     pub fn observe(&mut self, line_ms: Millis, true_ms: Millis) {
-        let offset_ms =
-            (line_ms as i64 - true_ms as i64 + ZONE_STEP_MS / 2).div_euclid(ZONE_STEP_MS) * ZONE_STEP_MS;
-        if offset_ms.abs() <= FURTHEST_ZONE_MS {
+        let ahead_ms = line_ms as i64 - true_ms as i64;
+        let offset_ms = (ahead_ms + ZONE_STEP_MS / 2).div_euclid(ZONE_STEP_MS) * ZONE_STEP_MS;
+        if offset_ms.abs() <= FURTHEST_ZONE_MS && ahead_ms.abs_diff(offset_ms) <= MINUTE_MS {
             self.0.push((line_ms, offset_ms));
         }
     }
@@ -73,15 +75,19 @@ impl Zone {
         self.0.extend(&other.0);
     }
 
-    /// Keeps the ends of each stretch with one offset. A lone offset between two that agree is a line that
-    /// was written late, such as the summary of an app that a restart recovered.
+    /// Keeps the ends of each stretch with one offset. After a restart, old apps are summed up again all at
+    /// once, each as if in a zone of its own. So an offset other than the usual one counts only if it is
+    /// within the hour of daylight saving, and no line of the same minute disagrees.
     pub fn settle(&mut self) {
         self.0.sort_unstable();
-        for index in 2..self.0.len() {
-            if self.0[index - 2].1 == self.0[index].1 {
-                self.0[index - 1].1 = self.0[index].1;
-            }
-        }
+        let votes = self.0.iter().map(|(_, offset_ms)| *offset_ms).sorted().dedup_with_count();
+        let usual_ms = votes.max().map_or(0, |(_, offset_ms)| offset_ms);
+        let minutes = self.0.chunk_by(|a, b| a.0 / MINUTE_MS == b.0 / MINUTE_MS);
+        let trusted = minutes.flat_map(|minute| {
+            let agree = minute.iter().map(|(_, offset_ms)| offset_ms).all_equal();
+            minute.iter().filter(move |(_, ms)| *ms == usual_ms || agree && ms.abs_diff(usual_ms) == HOUR_MS)
+        });
+        self.0 = trusted.copied().collect();
         let stretches = self.0.chunk_by(|a, b| a.1 == b.1);
         self.0 = stretches.flat_map(|stretch| [stretch[0], stretch[stretch.len() - 1]]).collect();
     }

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::input::text::{Bytes, decompressed, peeked};
+
 /// Enough of a file to tell what it is.
 const HEAD_BYTES: u64 = 32 << 10;
 const BUFFER_BYTES: usize = 128 << 10;
@@ -35,16 +37,11 @@ impl Damage {
 }
 
 /// The start of a stream's text, and all of that text.
-pub fn open<'a>(mut packed: impl Read + 'a) -> io::Result<(Vec<u8>, impl BufRead + 'a)> {
-    let mut magic = Vec::new();
-    packed.by_ref().take(8).read_to_end(&mut magic)?;
-    let packed = Cursor::new(magic.clone()).chain(packed);
-    let bytes: Box<dyn Read + 'a> = match &magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(packed)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::new(packed)?),
-        LZ4_MAGIC => Box::new(Blocks::new(packed, lz4_block)),
-        SNAPPY_MAGIC => Box::new(Blocks::new(packed, snappy_block)),
-        _ => Box::new(packed),
+pub fn open<'a>(packed: impl Read + Send + 'a) -> io::Result<(Vec<u8>, impl BufRead + 'a)> {
+    let bytes: Bytes<'a> = match peeked(packed)? {
+        (magic, packed) if magic.starts_with(LZ4_MAGIC) => Box::new(Blocks::new(packed, lz4_block)),
+        (magic, packed) if magic.starts_with(SNAPPY_MAGIC) => Box::new(Blocks::new(packed, snappy_block)),
+        (_, packed) => decompressed(packed)?,
     };
     let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     let mut head = Vec::with_capacity(HEAD_BYTES as usize);
