@@ -46,6 +46,13 @@ impl<I: Id, T> Grid<I, T> {
         if partition == PartitionId::DEFAULT {
             return Some(&self.unlabelled[id.index()]);
         }
+        self.labelled(id, partition)
+    }
+
+    /// Most clusters have no labels, so this and its twin stay out of their code.
+    #[cold]
+    #[inline(never)]
+    fn labelled(&self, id: I, partition: PartitionId) -> Option<&T> {
         let row = self.labelled.get(id.index())?;
         find(row, partition).ok().map(|at| &row[at].1)
     }
@@ -66,6 +73,8 @@ impl<I: Id, T> Grid<I, T> {
         }
     }
 
+    #[cold]
+    #[inline(never)]
     fn labelled_mut(&mut self, id: I, partition: PartitionId) -> &mut T {
         self.labelled.resize_with(self.labelled.len().max(id.index() + 1), Vec::new);
         let row = &mut self.labelled[id.index()];

@@ -75,9 +75,17 @@ impl<A: Amount> QueueManager<A> {
 
     #[inline]
     fn capacities(&self, queue: QueueId, partition: PartitionId) -> &Capacities<A> {
-        match (queue, partition) {
-            (_, PartitionId::DEFAULT) => &self.unlabelled[queue],
-            (QueueId::ROOT, _) => &self.roots[partition],
+        match partition {
+            PartitionId::DEFAULT => &self.unlabelled[queue],
+            label => self.labelled_capacities(queue, label),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn labelled_capacities(&self, queue: QueueId, partition: PartitionId) -> &Capacities<A> {
+        match queue {
+            QueueId::ROOT => &self.roots[partition],
             _ => &self.labelled[partition].get_or_init(|| self.divided(partition, Column::default()))[queue],
         }
     }
