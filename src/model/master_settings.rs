@@ -200,6 +200,14 @@ impl MasterSettings {
         (self.count(MasterKey::ExecutorCores) / self.count(MasterKey::TaskCpus)).max(1)
     }
 
+    /// How many executors a Spark app asks for at its start.
+    pub fn first_executors(&self) -> u32 {
+        use MasterKey::{DynamicAllocation, ExecutorInstances, InitialExecutors, MinExecutors};
+        let wished = [MinExecutors, InitialExecutors, ExecutorInstances].map(|key| self.count(key));
+        let wished = wished.into_iter().max().filter(|_| self.is_on(DynamicAllocation));
+        wished.unwrap_or(u32::MAX).min(self.most_executors())
+    }
+
     /// The most executors that a Spark app can have. Without dynamic allocation it asks for just so many.
     pub fn most_executors(&self) -> u32 {
         const USUAL_INSTANCES: u32 = 2;

@@ -37,11 +37,7 @@ impl Target {
         let is_dynamic = settings.is_on(MasterKey::DynamicAllocation);
         let most = settings.count(MasterKey::MaxExecutors).min(limits::STAGE_CONTAINERS);
         let least = settings.count(MasterKey::MinExecutors).min(most);
-        let instances = settings.count(MasterKey::ExecutorInstances);
-        let initial = match is_dynamic {
-            true => instances.max(settings.count(MasterKey::InitialExecutors)).clamp(least, most),
-            false => settings.most_executors(),
-        };
+        let initial = settings.first_executors().min(limits::STAGE_CONTAINERS);
         let timeout_ms = |key| settings.time_ms(key).unwrap_or(limits::TIME_MS);
         let sustained = Some(MasterKey::SustainedBacklogTimeout).filter(|&key| settings.has(key));
         Self {

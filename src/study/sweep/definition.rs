@@ -9,6 +9,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::values::MOST_RUNS;
@@ -112,13 +113,17 @@ pub(super) fn fingerprints(
     Ok(inputs)
 }
 
+/// Of a file, or of all files in a history's folder.
 fn hash(path: &Path) -> std::io::Result<String> {
-    if !path.metadata()?.is_file() {
+    if !(path.metadata()?.is_file() || path.is_dir()) {
         let cause = "a sweep reads its input many times, so this must be a plain file";
         return Err(std::io::Error::other(cause));
     }
     let mut hasher = Xxh3::new();
-    std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(path)?), &mut hasher)?;
+    let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten();
+    for file in entries.filter(|entry| entry.file_type().is_file()) {
+        std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(file.path())?), &mut hasher)?;
+    }
     Ok(format!("{:016x}", hasher.digest()))
 }
 

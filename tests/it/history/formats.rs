@@ -63,6 +63,15 @@ fn a_spark_log_gives_jobs_stages_and_think_time() {
 }
 
 #[test]
+fn without_the_log_an_executors_start_up_counts_from_when_it_was_first_wanted() {
+    let startups_ms = |log: String| spark(&apps(&[("log", log.as_bytes())])[0]).executor_startups_ms.clone();
+    let late = made::spark().replace("108000", "113000");
+    assert_eq!(startups_ms(late.clone()), [11_000]);
+    let dynamic = late.replace(r#"executor.instances":"1""#, r#"dynamicAllocation.enabled":"true""#);
+    assert_eq!(startups_ms(dynamic), [3000]);
+}
+
+#[test]
 fn every_form_of_a_spark_log_gives_the_same_app() {
     let text = made::spark();
     let plain = converted(&[("log", text.as_bytes())]);

@@ -64,6 +64,14 @@ fn a_run_shows_recorded_beside_simulated() {
 }
 
 #[test]
+fn a_sweep_takes_a_historys_folder() {
+    let folder = cluster();
+    folder.succeeds("sweep --trace in --vary nodes=1,2 --out s");
+    folder.write("in/job", made::job_json());
+    folder.refuses("sweep --trace in --vary nodes=1,2 --out s", &["in has changed"]);
+}
+
+#[test]
 fn a_trace_is_written_whole_and_over_nothing() {
     let folder = cluster();
     folder.write("t.jsonl", "mine");

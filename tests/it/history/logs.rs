@@ -101,7 +101,7 @@ fn other_layouts_are_read_alike() {
     let log = made::log();
     for logger in [" rm.Logger (Logger.java:run(63)) - ", "rm.Logger (Dispatcher:Event Processor): "] {
         assert_eq!(
-            of_log(&log.replace("resourcemanager.Logger: ", logger).replace('\n', "\r\n")),
+            of_log(&log.replace("resourcemanager.Logger: ", logger).replace('\n', " \r\n")),
             of_log(&log)
         );
     }

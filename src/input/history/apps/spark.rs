@@ -97,14 +97,8 @@ fn jobs(runs: &[JobRun<'_>], ready_ms: Millis) -> Vec<SparkJob> {
 
 /// When the driver stopped waiting for its first executors.
 fn ready_ms(start_ms: Millis, executors: &[&Executor], settings: &MasterSettings) -> Millis {
-    use MasterKey::{DynamicAllocation, ExecutorInstances, InitialExecutors, MinExecutors};
-    let target = if settings.is_on(DynamicAllocation) {
-        [MinExecutors, InitialExecutors, ExecutorInstances].map(|key| settings.count(key)).into_iter().max()
-    } else {
-        settings.has(ExecutorInstances).then(|| settings.count(ExecutorInstances))
-    };
-    let needed =
-        (f64::from(target.unwrap_or(2)) * settings.number(MasterKey::MinRegisteredRatio)).ceil() as usize;
+    let needed = (f64::from(settings.first_executors()) * settings.number(MasterKey::MinRegisteredRatio))
+        .ceil() as usize;
     let enough_ms = needed.checked_sub(1).map_or(Some(0), |last| executors.get(last).map(|it| it.added_ms));
     let limit_ms = settings.time_ms(MasterKey::MaxRegisteredWait).map(|wait_ms| start_ms + wait_ms);
     enough_ms.into_iter().chain(limit_ms).min().unwrap_or(0)
@@ -143,13 +137,17 @@ pub fn behaviour(life: &Life<'_>, conf: &SparkConf, catalog: &Catalog) -> Result
     let startup_ms =
         |it: &&Executor| Some(it.added_ms.saturating_sub(life.container(it.container)?.start_ms()));
     let mut executor_startups_ms: Vec<_> = executors.iter().filter_map(startup_ms).collect();
-    if executor_startups_ms.is_empty() {
-        let asked_ms = |executor: &Executor| known(executor.requested_ms).unwrap_or(life.registered_ms());
-        executor_startups_ms
-            .extend(executors.iter().map(|it| it.added_ms.saturating_sub(asked_ms(it))).min());
-    }
     let runs = logs.iter().enumerate().flat_map(|(attempt, log)| job_runs(attempt, log));
     let runs: Vec<_> = runs.sorted_by_key(|run| run.submit_ms).collect();
+    if executor_startups_ms.is_empty() {
+        // An application that begins with no executors asks for none before its first stage.
+        let first_stage =
+            runs.first().and_then(|run| run.stages.first()).filter(|_| settings.first_executors() == 0);
+        let earliest_ms = first_stage.map_or(life.registered_ms(), |(_, stage)| submit_ms(stage));
+        let asked_ms = |executor: &Executor| known(executor.requested_ms).unwrap_or(earliest_ms);
+        executor_startups_ms
+            .extend(executors.iter().filter_map(|it| it.added_ms.checked_sub(asked_ms(it))).min());
+    }
     let ready_ms = ready_ms(start_ms, &executors, &settings).max(life.registered_ms());
     let spec = SparkSpec {
         executor_startups_ms,

@@ -195,7 +195,7 @@ impl Reader {
 
     fn container_state(&mut self, app: AppId, id: ContainerId, change: &[u8]) -> Option<()> {
         let (now_ms, from) = (self.now_ms, until(b' ', change));
-        match (from, change[from.len()..].strip_prefix(b" to ")?.trim_ascii_end()) {
+        match (from, change[from.len()..].strip_prefix(b" to ")?) {
             (_, b"ALLOCATED") => set_once(&mut self.container(app, id).allocated_ms, now_ms),
             (_, b"ACQUIRED") => set_once(&mut self.container(app, id).acquired_ms, now_ms),
             (b"NEW" | b"RESERVED", _) => {}

@@ -26,7 +26,7 @@ impl Default for SparkConf {
 }
 
 #[derive(Default, Deserialize)]
-struct Properties(BTreeMap<Name, Name>);
+struct Properties(BTreeMap<Name, Option<Name>>);
 
 /// A size as the JVM and Spark write it, in MB. A bare number counts `bare_bytes`.
 pub fn memory_mb(text: &str, bare_bytes: i64) -> Option<i64> {
@@ -45,7 +45,7 @@ pub fn memory_mb(text: &str, bare_bytes: i64) -> Option<i64> {
 
 impl Properties {
     fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(format!("spark.{key}").as_str()).map(|value| value.trim())
+        self.0.get(format!("spark.{key}").as_str())?.as_deref().map(str::trim)
     }
 
     fn size_mb(&self, key: &str) -> Option<i64> {
@@ -72,7 +72,7 @@ impl From<Properties> for SparkConf {
         let mut settings = MasterSettings::default();
         for (name, text) in &properties.0 {
             // A value that cannot be read leaves the default.
-            MasterKey::find(name).and_then(|key| settings.set(key, text).ok());
+            MasterKey::find(name).and_then(|key| settings.set(key, text.as_deref()?).ok());
         }
         let is_on = |key| properties.get(key).is_some_and(|text| text.eq_ignore_ascii_case("true"));
         let off_heap = properties.get("memory.offHeap.size").filter(|_| is_on("memory.offHeap.enabled"));

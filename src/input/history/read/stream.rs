@@ -62,7 +62,7 @@ impl Read for Broken {
     }
 }
 
-/// A line without its end.
+/// A line without its end, or blanks before that.
 pub struct Line<'a> {
     pub text: &'a [u8],
     /// False for a last line that the file may have been cut in.
@@ -77,7 +77,7 @@ pub fn each_line(
     let (mut begun, mut number, mut outcome) = (Vec::new(), 0, Ok(()));
     let mut hand_over = |text: &[u8], is_whole| {
         number += 1;
-        let taken = each(Line { text: text.strip_suffix(b"\r").unwrap_or(text), is_whole });
+        let taken = each(Line { text: text.trim_ascii_end(), is_whole });
         outcome = outcome.and(taken.map_err(|damage| damage.on(number)));
     };
     loop {
