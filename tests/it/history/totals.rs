@@ -26,7 +26,7 @@ fn mean(folder: &Folder, flags: &str, figure: &str) -> f64 {
 fn a_master_is_small_beside_large_executors() {
     let folder = response(40, 1024 + 3 * 22_528, 4);
     let app = &super::events_of(&folder.succeeds("convert in"), "app_submit")[0];
-    assert!(app["am"]["memory_mb"].as_u64().unwrap() <= 2048, "{app}");
+    assert_eq!([&app["am"]["memory_mb"], &app["resources"]["memory_mb"]], [1024, 22_528]);
     assert!(mean(&folder, "--trace in/apps.json --nodes 40", "wait_ms") < 8000.0);
 }
 
@@ -66,4 +66,11 @@ fn import_takes_the_waiting_out() {
     assert!((175_000.0..205_000.0).contains(&mean(&folder, "--trace t.jsonl", "completion_ms")));
     assert!(mean(&folder, "--trace t.jsonl --nodes 4", "completion_ms") < 150_000.0);
     assert!(mean(&folder, "--trace in --nodes 4", "completion_ms") > 180_000.0);
+}
+
+#[test]
+fn a_response_in_a_zip_is_named_as_not_read() {
+    let zip = made::zip(&[("rm.log", made::log().as_bytes()), ("apps.json", br#"{"apps": null}"#)]);
+    let census = folder_of(&[("all.zip", &zip)]).succeeds("inspect in --json");
+    assert!(census.contains("apps.json: REST response in a zip"), "{census}");
 }

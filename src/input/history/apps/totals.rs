@@ -95,8 +95,12 @@ impl<'a> Sizes<'a> {
         for app in apps {
             for master_mb in (1..=(LARGEST_MASTER_MB / step_mb).max(1)).map(|steps| steps * step_mb) {
                 let score = app.mb_per_vcore(master_mb).map_or(0, |mb| {
-                    let is_whole = (mb / nearest_size_mb(mb, minimum_mb) as f64 - 1.0).abs() <= TOLERANCE;
-                    if is_whole { 1 } else { -i64::from(mb < minimum_mb as f64) }
+                    // Beside large containers, several masters come within the tolerance, and one far nearer.
+                    match (mb / nearest_size_mb(mb, minimum_mb) as f64 - 1.0).abs() {
+                        error if error <= TOLERANCE / 10.0 => 2,
+                        ..=TOLERANCE => 1,
+                        _ => -i64::from(mb < minimum_mb as f64),
+                    }
                 });
                 *scores.entry(app.life.kind).or_default().entry(master_mb).or_default() += score;
             }

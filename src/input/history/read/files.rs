@@ -17,6 +17,7 @@ use crate::input::history::ids::AppId;
 use crate::model::{Error, Result};
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const ZIPPED_RESPONSE: Damage = Damage::new("REST response in a zip, which is read only once it is unpacked");
 
 /// What one file holds.
 pub enum Content {
@@ -119,7 +120,12 @@ fn read_file(path: PathBuf, bytes: u64, schemas: &Schemas) -> Vec<FileRecord> {
                 let inner = path.join(member.name().unwrap_or_default().trim_start_matches('/'));
                 let bytes = member.compressed_size();
                 let record = read_stream(member, inner, bytes, schemas);
-                (!matches!(record.content, Content::Response)).then_some(record)
+                Some(match record.content {
+                    Content::Response => {
+                        FileRecord { content: Content::Other, damage: Some(ZIPPED_RESPONSE), ..record }
+                    }
+                    _ => record,
+                })
             }
             Err(_) => Some(FileRecord { bytes: 0, ..unreadable(path.clone()) }),
         };
