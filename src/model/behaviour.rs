@@ -6,6 +6,10 @@ use super::master_settings::{MasterKey, MasterSettings};
 use super::resources::{Resources, VCORES};
 use super::scalars::{Millis, Name};
 
+/// MapReduce's priorities; the lower goes first.
+pub(crate) const MAP_PRIORITY: i32 = 20;
+pub(crate) const REDUCE_PRIORITY: i32 = 10;
+
 /// How a live app behaves. It takes the place of the app's stages.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Behaviour {
@@ -97,7 +101,8 @@ pub enum Framework {
     Elastic(ElasticSpec),
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+/// Whether a field can be left out when it is written.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

@@ -26,6 +26,7 @@ mod work;
 pub use behaviour::{
     Behaviour, ElasticSpec, Framework, MapReduceSpec, Phase, Reduce, SparkJob, SparkSpec, SparkStage,
 };
+pub(crate) use behaviour::{MAP_PRIORITY, REDUCE_PRIORITY, is_default};
 pub use bookkeeping::{Bookkeeping, Implementation, SWITCHES, Switch};
 pub use catalog::{Catalog, FileId, Origin, Skipped};
 pub use cause::{Cause, Rival, Rivals, Unserved, WaitPart};

@@ -12,12 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{As, Map, Same};
 
 use crate::model::Error;
+pub(crate) use crate::model::is_default;
 use crate::model::units::as_text;
-
-/// Whether a field can be left out when it is written.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 /// A value, read as one of three types by its shape.
 enum Shaped<P, L, O> {

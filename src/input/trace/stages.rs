@@ -5,12 +5,9 @@ use smallvec::SmallVec;
 
 use super::amounts::container_count;
 use crate::model::{
-    AppSpec, Durations, Error, Millis, Name, Placement, Resources, Result, StageSpec, limits,
+    AppSpec, Durations, Error, MAP_PRIORITY, Millis, Name, Placement, REDUCE_PRIORITY, Resources, Result,
+    StageSpec, limits,
 };
-
-/// MapReduce's priorities; the lower goes first.
-pub const MAP_PRIORITY: i32 = 20;
-pub const REDUCE_PRIORITY: i32 = 10;
 
 /// More copies of a task than this are a stage of their own, so that a count never becomes a long list.
 const LISTED_COPIES: u32 = 64;

@@ -3,11 +3,12 @@
 use super::amounts::{beside, container_count, whole_ms};
 use super::file::TraceFile;
 use super::model::SwimModel;
-use super::stages::{MAP_PRIORITY, REDUCE_PRIORITY};
 use super::survey::{Arrival, Reader};
 use super::table::Table;
 use crate::model::units::Memory;
-use crate::model::{AppSpec, Catalog, Durations, Resources, Result, StageSpec};
+use crate::model::{
+    AppSpec, Catalog, Durations, MAP_PRIORITY, REDUCE_PRIORITY, Resources, Result, StageSpec,
+};
 
 pub fn reader(source: &mut TraceFile, model: &SwimModel, catalog: &Catalog) -> Result<Reader> {
     let mut table = Table::open(source, 6)?;

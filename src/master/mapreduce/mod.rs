@@ -13,10 +13,11 @@ use super::calls::Calls;
 use super::live::{Driver, Outlook};
 use super::task_queue::TaskQueue;
 use crate::engine::{AppContext, Call, ContainerId, RequestId};
-use crate::model::{MapReduceSpec, MasterKey, MasterSettings, Millis, Resources, Result, limits};
+use crate::model::{
+    MAP_PRIORITY, MapReduceSpec, MasterKey, MasterSettings, Millis, REDUCE_PRIORITY, Resources, Result,
+    limits,
+};
 
-const MAP_PRIORITY: i32 = 20;
-const REDUCE_PRIORITY: i32 = 10;
 const FAILED_MAP_PRIORITY: i32 = 5;
 
 #[derive(Debug)]
