@@ -1,6 +1,6 @@
 //! `yarnsim compare`.
 
-use super::flags::{Destination, Source};
+use super::flags::{Compression, Destination, Source};
 use super::{jobs, progress};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
@@ -29,6 +29,8 @@ pub struct Args {
     method: Method,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    compression: Compression,
 }
 
 /// Whether the variants that had to decide alike did.
@@ -40,7 +42,8 @@ pub fn execute(args: Args, registry: Registry) -> Result<bool> {
         return Err(Error::new("--impl would have no effect, since both implementations are compared")
             .help("leave it out, or say what to compare with --variant, --policies or --confs"));
     }
-    let (folder, bar) = (args.destination.claim(&base.name())?, progress::runs(None));
+    let folder = args.destination.claim(&base.name())?.compressing(args.compression.compress);
+    let bar = progress::runs(None);
     let on_run = |name: &str| {
         bar.set_message(name.escape_debug().to_string());
         bar.inc(1);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::screen;
 use crate::input::scenario::Scenario;
 use crate::input::trace::{Format, files_in};
+use crate::model::units::Memory;
 use crate::model::{Error, Implementation, Result, Zone};
 use crate::policy::Registry;
 use crate::record::Folder;
@@ -85,6 +86,24 @@ pub struct Destination {
     pub printer: Printer,
 }
 
+// For the commands that write CSV files.
+#[derive(clap::Args, Clone, Copy, Debug)]
+#[command(next_help_heading = "Results")]
+pub struct Compression {
+    /// Compress each CSV file with zstd, as NAME.csv.zst
+    #[arg(long)]
+    pub compress: bool,
+}
+
+// For the commands whose tables grow as a run goes on.
+#[derive(clap::Args, Clone, Copy, Debug)]
+#[command(next_help_heading = "Results")]
+pub struct DiskRoom {
+    /// Stop if the CSV files are going to take more than this, such as 20g [default: what the disk has free]
+    #[arg(long, value_name = "SIZE")]
+    disk_room: Option<Memory>,
+}
+
 // How an answer is printed.
 #[derive(clap::Args, Clone, Copy, Debug, Default)]
 pub struct Printer {
@@ -151,6 +170,12 @@ impl Destination {
         let path = folder.finish()?;
         self.printer.mention(format_args!("\nResults are in {}", path.display()))?;
         if self.report { self.printer.report(&path) } else { Ok(()) }
+    }
+}
+
+impl DiskRoom {
+    pub fn bytes(self) -> Option<u64> {
+        self.disk_room.map(|Memory(size_mb)| (size_mb as u64) << 20)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::flags::Destination;
+use super::flags::{Compression, Destination};
 use super::sweep;
 use crate::model::{Error, Result};
 use crate::study::sweep::{Shard, baseline, read_shards};
@@ -25,6 +25,8 @@ pub struct Args {
     baseline: Option<String>,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    compression: Compression,
 }
 
 pub fn execute(args: Args) -> Result<()> {
@@ -36,5 +38,6 @@ pub fn execute(args: Args) -> Result<()> {
     }
     let (folder, mut journal) = sweep::begin(&args.destination, &logs[0].sweep, Shard::WHOLE)?;
     logs.into_iter().try_for_each(|log| journal.absorb(log))?;
+    let folder = folder.compressing(args.compression.compress);
     sweep::conclude(&args.destination, folder, &journal.log, baseline.as_ref())
 }

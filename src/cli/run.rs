@@ -1,6 +1,6 @@
 //! `yarnsim run`.
 
-use super::flags::{Destination, Source};
+use super::flags::{Compression, Destination, DiskRoom, Source};
 use super::progress::Clock;
 use crate::engine::Watch;
 use crate::model::{Both, Result};
@@ -25,6 +25,10 @@ pub struct Args {
     source: Source,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    compression: Compression,
+    #[command(flatten)]
+    disk_room: DiskRoom,
     /// Write decisions.csv, the log of every decision
     #[arg(long)]
     decisions: bool,
@@ -43,10 +47,11 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
         every_heartbeat: args.every_heartbeat,
         threads: true,
         explain: explainer.as_ref().map(Explainer::watch),
+        disk_room_bytes: args.disk_room.bytes(),
         ..RunOptions::default()
     };
     let run = Run::prepare(&scenario, &registry, &options)?;
-    let folder = args.destination.claim(&scenario.name())?;
+    let folder = args.destination.claim(&scenario.name())?.compressing(args.compression.compress);
     let choice = TableChoice { heartbeats: !args.no_heartbeats, decisions: args.decisions };
     let mut clock = Clock::new(run.last_event_ms());
     let summary = match &mut explainer {

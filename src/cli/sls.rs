@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::flags::Destination;
+use super::flags::{Compression, Destination, DiskRoom};
 use super::progress::Clock;
 use super::screen;
 use crate::input::trace::Format;
@@ -45,6 +45,9 @@ pub struct Args {
     /// Write decisions.csv, which has every container of these jobs and of all others
     #[arg(long, value_name = "ID,...")]
     track_jobs: Option<String>,
+    /// Do not write heartbeats.csv
+    #[arg(long)]
+    no_heartbeats: bool,
     /// Print the scenario before it runs
     #[arg(long)]
     print_simulation: bool,
@@ -60,6 +63,10 @@ pub struct Args {
     /// Replace earlier results in the folder
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    compression: Compression,
+    #[command(flatten)]
+    disk_room: DiskRoom,
 }
 
 fn trace_type() -> impl TypedValueParser<Value = Format> {
@@ -78,14 +85,16 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     }
     let mut scenario = sls::scenario(traces, format, args.nodes.as_deref(), args.conf, &registry)?;
     (scenario.seed, scenario.ignore_acls) = (args.seed, args.ignore_acls);
-    let run = Run::prepare(&scenario, &registry, &RunOptions { threads: true, ..RunOptions::default() })?;
+    let options =
+        RunOptions { threads: true, disk_room_bytes: args.disk_room.bytes(), ..RunOptions::default() };
+    let run = Run::prepare(&scenario, &registry, &options)?;
     if args.print_simulation {
         screen::json(&scenario)?;
     }
     let destination = Destination { out: Some(args.output_dir), force: args.force, ..Destination::default() };
-    let folder = destination.claim(&scenario.name())?;
+    let folder = destination.claim(&scenario.name())?.compressing(args.compression.compress);
     let mut files = SlsFiles::create(&folder, scenario.sample_interval.unwrap_or_default().0, run.leaves())?;
-    let choice = TableChoice { heartbeats: true, decisions: args.track_jobs.is_some() };
+    let choice = TableChoice { heartbeats: !args.no_heartbeats, decisions: args.track_jobs.is_some() };
     let mut clock = Clock::new(run.last_event_ms());
     let summary = run.record(&folder, choice, &mut Both(&mut files, &mut clock))?;
     drop(clock);

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::mpsc;
 
-use super::flags::{Destination, Source};
+use super::flags::{Compression, Destination, Source};
 use super::jobs::threads;
 use super::{progress, screen};
 use crate::model::figures::{count, counted};
@@ -75,6 +75,8 @@ pub struct Args {
     source: Source,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    compression: Compression,
 }
 
 pub fn execute(args: Args, registry: Registry) -> Result<()> {
@@ -96,6 +98,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     grid.check()?;
     let (folder, mut journal) =
         open(&args.destination, &grid.definition, args.shard.unwrap_or(Shard::WHOLE))?;
+    let folder = folder.compressing(args.compression.compress);
     if let Some(submission) = submission {
         run_on_slurm(&folder, &mut journal, &submission)?;
     } else {

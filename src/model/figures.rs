@@ -46,6 +46,17 @@ pub fn time_ms(time_ms: f64) -> String {
     time_ns(time_ms * 1e6)
 }
 
+/// A size in the unit that suits it: `512 bytes`, `7.40 GiB`.
+pub fn bytes(size: u64) -> String {
+    match (size.max(1).ilog2() / 10).min(5) as usize {
+        0 => counted(size, "byte"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB"][power - 1];
+            format!("{} {unit}", number(size as f64 / (1_u64 << (10 * power)) as f64))
+        }
+    }
+}
+
 /// A count with its noun: `1 app`, `2,000 apps`.
 pub fn counted(amount: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(amount), if amount == 1 { "" } else { "s" })

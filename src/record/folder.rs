@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::table_file::{Meter, TableFile, compressed_name, is_compressed};
 use crate::model::{Error, Result};
 
 const MARKER: &str = "INCOMPLETE";
@@ -26,6 +27,10 @@ fn indexes(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn is_ours(file: &Path) -> bool {
+    if is_compressed(file) {
+        let table = file.with_extension("");
+        return table.extension().is_some_and(|extension| extension == "csv") && is_ours(&table);
+    }
     let [stem, extension] = [file.file_stem(), file.extension()].map(Option::unwrap_or_default);
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(DRAFT[0]) && name.ends_with(DRAFT[1])
@@ -136,6 +141,8 @@ pub struct Folder {
     marker: Marker,
     /// Whether it holds nothing worth keeping if it is dropped now.
     disposable: bool,
+    compresses: bool,
+    meter: Meter,
 }
 
 impl Drop for Folder {
@@ -148,6 +155,10 @@ impl Drop for Folder {
 }
 
 impl Folder {
+    fn marked(path: &Path, marker: Marker) -> Self {
+        Self { path: path.to_owned(), marker, disposable: true, compresses: false, meter: Meter::default() }
+    }
+
     /// Claims a new or empty folder or that of a command that did not finish, but for a sweep's. With
     /// `replace`, it may hold earlier results, but nothing else.
     pub fn create(path: &Path, replace: bool) -> Result<Self> {
@@ -174,7 +185,7 @@ impl Folder {
             let removed = if is_folder { fs::remove_dir(&file) } else { fs::remove_file(&file) };
             removed.map_err(|error| Error::io(file, error))?;
         }
-        Ok(Self { path: path.to_owned(), marker, disposable: true })
+        Ok(Self::marked(path, marker))
     }
 
     /// Claims the first of `reports/runs/NAME-1`, `NAME-2` and so on that does not exist.
@@ -197,12 +208,18 @@ impl Folder {
     pub fn resume(path: &Path) -> Result<Self> {
         let mut marker = Marker::take(path)?;
         marker.say(MARKER_TEXT).map_err(|error| Error::io(path, error))?;
-        Ok(Self { path: path.to_owned(), marker, disposable: false })
+        Ok(Self::marked(path, marker).kept())
     }
 
     /// From now on, what it holds is kept even if the command fails.
     pub fn kept(mut self) -> Self {
         self.disposable = false;
+        self
+    }
+
+    /// Says whether the tables written from now on are compressed.
+    pub fn compressing(mut self, compresses: bool) -> Self {
+        self.compresses = compresses;
         self
     }
 
@@ -226,6 +243,27 @@ impl Folder {
     pub fn file(&self, name: &str) -> Result<File> {
         let path = self.path.join(name);
         File::create_new(&path).map_err(|error| Error::io(path, error))
+    }
+
+    /// Creates the file of a table, such as `apps.csv`, that must not exist yet, and gives its path too.
+    pub(super) fn table(&self, name: &str) -> Result<(TableFile, PathBuf)> {
+        let path = self.path.join(if self.compresses { compressed_name(name) } else { name.to_owned() });
+        Ok((TableFile::create(&path, &self.meter).map_err(|error| Error::io(&path, error))?, path))
+    }
+
+    /// Removes a table, compressed or not, if it is there.
+    pub fn remove_table(&self, name: &str) -> Result<()> {
+        [self.path.join(name), self.path.join(compressed_name(name))].into_iter().try_for_each(|path| {
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(path, error)),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// What its tables have taken of the disk so far.
+    pub fn meter(&self) -> &Meter {
+        &self.meter
     }
 
     /// Writes a file in it, whole or not at all.

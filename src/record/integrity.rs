@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::checksum::{Checksum, Summing};
 use super::folder::Folder;
+use super::table_file::{self, is_compressed, table_path};
 use crate::model::figures::{count, counted};
 use crate::model::{Ending, Error, Place, Result};
 
@@ -37,28 +38,36 @@ fn damaged(path: &Path, cause: impl Display) -> Error {
     Error::io(path, cause).help("the file was cut short or changed; run again, or copy it again")
 }
 
+/// An error that is not the system's comes from unpacking the file.
+pub(super) fn unreadable(path: &Path, error: io::Error) -> Error {
+    if error.raw_os_error().is_some() { Error::io(path, error) } else { damaged(path, error) }
+}
+
 impl Contents {
     /// Of a finished folder, whose table of this name has been found whole as far as its bytes can tell.
-    pub fn with_whole(folder: &Path, table: &str) -> Result<Self> {
+    /// The table's file comes first.
+    pub fn with_whole(folder: &Path, table: &str) -> Result<(PathBuf, Self)> {
         Folder::require_complete(folder)?;
-        let (summary, path) = (folder.join("summary.json"), folder.join(table));
+        let (summary, path) = (folder.join("summary.json"), table_path(folder, table));
         let json = std::fs::read(&summary).map_err(|error| Error::io(&summary, error))?;
         let contents: Self = serde_json::from_slice(&json)
             .map_err(|error| Place::file(&summary).error(error).about("not as yarnsim wrote it"))?;
-        let is_whole = File::open(&path).and_then(|mut file| match contents.checksums.get(table) {
-            Some(written) => {
+        let is_whole = match contents.checksums.get(table) {
+            Some(written) => table_file::open(&path).and_then(|text| {
                 let mut found = Summing::default();
-                io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, file), &mut found)?;
+                io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, text), &mut found)?;
                 Ok(found.checksum() == *written)
-            }
-            None => {
+            }),
+            // It has a checksum of its own, which is checked as it is read.
+            None if is_compressed(&path) => Ok(true),
+            None => File::open(&path).and_then(|mut file| {
                 let mut last = Vec::new();
                 file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(1)))?;
                 file.read_to_end(&mut last).map(|_| last == b"\n")
-            }
-        });
-        match is_whole.map_err(|error| Error::io(&path, error))? {
-            true => Ok(contents),
+            }),
+        };
+        match is_whole.map_err(|error| unreadable(&path, error))? {
+            true => Ok((path, contents)),
             false => Err(damaged(&path, "it is not as yarnsim wrote it")),
         }
     }
@@ -87,10 +96,11 @@ fn require_rows(path: &Path, found: u64, expected: u64) -> Result<()> {
 
 /// The part of the check that reads no table.
 pub(super) fn require_lengths(folder: &Path, checksums: &BTreeMap<String, Checksum>) -> Result<()> {
-    for (name, written) in
-        checksums.iter().filter(|(name, _)| *name != DECISIONS || folder.join(name).exists())
-    {
-        let path = folder.join(name);
+    for (name, written) in checksums {
+        let path = table_path(folder, name);
+        if is_compressed(&path) || name == DECISIONS && !path.exists() {
+            continue;
+        }
         let bytes = path.metadata().map_err(|error| Error::io(&path, error))?.len();
         if bytes != written.bytes {
             let cause =

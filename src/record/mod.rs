@@ -22,6 +22,7 @@ mod spans;
 pub(crate) mod statistics;
 mod summary;
 pub mod sweep;
+mod table_file;
 mod tables;
 mod tally;
 pub mod tuning;
@@ -42,5 +43,6 @@ pub use statistics::Estimate;
 pub use summary::{
     AppCounts, ContainerCounts, InputFile, Outcome, QueueOutcome, Rejected, Repeat, Service, Summary,
 };
+pub(crate) use table_file::{Meter, is_compressed, table_path};
 pub(crate) use tables::{APP_COLUMNS, AppRows, TableChoice, Tables};
 pub(crate) use tally::Tally;

@@ -2,12 +2,12 @@
 
 #![allow(missing_docs, reason = "the fields are those of the file")]
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::str::FromStr;
 
-use super::integrity::Contents;
+use super::integrity::{Contents, unreadable};
+use super::table_file;
 use crate::model::{Error, Millis, NodeSample, Place, Result};
 
 const BUFFER_BYTES: usize = 1 << 18;
@@ -51,7 +51,7 @@ pub struct HeartbeatRow {
 /// Hands over each row of a folder's `apps.csv`.
 pub fn read_apps(folder: &Path, mut take: impl FnMut(AppRow<'_>)) -> Result<()> {
     let columns = ["app", "queue", "user", "state", "submitted_ms", "started_ms", "wait_ms", "completion_ms"];
-    let (path, contents) = (folder.join("apps.csv"), Contents::with_whole(folder, "apps.csv")?);
+    let (path, contents) = Contents::with_whole(folder, "apps.csv")?;
     let rows = read(&path, columns, |[app, queue, user, state, submitted, started, wait, completion]| {
         let (submitted_ms, wait_ms) = (number(submitted)?, number(wait)?);
         let (started_ms, completion_ms) = (optional(started)?, optional(completion)?);
@@ -64,7 +64,7 @@ pub fn read_apps(folder: &Path, mut take: impl FnMut(AppRow<'_>)) -> Result<()> 
 /// Hands over each row of a folder's `queues.csv`.
 pub fn read_queues(folder: &Path, mut take: impl FnMut(QueueRow<'_>)) -> Result<()> {
     let columns = ["time_ms", "queue", "resource", "usage", "demand", "share"];
-    let (path, contents) = (folder.join("queues.csv"), Contents::with_whole(folder, "queues.csv")?);
+    let (path, contents) = Contents::with_whole(folder, "queues.csv")?;
     let mut root_has_demand = false;
     read(&path, columns, |[time, queue, resource, usage, demand, share]| {
         let (time_ms, usage, demand) = (number(time)?, number(usage)?, number(demand)?);
@@ -79,9 +79,9 @@ pub fn read_queues(folder: &Path, mut take: impl FnMut(QueueRow<'_>)) -> Result<
 
 /// Hands over each row of a folder's `nodes.csv`. A folder whose summary has no node-hours lacks that table.
 pub fn read_nodes(folder: &Path, mut take: impl FnMut(NodeSample<'_>)) -> Result<()> {
-    Contents::with_whole(folder, "nodes.csv")?;
+    let (path, _) = Contents::with_whole(folder, "nodes.csv")?;
     let columns = ["time_ms", "group", "booting", "serving", "draining"];
-    read(&folder.join("nodes.csv"), columns, |[time, group, booting, serving, draining]| {
+    read(&path, columns, |[time, group, booting, serving, draining]| {
         let (booting, serving, draining) = (number(booting)?, number(serving)?, number(draining)?);
         take(NodeSample { time_ms: number(time)?, group, booting, serving, draining });
         Ok(())
@@ -96,8 +96,8 @@ fn read<const N: usize>(
     mut take: impl FnMut([&str; N]) -> Result<()>,
 ) -> Result<u64> {
     let (failed, file) = (|error| Error::io(path, error), Place::file(path));
-    let mut reader =
-        csv::ReaderBuilder::new().buffer_capacity(BUFFER_BYTES).from_path(path).map_err(failed)?;
+    let text = table_file::open(path).map_err(|error| unreadable(path, error))?;
+    let mut reader = csv::ReaderBuilder::new().buffer_capacity(BUFFER_BYTES).from_reader(text);
     let header = reader.headers().map_err(failed)?;
     let mut columns = [0; N];
     for (column, name) in columns.iter_mut().zip(names) {
@@ -123,9 +123,9 @@ fn optional(cell: &str) -> Result<Option<u64>> {
 /// Hands over each row of a folder's `heartbeats.csv`. There can be a billion, so it leaves the counters
 /// unread, which a general CSV reader cannot do.
 pub fn read_heartbeats(folder: &Path, mut take: impl FnMut(HeartbeatRow)) -> Result<()> {
-    let (path, contents) = (&folder.join("heartbeats.csv"), Contents::with_whole(folder, "heartbeats.csv")?);
-    let failed = |error| Error::io(path, error);
-    let mut reader = BufReader::with_capacity(BUFFER_BYTES, File::open(path).map_err(failed)?);
+    let (path, contents) = &Contents::with_whole(folder, "heartbeats.csv")?;
+    let failed = |error| unreadable(path, error);
+    let mut reader = BufReader::with_capacity(BUFFER_BYTES, table_file::open(path).map_err(failed)?);
     let mut row = Vec::new();
     reader.read_until(b'\n', &mut row).map_err(failed)?;
     let damaged = |line| Place::file(path).line(line).error("this row is not as yarnsim wrote it");

@@ -1,10 +1,10 @@
 use std::fmt::Display;
-use std::fs::File;
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
 use super::checksum::{Checksum, Summing};
 use super::folder::Folder;
+use super::table_file::TableFile;
 use crate::model::{Error, Result};
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -14,7 +14,8 @@ const BUFFER_BYTES: usize = 1 << 16;
 #[derive(Debug, Default)]
 pub struct Sheet {
     /// By default there is none, and rows are [taken](Self::take_row) from it.
-    file: Option<File>,
+    file: Option<TableFile>,
+    name: String,
     path: PathBuf,
     buffer: Vec<u8>,
     sum: Option<Summing>,
@@ -23,8 +24,8 @@ pub struct Sheet {
 impl Sheet {
     /// Creates a file in a result folder, whose columns are these, apart by blanks, and then `more`.
     pub fn create(folder: &Folder, name: &str, columns: &str, more: &[&str]) -> Result<Self> {
-        let (path, buffer) = (folder.path().join(name), Vec::with_capacity(2 * BUFFER_BYTES));
-        let mut sheet = Self { file: Some(folder.file(name)?), path, buffer, sum: None };
+        let ((file, path), buffer) = (folder.table(name)?, Vec::with_capacity(2 * BUFFER_BYTES));
+        let mut sheet = Self { file: Some(file), name: name.to_owned(), path, buffer, sum: None };
         columns.split_whitespace().chain(more.iter().copied()).fold(&mut sheet, Self::text).end_row()?;
         Ok(sheet)
     }
@@ -130,21 +131,30 @@ impl Sheet {
 
     fn flush(&mut self) -> Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
-        file.write_all(&self.buffer).map_err(|error| Error::io(&self.path, error))?;
+        file.write(&self.buffer).map_err(|error| unwritten(&self.path, error))?;
         self.sum.iter_mut().for_each(|sum| sum.add(&self.buffer));
         self.buffer.clear();
         Ok(())
     }
 
     /// Writes what is left. Without this call, rows are lost.
-    pub fn finish(mut self) -> Result<()> {
-        self.flush()
+    pub fn finish(self) -> Result<()> {
+        self.seal().map(drop)
     }
 
-    /// As [`finish`](Self::finish), and gives the file's name and checksum if it kept one.
+    /// As [`finish`](Self::finish), and gives the table's name and its text's checksum if it kept one.
     pub fn seal(mut self) -> Result<Option<(String, Checksum)>> {
         self.flush()?;
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(self.sum.map(|sum| (name, sum.checksum())))
+        self.file.map_or(Ok(()), TableFile::finish).map_err(|error| unwritten(&self.path, error))?;
+        Ok(self.sum.map(|sum| (self.name, sum.checksum())))
+    }
+}
+
+fn unwritten(path: &Path, error: io::Error) -> Error {
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            Error::io(path, error).help("write to a disk with more room; --compress makes tables smaller")
+        }
+        _ => Error::io(path, error),
     }
 }

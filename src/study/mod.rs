@@ -1,7 +1,9 @@
 //! Questions put to the simulator. Each is one run of a scenario, or several.
 
+mod arrivals;
 pub(crate) mod check;
 pub mod compare;
+mod disk_guard;
 pub mod explain;
 mod fastest;
 mod goals;

@@ -2,6 +2,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
+use super::disk_guard::{DiskGuard, Outlook};
 use super::parts::Parts;
 use crate::engine::{
     Cluster, EngineOptions, Launcher, Policy, Simulation, Traits, Watch, counts_allocations,
@@ -9,6 +10,7 @@ use crate::engine::{
 use crate::fleet::Fleet;
 use crate::input::read_ahead;
 use crate::input::scenario::{Scenario, Workload};
+use crate::input::text::is_rereadable;
 use crate::model::{
     Both, Calendar, Catalog, Counter, Error, Events, Millis, Observer, OperationKind, Result,
 };
@@ -28,6 +30,8 @@ pub struct RunOptions {
     pub threads: bool,
     /// Split these apps' waits by cause.
     pub explain: Option<Watch>,
+    /// The most that the tables of a recorded run may take, in place of what the disk has free.
+    pub disk_room_bytes: Option<u64>,
 }
 
 /// Runs a scenario and gives its summary.
@@ -132,10 +136,24 @@ impl Run {
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
         let mut tables = Tables::create(folder, choice, self.catalog(), self.counts_allocations)?;
-        let mut summary = self.observed_by(&mut tables, observer)?;
-        summary.checksums = tables.finish()?;
+        let mut guard = DiskGuard::new(folder, self.options.disk_room_bytes, self.outlook());
+        let recorded = self.observed_by(&mut tables, &mut Both(&mut guard, observer));
+        let recorded = recorded.and_then(|summary| Ok(Summary { checksums: tables.finish()?, ..summary }));
+        let summary = guard.conclude(recorded)?;
         folder.write_json("summary.json", &summary)?;
         Ok(summary)
+    }
+
+    fn outlook(&self) -> Option<Outlook> {
+        let (scenario, takes_constraints) = (self.scenario.clone(), self.traits().takes_constraints);
+        let reopen = move || {
+            // A second reader of a pipe would take events from the run.
+            scenario.named_files().iter().all(|path| path.is_dir() || is_rereadable(path)).then_some(())?;
+            let catalog = Catalog::default();
+            let configuration = scenario.configuration(&catalog).ok()?;
+            Some(scenario.events_for(takes_constraints, &configuration, &catalog).ok()?.events)
+        };
+        Some(Outlook { last_event_ms: self.last_event_ms()?, reopen: Box::new(reopen) })
     }
 
     /// Runs it.

@@ -8,6 +8,7 @@ mod compare;
 mod conformance;
 mod constrained;
 mod dates;
+mod disk;
 mod docs;
 mod engine;
 mod explain;

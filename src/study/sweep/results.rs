@@ -1,15 +1,14 @@
 //! `runs.csv`, `means.csv`, `differences.csv`, `apps.csv` and `sweep.json`, from a journal.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
 
 use itertools::Itertools;
 
 use super::differences;
 use super::figures::{Figures, comes_first, metrics};
 use super::journal::{Entry, Log};
+use crate::model::Result;
 use crate::model::figures::{count, counted};
-use crate::model::{Error, Result};
 use crate::record::figures::{FORMER_MEANINGS, Measure};
 use crate::record::sweep::{Baseline, Cell, Failure, Mean, Sweep};
 use crate::record::{APP_COLUMNS, Estimate, Folder, Sheet, Summary};
@@ -146,16 +145,8 @@ fn notes(log: &Log) -> Vec<String> {
 /// Starts a file anew, with a column for each axis first.
 fn sheet(folder: &Folder, name: &str, sweep: &Sweep, columns: &[&str]) -> Result<Sheet> {
     let keys: Vec<_> = sweep.axes.iter().map(|axis| axis.key.as_str()).collect();
-    remove(folder, name)?;
+    folder.remove_table(name)?;
     Sheet::create(folder, name, "", &[&keys, columns].concat())
-}
-
-fn remove(folder: &Folder, name: &str) -> Result<()> {
-    let path = folder.path().join(name);
-    match std::fs::remove_file(&path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(path, error)),
-        _ => Ok(()),
-    }
 }
 
 fn begin_row<'a>(sheet: &'a mut Sheet, values: &[String]) -> &'a mut Sheet {
@@ -208,7 +199,7 @@ pub(crate) fn write_apps(folder: &Folder, log: &Log, sweep: &Sweep) -> Result<()
 
 fn write_differences(folder: &Folder, sweep: &Sweep) -> Result<()> {
     const FILE: &str = "differences.csv";
-    let Some(Baseline { key, value }) = &sweep.baseline else { return remove(folder, FILE) };
+    let Some(Baseline { key, value }) = &sweep.baseline else { return folder.remove_table(FILE) };
     let columns = ["baseline", "metric", "pairs", "baseline_mean", "difference", "ci95_low", "ci95_high"];
     let (mut sheet, baseline) = (sheet(folder, FILE, sweep, &columns)?, format!("{key}={value}"));
     for cell in &sweep.cells {

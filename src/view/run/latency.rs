@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::model::figures::{count, number, time_ms, time_ns};
 use crate::model::{OperationKind, Result};
 use crate::record::figures::Unit;
-use crate::record::{Distribution, Spans, Spread, Summary, read_heartbeats};
+use crate::record::{Distribution, Spans, Spread, Summary, read_heartbeats, table_path};
 use crate::view::chart::{Axis, BLUE, Chart, GREEN, Series, Style};
 use crate::view::document::{Section, Table};
 
@@ -17,7 +17,7 @@ pub fn section(folder: &Path, summary: &Summary) -> Result<Section> {
     let section = Section::new("Scheduler latency");
     let section = if summary.heartbeat_latency_ns.count == 0 {
         section
-    } else if folder.join("heartbeats.csv").exists() {
+    } else if table_path(folder, "heartbeats.csv").exists() {
         charts(section, folder, summary)?
     } else {
         section.caption("The run wrote no heartbeats.csv, so there are totals but no charts.")
