@@ -103,7 +103,9 @@ impl Format {
 
 impl Args {
     fn gate<'a>(&self, registry: &'a Registry) -> Result<Gate<'a>> {
-        let this = Build::this(self.changes.external.clone())?;
+        let program = self.changes.external.iter().at_most_one();
+        let program = program.map_err(|_| Error::new("the gate takes one --external at a time"))?;
+        let this = Build::this(program.map(|program| program.command.clone()))?;
         Ok(Gate {
             registry,
             options: RunOptions { every_heartbeat: !self.skip_idle, ..RunOptions::default() },
@@ -118,7 +120,7 @@ impl Args {
 
 /// Whether the gate passed.
 pub fn execute(args: Args, registry: Registry) -> Result<bool> {
-    let registry = args.changes.extend(registry);
+    let registry = args.changes.extend(registry)?;
     let gate = args.gate(&registry)?;
     let load = |path: &PathBuf| args.changes.apply(Scenario::load(path)?);
     if args.sample {

@@ -13,6 +13,7 @@ Examples:
   yarnsim compare quickstart                                naive against incremental
   yarnsim compare slowdowns/yarn-6947 --growth              the scenario's own variants, at four sizes
   yarnsim compare quickstart --policies fair,drf,fifo
+  yarnsim compare quickstart --policies fair --external 'a=python3 a.py' --external 'b=python3 b.py'
   yarnsim compare quickstart --variant heavier:queues.etl.weight=6
   yarnsim compare --trace jobs.csv --nodes 200 --confs today proposed   which queues get worse, and why
   yarnsim compare --trace jobs.csv --nodes 200 --confs fair=conf capacity=conf,fs2cs-output --by-user
@@ -35,8 +36,17 @@ pub struct Args {
 
 /// Whether the variants that had to decide alike did.
 pub fn execute(args: Args, registry: Registry) -> Result<bool> {
-    let (base, registry) = args.source.open(registry)?;
-    let study = Study::new(&base, &registry, args.method)?;
+    let (mut source, mut method) = (args.source.clone(), args.method);
+    let registry = source.changes.extend(registry)?;
+    // A variant may choose its program itself.
+    if method.variants.is_empty() {
+        let unlisted = |name: &String| method.policies.iter().all(|listed| listed.trim() != name);
+        method.policies.extend(source.changes.rivals().into_iter().filter(unlisted).collect::<Vec<_>>());
+    }
+    // A program that is a variant leaves the scenario as it stands.
+    source.changes.external.retain(|program| !method.policies.contains(&program.name));
+    let base = source.scenario()?;
+    let study = Study::new(&base, &registry, method)?;
     let implementation = args.source.changes.implementation;
     if implementation.is_some() && study.contenders.iter().map(|one| &one.name).eq(["naive", "incremental"]) {
         return Err(Error::new("--impl would have no effect, since both implementations are compared")

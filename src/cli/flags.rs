@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use super::programs::{self, Program};
 use super::screen;
 use crate::input::scenario::Scenario;
 use crate::input::trace::{Format, files_in};
@@ -12,12 +13,10 @@ use crate::policy::Registry;
 use crate::record::Folder;
 use crate::view::{self, Document};
 
-const EXTERNAL_POLICY: &str = "external";
-
 // A scenario, or traces in place of one.
 #[derive(clap::Args, Clone, Debug)]
 pub struct Source {
-    /// A scenario file, or the name of a bundled one (see `yarnsim init --list`)
+    /// A scenario file, `-` for standard input, or the name of a bundled one (see `yarnsim init --list`)
     #[arg(required_unless_present = "trace", conflicts_with = "trace")]
     pub scenario: Option<PathBuf>,
     /// Replay these trace files or folders instead; the format is recognised from the content
@@ -43,9 +42,9 @@ pub struct Changes {
     /// fair, drf, fifo, capacity, capacity-fair, constrained, backfill or fcfs [default: the configuration's]
     #[arg(long, value_name = "NAME")]
     pub policy: Option<String>,
-    /// Let this program decide, over JSON lines on its standard streams
-    #[arg(long, value_name = "COMMAND")]
-    pub external: Option<String>,
+    /// Let this program decide, over JSON lines on its standard streams or at unix:PATH; may be repeated, with names
+    #[arg(long, value_name = "[NAME=]COMMAND")]
+    pub external: Vec<Program>,
     /// How the policy keeps its state; the decisions are the same [default: incremental]
     #[arg(long = "impl", value_name = "IMPL", ignore_case = true)]
     pub implementation: Option<Implementation>,
@@ -115,11 +114,19 @@ pub struct Printer {
 impl Source {
     /// The scenario with the changes applied, and the policies that it can name.
     pub fn open(&self, registry: Registry) -> Result<(Scenario, Registry)> {
+        if !self.changes.rivals().is_empty() {
+            return Err(Error::new("this command runs one policy, but there are several programs")
+                .help("choose one with --policy, or use `compare` or `sweep`"));
+        }
+        Ok((self.scenario()?, self.changes.extend(registry)?))
+    }
+
+    pub fn scenario(&self) -> Result<Scenario> {
         let scenario = match &self.scenario {
             Some(name) => Scenario::load(name)?,
             None => Scenario::of_traces(files_in(&self.trace)?, self.format, None),
         };
-        Ok((self.changes.apply(scenario)?, self.changes.extend(registry)))
+        self.changes.apply(scenario)
     }
 }
 
@@ -131,7 +138,7 @@ impl Changes {
         if !self.conf.is_empty() {
             (scenario.conf, scenario.queues) = (self.conf.clone(), Default::default());
         }
-        let external = self.external.as_ref().map(|_| EXTERNAL_POLICY.to_owned());
+        let external = self.external.first().map(|program| program.name.clone());
         scenario.policy = self.policy.clone().or(external).or(scenario.policy);
         if let Some(implementation) = self.implementation {
             scenario.implementation = implementation;
@@ -150,12 +157,14 @@ impl Changes {
         set?.with_model(&self.model)
     }
 
-    /// Only this flag can make a run start a program. A scenario file cannot.
-    pub fn extend(&self, registry: Registry) -> Registry {
-        match &self.external {
-            Some(command) => registry.with_program(EXTERNAL_POLICY, command),
-            None => registry,
-        }
+    pub fn extend(&self, registry: Registry) -> Result<Registry> {
+        programs::register(&self.external, registry)
+    }
+
+    /// The names of the programs, if there are several and `--policy` has not chosen.
+    pub fn rivals(&self) -> Vec<String> {
+        let are_rivals = self.external.len() > 1 && self.policy.is_none();
+        self.external.iter().filter(|_| are_rivals).map(|program| program.name.clone()).collect()
     }
 }
 

@@ -11,6 +11,7 @@ mod inspect;
 mod jobs;
 mod merge;
 mod plan;
+mod programs;
 mod progress;
 mod run;
 mod screen;

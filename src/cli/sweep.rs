@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::mpsc;
 
+use itertools::Itertools;
+
 use super::flags::{Compression, Destination, Source};
 use super::jobs::threads;
 use super::{progress, screen};
@@ -11,7 +13,7 @@ use crate::model::figures::{count, counted};
 use crate::model::{Error, Result};
 use crate::policy::Registry;
 use crate::record::Folder;
-use crate::record::sweep::Baseline;
+use crate::record::sweep::{Axis, Baseline};
 use crate::study::sweep::slurm::{self, Job, Submission};
 use crate::study::sweep::{self, Definition, Grid, JOURNAL, Journal, Log, Shard, results, resume_hint};
 use crate::view;
@@ -80,10 +82,15 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, registry: Registry) -> Result<()> {
-    let axes = args.vary.iter().map(|text| sweep::parse_axis(text)).collect::<Result<_>>()?;
-    let (scenario, registry) = args.source.open(registry)?;
+    let mut axes: Vec<_> = args.vary.iter().map(|text| sweep::parse_axis(text)).try_collect()?;
+    let (changes, key) = (&args.source.changes, String::from("policy"));
+    if !changes.rivals().is_empty() && axes.iter().all(|axis| axis.key != key) {
+        axes.insert(0, Axis { key, values: changes.rivals() });
+    }
+    let (scenario, registry) = (args.source.scenario()?, changes.extend(registry)?);
+    let programs = (!changes.external.is_empty()).then(|| changes.external.iter().join("\n"));
     let seeds = sweep::parse_seeds(args.seeds.as_deref().unwrap_or("1"), scenario.seed)?;
-    let grid = Grid::new(scenario, registry, axes, seeds, args.timed, args.source.changes.external.clone())?;
+    let grid = Grid::new(scenario, registry, axes, seeds, args.timed, programs)?;
     let mut grid = grid.about(&args.queue);
     grid.definition.keeps_apps = args.apps;
     let baseline = sweep::baseline(&grid.definition, args.baseline.as_deref())?;

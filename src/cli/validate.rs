@@ -39,6 +39,6 @@ pub fn execute(mut args: Args, registry: Registry) -> Result<()> {
         None if args.trace.is_empty() => Scenario::default(),
         None => Scenario::of_traces(files_in(&args.trace)?, None, None),
     };
-    let validation = validate(&args.changes.apply(scenario)?, &args.changes.extend(registry))?;
+    let validation = validate(&args.changes.apply(scenario)?, &args.changes.extend(registry)?)?;
     screen::show(&view::inputs::validation(&validation))
 }

@@ -123,7 +123,11 @@ impl Cluster {
 
     /// The queue that an app asks for, added under the root if it is new.
     pub fn add_named_queue(&mut self, app: AppId) -> Result<QueueId> {
-        let name = &self.apps[app].spec.queue;
+        self.add_queue_by_name(&self.apps[app].spec.queue.clone())
+    }
+
+    /// The queue of this name, with or without `root.`, added under the root if it is new.
+    pub fn add_queue_by_name(&mut self, name: &str) -> Result<QueueId> {
         self.queues.add(QueueId::ROOT, name.strip_prefix("root.").unwrap_or(name))
     }
 

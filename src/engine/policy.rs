@@ -3,7 +3,7 @@ use super::cluster::Cluster;
 use super::diagnostics::Diagnostics;
 use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RequestId};
 use super::node::Reservation;
-use crate::model::{Configuration, Error, Millis, Rejection, Resources, Result};
+use crate::model::{Configuration, Ending, Error, Millis, Rejection, Resources, Result};
 
 /// A scheduler. Only [`heartbeat`](Policy::heartbeat) must be written; the rest has plain defaults.
 ///
@@ -101,6 +101,11 @@ pub trait Policy {
     /// Places containers on any nodes, as a scheduler's own thread does. It comes after its millisecond's
     /// heartbeats, and is recorded as a heartbeat of no node.
     fn pass(&mut self, actions: &mut Actions<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Hears that the run is over. An error fails the run.
+    fn finish(&mut self, cluster: &Cluster, ending: Ending) -> Result<()> {
         Ok(())
     }
 

@@ -156,6 +156,21 @@ impl Places {
         }
     }
 
+    /// How many waiting tasks prefer a host, if each task has hosts of its own.
+    pub fn tasks_on_host(&self, host: NodeId) -> Option<usize> {
+        Some(self.tasks.as_ref()?.hosts.tasks(host).count())
+    }
+
+    /// How many waiting tasks prefer a host of a rack, likewise.
+    pub fn tasks_in_rack(&self, rack: RackId) -> Option<usize> {
+        Some(self.tasks.as_ref()?.racks.tasks(rack).count())
+    }
+
+    /// The hosts that one [task](super::Container::task) prefers, if it has any of its own.
+    pub fn hosts_of_task(&self, task: u32) -> impl Iterator<Item = NodeId> {
+        self.tasks.iter().flat_map(move |tasks| tasks.places_of(task)).map(|(host, _)| host)
+    }
+
     /// For a new container: the closest waiting task if each has hosts of its own, and how close the node is
     /// if that matters to the task.
     pub(super) fn assign(&mut self, id: NodeId, node: &Node) -> (Option<u32>, Option<Locality>) {

@@ -173,6 +173,7 @@ impl<'a> Simulation<'a> {
             self.end_step()?;
         };
         self.manager.interludes.report(self.reporter.observer);
+        self.manager.unmetered(|cluster, policy| policy.finish(cluster, ending))?;
         self.successors.note_the_rest(&self.manager.cluster);
         let totals = self.instruments.totals(&mut self.manager.cluster.work);
         let end = self.reporter.end(&mut self.manager, ending, totals)?;

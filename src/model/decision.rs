@@ -67,6 +67,16 @@ pub enum StageLabel {
     Stage(u32),
 }
 
+impl StageLabel {
+    /// A stage's index. A master has none.
+    pub fn number(self) -> Option<u32> {
+        match self {
+            Self::Master => None,
+            Self::Stage(number) => Some(number),
+        }
+    }
+}
+
 impl fmt::Display for StageLabel {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

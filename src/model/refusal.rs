@@ -132,6 +132,8 @@ pub enum Rejection {
     Priority,
     /// It asks for a lifetime of 0 or less.
     Lifetime,
+    /// A policy of the user's own has a reason of its own.
+    Policy,
 }
 
 impl Rejection {
@@ -168,6 +170,7 @@ impl Rejection {
             }
             Self::Priority => "check the queue's acl_application_max_priority, or pass --ignore-acls",
             Self::Lifetime => "give the app a lifetime_s above 0, or none",
+            Self::Policy => "check the policy's `admit`",
         }
     }
 }
@@ -194,6 +197,7 @@ impl fmt::Display for Rejection {
             Self::NotMapped => "only a mapping may place an app in that queue",
             Self::Priority => "no ACL lets the user have that priority",
             Self::Lifetime => "the lifetime is not above 0",
+            Self::Policy => "the policy refuses it",
         })
     }
 }

@@ -44,7 +44,8 @@ impl Registry {
     }
 
     /// Adds a policy that is a program, started once for each run. `command` is split into words as a
-    /// shell would, but no shell reads it. `docs/own-policy.md` has the protocol.
+    /// shell would, but no shell reads it. With `unix:PATH`, each run connects to that socket instead.
+    /// `docs/own-policy.md` has the protocol.
     #[must_use]
     pub fn with_program(self, name: &str, command: &str) -> Self {
         let command = command.to_owned();
@@ -61,6 +62,10 @@ impl Registry {
         Self { launcher: Arc::new(launch), ..self }
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.builders.contains_key(name)
+    }
+
     pub(crate) fn launcher(&self) -> Launcher {
         self.launcher.clone()
     }
@@ -70,7 +75,8 @@ impl Registry {
         let wanted = wanted.map_or_else(|| configured(configuration), Ok)?;
         let names = || self.builders.keys().map(String::as_str);
         names()
-            .find(|name| name.eq_ignore_ascii_case(wanted))
+            .filter(|name| name.eq_ignore_ascii_case(wanted))
+            .min_by_key(|&name| name != wanted)
             .ok_or_else(|| Error::new(format!("no policy is named `{wanted}`")).expecting(wanted, names()))
     }
 

@@ -156,8 +156,13 @@ struct Header {
 }
 
 impl Scenario {
-    /// Reads a file or, if there is none by that name, a bundled scenario.
+    /// Reads a file or, if there is none by that name, a bundled scenario. `-` is standard input, and its paths
+    /// are relative to the working folder.
     pub fn load(name: &Path) -> Result<Self> {
+        if name == "-" {
+            let scenario = Self::parse(&text::read_to_string("/dev/stdin")?, "standard input".as_ref())?;
+            return Ok(Self { home: None, ..scenario });
+        }
         if name.exists() && !(name.is_dir() && find_bundled(name).is_ok()) {
             return Self::parse(&text::read_to_string(name)?, name);
         }

@@ -97,24 +97,17 @@ impl Plans {
     }
 
     pub fn of(&self, app: AppId, stage: StageLabel) -> Millis {
-        number(stage).and_then(|stage| self.stages_ms[app].get(stage as usize).copied()).unwrap_or(ENDLESS)
+        stage.number().and_then(|stage| self.stages_ms[app].get(stage as usize).copied()).unwrap_or(ENDLESS)
     }
 
     pub fn jobs<'a>(&'a self, cluster: &'a Cluster, app: AppId) -> impl Iterator<Item = Job> + 'a {
         cluster.app(app).open_requests().map(move |(id, request)| Job {
             app_order: cluster.app(app).order,
             priority: request.priority,
-            stage: number(request.stage),
+            stage: request.stage.number(),
             request: id,
             app,
             planned_ms: self.of(app, request.stage),
         })
-    }
-}
-
-fn number(stage: StageLabel) -> Option<u32> {
-    match stage {
-        StageLabel::Master => None,
-        StageLabel::Stage(number) => Some(number),
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Definition {
     /// Whether each run keeps a row for each of its apps.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_apps: bool,
-    /// The command of an external policy.
+    /// The commands of the policies that are programs, a line each.
     pub external: Option<String>,
     /// With each path cut down to its last part.
     #[serde(deserialize_with = "crate::model::deep_json::deserialize")]

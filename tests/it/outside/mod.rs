@@ -8,6 +8,8 @@ mod harness;
 mod least_memory;
 mod quiet;
 #[cfg(unix)]
+mod rounds;
+#[cfg(unix)]
 mod twins;
 
 use yarnsim::harness::{Changes, Features, Workload};
