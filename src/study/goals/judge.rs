@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::goal::{Figure, Goal, Span};
+use super::goal::{Figure, Goal};
 use super::stopwatch::Stopwatch;
 use crate::model::{
     Action, AppOutcome, AppState, Decision, Error, Millis, Name, Needs, Observer, Result, StageLabel,
@@ -15,8 +15,14 @@ use crate::record::plan::Reading;
 
 const QUEUES_LISTED: usize = 20;
 
-/// For each goal, the most apps that it can cover on any cluster. A whole run tells.
-pub type Census = Vec<u64>;
+/// What a whole run tells about all others with its workload.
+#[derive(Clone)]
+pub struct Census {
+    /// For each goal, the most apps that it can cover on any cluster.
+    most_apps: Vec<u64>,
+    /// Whether a master's container can end an app's wait.
+    has_work_in_masters: bool,
+}
 
 /// Watches one run.
 #[derive(Default)]
@@ -41,10 +47,14 @@ impl<'a> Judge<'a> {
         Self { goals, stopwatches: goals.iter().map(Stopwatch::new).collect(), census, ..Self::default() }
     }
 
-    /// What a run that was not stopped tells about all others with its workload.
+    /// Only for a run that was not stopped.
     pub fn census(&self, outcome: &Outcome) -> Census {
         let most_apps = |stopwatch: &Stopwatch<'_>| stopwatch.apps() + outcome.apps.rejected;
-        self.stopwatches.iter().map(|it| it.as_ref().map_or(outcome.apps.submitted, most_apps)).collect()
+        let most_apps =
+            self.stopwatches.iter().map(|it| it.as_ref().map_or(outcome.apps.submitted, most_apps));
+        let has_work_in_masters =
+            self.masters_work() || self.stopwatches.iter().flatten().any(|it| it.saw_work_in_master);
+        Census { most_apps: most_apps.collect(), has_work_in_masters }
     }
 
     /// How the run did against each goal.
@@ -90,6 +100,10 @@ impl<'a> Judge<'a> {
             .help(format!("apps run in {}{more}", self.queues.iter().take(QUEUES_LISTED).join(", "))))
     }
 
+    fn masters_work(&self) -> bool {
+        self.census.is_some_and(|census| census.has_work_in_masters)
+    }
+
     /// The part of a goal's figure that has been counted so far.
     fn count(&self, goal: &Goal) -> u64 {
         match goal.figure {
@@ -107,6 +121,7 @@ impl Observer for Judge<'_> {
 
     fn decision(&mut self, decision: &Decision<'_>) -> Result<()> {
         self.decisions_since_review += 1;
+        let masters_work = self.masters_work();
         let stopwatches = self.stopwatches.iter_mut().flatten();
         match (decision.action, decision.container) {
             (Action::Accept, _) => {
@@ -115,9 +130,9 @@ impl Observer for Judge<'_> {
                     stopwatch.start(decision.app, decision.time_ms);
                 }
             }
-            (Action::Allocate, Some((StageLabel::Stage(_), ..))) => stopwatches
-                .filter(|stopwatch| stopwatch.timing.span == Span::Wait)
-                .for_each(|stopwatch| stopwatch.stop(decision.app, Some(decision.time_ms), 1)),
+            (Action::Allocate, Some((stage, ..))) if stage != StageLabel::Master || masters_work => {
+                stopwatches.for_each(|stopwatch| stopwatch.serve(decision.app, decision.time_ms));
+            }
             (Action::Preempt, _) => self.preempted += 1,
             _ => {}
         }
@@ -133,12 +148,12 @@ impl Observer for Judge<'_> {
     }
 
     fn proceed(&mut self, now_ms: Millis) -> bool {
-        let timed: usize = self.stopwatches.iter().flatten().map(|stopwatch| stopwatch.running.len()).sum();
+        let timed: usize = self.stopwatches.iter().flatten().map(|stopwatch| stopwatch.live.len()).sum();
         let Some(census) = self.census.filter(|_| self.decisions_since_review >= timed) else { return true };
         self.decisions_since_review = 0;
         let is_hopeless = |&index: &usize| match (&self.stopwatches[index], &self.goals[index]) {
-            (Some(stopwatch), _) => stopwatch.is_hopeless(now_ms, census[index]),
-            (None, goal) => !goal.allows(goal.in_unit(self.count(goal) as f64, census[index])),
+            (Some(stopwatch), _) => stopwatch.is_hopeless(now_ms, census.most_apps[index]),
+            (None, goal) => !goal.allows(goal.in_unit(self.count(goal) as f64, census.most_apps[index])),
         };
         self.hopeless = (0..self.goals.len()).find(is_hopeless).map(|index| (index, now_ms));
         self.hopeless.is_none()

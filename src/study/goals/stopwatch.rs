@@ -12,10 +12,12 @@ use crate::record::Outcome;
 pub struct Stopwatch<'a> {
     pub goal: &'a Goal,
     pub timing: &'a Timing,
-    /// When each app that is still being timed was submitted.
-    pub running: FxHashMap<Name, Millis>,
+    /// The apps that it covers and that have not ended. One that is moved stays with the queue that accepted it.
+    pub live: FxHashMap<Name, Live>,
     apps: u64,
     laps: Vec<Lap>,
+    /// Whether an app started with only a master, as an uber job does.
+    pub saw_work_in_master: bool,
     /// Over the finite laps.
     misses: u64,
     sum: f64,
@@ -24,6 +26,12 @@ pub struct Stopwatch<'a> {
     /// What the apps that missed the bound lost their time to, if the run explains waits. The time in
     /// which they had all that they asked for has no cause.
     pub causes_ms: BTreeMap<Option<Cause>, Millis>,
+}
+
+pub struct Live {
+    submitted_ms: Millis,
+    /// When it first got a container that a task could run in. A gang starts later than that.
+    served_ms: Option<Millis>,
 }
 
 struct Lap {
@@ -54,29 +62,39 @@ fn done_ms(app: &AppOutcome<'_>) -> Option<Millis> {
 impl<'a> Stopwatch<'a> {
     pub fn new(goal: &'a Goal) -> Option<Self> {
         let Figure::Time(timing) = &goal.figure else { return None };
-        let (running, laps, causes_ms) = Default::default();
-        Some(Self { goal, timing, running, apps: 0, laps, misses: 0, sum: 0.0, killed: 0, causes_ms })
+        let (live, laps, causes_ms, misses, sum, killed) = Default::default();
+        Some(Self {
+            goal,
+            timing,
+            live,
+            apps: 0,
+            laps,
+            saw_work_in_master: false,
+            misses,
+            sum,
+            killed,
+            causes_ms,
+        })
     }
 
     pub fn start(&mut self, app: &str, at_ms: Millis) {
-        self.running.insert(app.into(), at_ms);
+        self.live.insert(app.into(), Live { submitted_ms: at_ms, served_ms: None });
         self.apps += 1;
     }
 
-    pub fn stop(&mut self, app: &str, at_ms: Option<Millis>, unit_ms: Millis) {
-        let Some(submitted_ms) = self.running.remove(app) else { return };
-        let least = if self.timing.span == Span::Slowdown { 1.0 } else { 0.0 };
-        let value = at_ms.map(|at_ms| ((at_ms - submitted_ms) as f64 / unit_ms as f64).max(least));
-        self.laps.push(Lap { submitted_ms, unit_ms, value: value.unwrap_or(f64::INFINITY) });
-        self.misses += u64::from(value.is_some_and(|value| !self.goal.allows(value)));
-        self.sum += value.unwrap_or(0.0);
+    /// Notes that an app has got a container that a task could run in.
+    pub fn serve(&mut self, app: &str, at_ms: Millis) {
+        if self.timing.span == Span::Wait
+            && let Some(live) = self.live.get_mut(app)
+        {
+            live.served_ms.get_or_insert(at_ms);
+        }
     }
 
     pub fn end(&mut self, app: &AppOutcome<'_>) {
-        if !self.timing.covers(app.queue) {
-            return;
-        }
+        let Some(Live { submitted_ms, served_ms }) = self.live.remove(app.name) else { return };
         let span = self.timing.span;
+        self.saw_work_in_master |= span == Span::Wait && app.started_ms.is_some() && served_ms.is_none();
         let reached_ms = match span {
             Span::Wait | Span::FullStart if app.started_ms.is_none() => done_ms(app),
             Span::Wait => app.started_ms,
@@ -84,20 +102,21 @@ impl<'a> Stopwatch<'a> {
             Span::Completion | Span::Slowdown => done_ms(app),
         };
         let unit_ms = match (span, app.alone_ms) {
-            (Span::Slowdown, None) if reached_ms.is_some() => {
-                self.running.remove(app.name);
-                return;
-            }
+            (Span::Slowdown, None) if reached_ms.is_some() => return,
             (Span::Slowdown, alone_ms) => alone_ms.unwrap_or(0).max(AppOutcome::SHORTEST_RUN_MS),
             _ => 1,
         };
         let is_to_the_end = matches!(span, Span::Completion | Span::Slowdown);
         self.killed += u64::from(is_to_the_end && reached_ms.is_some() && app.state == AppState::Killed);
-        self.stop(app.name, reached_ms, unit_ms);
-        let time_ms = reached_ms.map(|at_ms| at_ms - app.submitted_ms);
-        if time_ms.is_some_and(|time_ms| self.goal.allows(time_ms as f64 / unit_ms as f64)) {
+        let time_ms = reached_ms.map(|at_ms| at_ms - submitted_ms);
+        let least = if span == Span::Slowdown { 1.0 } else { 0.0 };
+        let value = time_ms.map(|time_ms| (time_ms as f64 / unit_ms as f64).max(least));
+        self.laps.push(Lap { submitted_ms, unit_ms, value: value.unwrap_or(f64::INFINITY) });
+        self.sum += value.unwrap_or(0.0);
+        if value.is_some_and(|value| self.goal.allows(value)) {
             return;
         }
+        self.misses += u64::from(value.is_some());
         let mut unexplained_ms = time_ms.unwrap_or(0);
         for part in app.causes {
             let lost_ms = part.wait_ms + if span == Span::Wait { 0 } else { part.pending_ms };
@@ -111,15 +130,19 @@ impl<'a> Stopwatch<'a> {
     pub fn is_hopeless(&self, now_ms: Millis, most_apps: u64) -> bool {
         // An app's full start and its run time alone are told only at its end.
         let is_known = matches!(self.timing.span, Span::Wait | Span::Completion);
-        let so_far_ms = self.running.values().filter(|_| is_known).map(|submitted_ms| now_ms - submitted_ms);
+        let so_far_ms = self
+            .live
+            .values()
+            .filter(|_| is_known)
+            .map(|app| app.served_ms.unwrap_or(now_ms) - app.submitted_ms);
         match self.timing.percentile {
             Some(percent) => {
                 let overdue = so_far_ms.filter(|time_ms| !self.goal.allows(*time_ms as f64)).count() as u64;
                 self.misses + overdue > most_apps - rank(percent, most_apps)
             }
             None => {
-                let running_ms = so_far_ms.map(u128::from).sum::<u128>() as f64;
-                self.sum + running_ms > self.goal.bound * most_apps as f64
+                let live_ms = so_far_ms.map(u128::from).sum::<u128>() as f64;
+                self.sum + live_ms > self.goal.bound * most_apps as f64
             }
         }
     }

@@ -1,6 +1,7 @@
 //! `yarnsim plan`.
 
 mod chance;
+mod measures;
 mod shapes;
 
 use serde_json::{Value, json};
