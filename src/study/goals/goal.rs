@@ -63,7 +63,11 @@ impl Figure {
     pub const STUCK: Self = Self::OfRun("stuck");
     pub const PREEMPTED: Self = Self::OfRun("preempted");
     pub const COST: Self = Self::OfRun("cost");
-    pub const NODE_HOURS: Self = Self::OfRun("node-hours");
+
+    /// Whether it is what the nodes cost, in money or in hours.
+    pub fn is_bill(&self) -> bool {
+        matches!(self, Self::OfRun("cost" | "node-hours"))
+    }
 
     /// Its entry in the catalogue, unless it is a time.
     pub fn listed(&self) -> Option<&'static figures::Figure> {
@@ -337,11 +341,11 @@ fn bound(figure: &Figure, text: &str) -> Result<(f64, Unit)> {
                 .help(format!("write {text}s, {text}m or {text}h")))
         }
         None => Ok((parse_duration_ms(text)? as f64, Unit::Ms)),
-        Some(figure) if figure.unit == Unit::Part => part.ok_or_else(|| expected("a percentage like 70%")),
-        Some(figure) if figure.name.starts_with("apps_") => {
+        Some(listed) if listed.unit == Unit::Part => part.ok_or_else(|| expected("a percentage like 70%")),
+        Some(listed) if listed.name.starts_with("apps_") => {
             count.or(part).ok_or_else(|| expected("a whole number or a percentage"))
         }
-        Some(_) if matches!(*figure, Figure::COST | Figure::NODE_HOURS) => {
+        Some(_) if figure.is_bill() => {
             let amount = text.parse().ok().filter(|amount| (0.0..f64::MAX).contains(amount));
             amount.map(|amount| (amount, Unit::Count)).ok_or_else(|| expected("a plain number like 120.5"))
         }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
+
 /// Sizes tried side by side while the answer is being narrowed down.
 const SIZES_IN_A_ROUND: u32 = 4;
 
@@ -31,6 +33,17 @@ pub fn next_sizes(tried: &BTreeMap<u32, bool>, range: &RangeInclusive<u32>, neig
     sizes.dedup();
     sizes.retain(|size| !tried.contains_key(size));
     sizes
+}
+
+/// The sizes on either side of the one with the least bill, closing in on it. A bill first falls with size, as
+/// the run gets shorter, and then rises. `bills` is infinite at the sizes that miss some other goal.
+pub fn next_cheaper(bills: &BTreeMap<u32, f64>, least: u32) -> Vec<u32> {
+    let cheapest = bills.iter().filter(|(_, bill)| bill.is_finite()).min_by(|a, b| a.1.total_cmp(b.1));
+    let Some((&cheapest, _)) = cheapest else { return Vec::new() };
+    let below = bills.range(..cheapest).next_back().map_or(least, |(&size, _)| size + 1)..cheapest;
+    let above = cheapest + 1..bills.range(cheapest + 1..).next().map_or(0, |(&size, _)| size);
+    let gaps = [below, above].into_iter().filter(|gap| !gap.is_empty());
+    gaps.flat_map(|gap| [1, 2].map(|thirds| gap.start + gap.len() as u32 * thirds / 3)).dedup().collect()
 }
 
 /// The next size in a search that starts near its answer; none when a passing size has a failing one just
@@ -76,6 +89,16 @@ mod tests {
             let tried = search(start, 50_000, 3, |size| size >= threshold);
             prop_assert_eq!(smallest_passing(&tried), (threshold <= 50_000).then_some(threshold));
             prop_assert!(tried.len() <= 50, "{} runs", tried.len());
+        }
+
+        #[test]
+        fn it_closes_in_on_the_least_bill(cheapest in 1..5000u32) {
+            let (mut bills, mut sizes) = (BTreeMap::new(), vec![5000_u32]);
+            while !sizes.is_empty() {
+                bills.extend(sizes.iter().map(|&size| (size, f64::from(size.abs_diff(cheapest)))));
+                sizes = next_cheaper(&bills, 1);
+            }
+            prop_assert!(bills.contains_key(&cheapest) && bills.len() <= 40, "{bills:?}");
         }
 
         #[test]

@@ -6,12 +6,12 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 
 use super::config::Config;
-use super::search::{next_nearby, next_sizes, smallest_passing};
+use super::search::{next_cheaper, next_nearby, next_sizes, smallest_passing};
 use super::shape::Shape;
 use super::trial::{Case, Depth, Runner};
 use super::trials::Trials;
 use crate::model::Result;
-use crate::model::figures::{count, counted};
+use crate::model::figures::{count, counted, percent};
 use crate::record::plan::{self as stored, Need, Point};
 
 /// Seeds seldom differ by more than the answer over this.
@@ -47,8 +47,9 @@ pub fn of(shape: &Shape, runner: &Runner<'_>) -> Result<(stored::Shape, Vec<Stri
     let noted = nodes.or(tried.keys().next_back().copied());
     let noted = trials.all.iter().filter(|(case, _)| Some(case.nodes) == noted && case.seed == seeds[0]);
     let mut notes: Vec<_> = noted.flat_map(|(_, trial)| trial.notes.clone()).collect();
+    let least_bill = least_bill(&trials.bills()).filter(|_| nodes.is_none());
     let points: Vec<_> = trials.all.into_values().map(|trial| trial.point).collect();
-    let own = [unevenness(&tried), oversubscription(&points, nodes)].into_iter().flatten();
+    let own = [unevenness(&tried), oversubscription(&points, nodes), least_bill].into_iter().flatten();
     notes.extend(own.map(|note| format!("{}: {note}", shape.name)));
     let cost = nodes.zip(shape.price).map(|(nodes, price)| f64::from(nodes) * price);
     let (name, price) = (shape.name.clone(), shape.price);
@@ -58,7 +59,14 @@ pub fn of(shape: &Shape, runner: &Runner<'_>) -> Result<(stored::Shape, Vec<Stri
 /// Goes on until the smallest size that passes with all these seeds is found, and its neighbours are tried.
 fn narrow(trials: &mut Trials<'_>, config: &Config, seeds: &[usize]) -> Result<()> {
     loop {
-        let sizes = next_sizes(&trials.verdicts(seeds), &config.sizes, config.neighbours);
+        let (tried, mut sizes) = (trials.verdicts(seeds), Vec::new());
+        // A size that misses only a goal on the bill may be too large.
+        if smallest_passing(&tried).is_none() && seeds.len() == 1 {
+            sizes = next_cheaper(&trials.bills(), *config.sizes.start());
+        }
+        if sizes.is_empty() {
+            sizes = next_sizes(&tried, &config.sizes, config.neighbours);
+        }
         if sizes.is_empty() {
             return Ok(());
         }
@@ -115,6 +123,16 @@ fn unevenness(tried: &BTreeMap<u32, bool>) -> Option<String> {
         safe.map(|(&nodes, _)| format!("; every size tried from {} up meets them", count(nodes.into())));
     let sizes = failed.iter().join(", ") + &safe.unwrap_or_default();
     Some(format!("more nodes are not always better, and these sizes miss the goals: {sizes}"))
+}
+
+/// Says where the bill came nearest to its goal, of the sizes that missed nothing else.
+fn least_bill(bills: &BTreeMap<u32, f64>) -> Option<String> {
+    let over = bills.iter().filter(|(_, bill)| (1.0..f64::INFINITY).contains(*bill));
+    let (&nodes, bill) = over.min_by(|a, b| a.1.total_cmp(b.1))?;
+    let (nodes, over) = (counted(nodes.into(), "node"), percent(bill - 1.0));
+    Some(format!(
+        "of the sizes that meet the other goals, the bill is least on {nodes}, at {over} over its goal"
+    ))
 }
 
 /// Says so if a size below the answer missed only by oversubscribing its nodes.

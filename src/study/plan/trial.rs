@@ -36,6 +36,8 @@ pub struct Trial {
     pub point: Point,
     /// Only a run that went to its end has one.
     pub census: Option<Census>,
+    /// The factor by which its bill is over a goal, 0 if it passed, and infinite if it missed in any other way.
+    pub overspent: f64,
     /// If not, every seed gives this same run.
     pub used_seed: bool,
     pub digest: String,
@@ -92,6 +94,11 @@ impl<'a> Runner<'a> {
         let mut notes = notes(&judge, &summary, nodes);
         notes.extend(fullest.map(|it| format!("on {}, {}", counted(nodes.into(), "node"), it.describe())));
         let is_whole = judge.hopeless.is_none();
+        let missed = goals.iter().zip(&readings).filter(|(_, reading)| reading.met != Some(true));
+        let overspent =
+            missed.map(|(goal, it)| Some(it.value.filter(|_| goal.figure.is_bill())? / goal.bound));
+        let overspent = overspent.chain(oversubscribed.iter().map(|_| None));
+        let overspent = overspent.map(|factor| factor.unwrap_or(f64::INFINITY)).fold(0.0, f64::max);
         let point = Point {
             nodes,
             condition,
@@ -104,7 +111,7 @@ impl<'a> Runner<'a> {
             cost: outcome.cost.filter(|_| is_whole),
         };
         let (census, digest) = (is_whole.then(|| judge.census(outcome)), outcome.decision_digest.clone());
-        Ok(Trial { point, census, used_seed, digest, obstacles, notes })
+        Ok(Trial { point, census, overspent, used_seed, digest, obstacles, notes })
     }
 }
 

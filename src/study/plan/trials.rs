@@ -37,6 +37,15 @@ impl<'a> Trials<'a> {
         sizes.filter_map(|nodes| Some((nodes, self.verdict(nodes, seeds)?))).collect()
     }
 
+    /// For each size that was run, the most that a run [overspent](Trial::overspent).
+    pub fn bills(&self) -> BTreeMap<u32, f64> {
+        let by_size = self.all.iter().chunk_by(|(case, _)| case.nodes);
+        by_size
+            .into_iter()
+            .map(|(nodes, runs)| (nodes, runs.map(|it| it.1.overspent).fold(0.0, f64::max)))
+            .collect()
+    }
+
     fn verdict(&self, nodes: u32, seeds: &[usize]) -> Option<bool> {
         let cases = seeds.iter().flat_map(|&seed| self.cases(nodes, seed));
         let passed: Vec<_> = cases.map(|case| self.all.get(&case).map(|trial| trial.point.passed)).collect();

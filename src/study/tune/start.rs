@@ -14,7 +14,6 @@ use crate::input::scenario::Scenario;
 use crate::model::figures::time_ms;
 use crate::model::{Catalog, Configuration, Error, Result};
 use crate::policy::Registry;
-use crate::study::goals::Figure;
 
 pub struct Start {
     pub aims: Aims,
@@ -60,7 +59,7 @@ impl Start {
             knobs = named::knobs(named, &scenario, &configuration, &knobs)?;
         } else {
             leave_reloaded(&mut knobs, &scenario, &configuration)?;
-            if matches!(aims.all[0].figure, Figure::COST | Figure::NODE_HOURS) {
+            if aims.all[0].figure.is_bill() {
                 let of_nodes = knobs::of_nodes(&serde_json::to_value(&scenario).map_err(Error::new)?);
                 knobs.splice(0..0, of_nodes.into_iter().filter_map(|knob| without_refused(knob, &scenario)));
             }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_no_size, smallest};
+use super::{assert_no_size, plan, smallest};
 use crate::engine::case::{app, stage, with};
 
 /// Nodes that hold four tasks each.
@@ -42,4 +42,13 @@ fn a_moved_app_counts_for_the_queue_that_accepted_it() {
     let moved = json!({"at_ms": 3000, "event": "app_move", "app": "long", "queue": "b"});
     let events = [app("long", 0, &[ten_minutes(1)]), app("short", 0, &[stage(1, 1024)]), moved];
     assert_no_size(&scenario(1, &events), "max completion in a < 1m", "is missed at 10.0 min");
+}
+
+#[test]
+fn a_goal_on_the_bill_is_met_below_a_first_size_that_is_too_dear() {
+    let events = [app("wide", 0, &[ten_minutes(12)])];
+    assert_eq!(smallest(&scenario(30, &events), "max completion < 15m, node-hours < 1", &[]), 3);
+    let (output, _) =
+        plan(&scenario(30, &events), "max completion < 15m, node-hours < 0.1", &["--max-nodes=40"]);
+    assert!(output.code == 1 && output.stderr.contains("the bill is least on 3 nodes"), "{output:#?}");
 }
