@@ -12,6 +12,7 @@ mod parallel;
 mod parting;
 mod parts;
 pub mod plan;
+mod rereading;
 mod run;
 pub(crate) mod sls;
 pub mod sweep;

@@ -14,6 +14,7 @@ pub(crate) use self::build::Build;
 use self::latency::Timing;
 use self::sample::Sample;
 pub(crate) use self::thresholds::Thresholds;
+use super::rereading::require_rereadable;
 use super::{Run, RunOptions, simulate};
 use crate::input::scenario::Scenario;
 use crate::model::figures::{number, time_ns};
@@ -55,6 +56,7 @@ impl Subject {
 impl Gate<'_> {
     /// Finds whatever is wrong with a scenario that can be found without running it.
     pub fn admit(&self, scenario: Scenario) -> Result<Subject> {
+        require_rereadable(&scenario)?;
         let is_program = Run::prepare(&scenario, self.registry, &self.options)?.traits().is_program;
         let input_digest = baseline::input_digest(&scenario, self.options.every_heartbeat)?;
         Ok(Subject { name: scenario.name(), scenario, input_digest, is_program })

@@ -19,6 +19,7 @@ use self::measure::{Runs, measure};
 pub use self::variants::Method;
 pub(crate) use self::variants::rules;
 use self::variants::{Contender, contenders};
+use super::rereading::require_rereadable;
 use super::{Run, RunOptions, simulate};
 use crate::input::scenario::{Scenario, multiplied};
 use crate::model::{Both, Error, Observer, Result};
@@ -85,6 +86,7 @@ impl<'a> Study<'a> {
             Run::prepare(&one.scenario, registry, &RunOptions::default()).map_err(|error| one.blame(error))
         };
         for one in &mut contenders {
+            require_rereadable(&one.scenario)?;
             one.traits = prepare(one)?.traits();
         }
         // Where work takes virtual time, no heartbeat can be skipped.

@@ -18,6 +18,7 @@ use self::shape::Shape;
 use self::trial::Runner;
 use super::goals::Goal;
 use super::parallel::in_parallel;
+use super::rereading::require_rereadable;
 use super::{Run, RunOptions};
 use crate::input::scenario::Scenario;
 use crate::model::figures::{count, counted, number};
@@ -36,6 +37,7 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     /// Checks a question.
     pub fn new(scenario: &'a Scenario, registry: &'a Registry, question: &Question) -> Result<Self> {
+        require_rereadable(scenario)?;
         let config = Config::new(scenario, question)?;
         for shape in &config.shapes {
             let hardest = config.scenario(shape, &config.conditions[config.conditions.len() - 1])?;

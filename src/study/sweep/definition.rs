@@ -16,6 +16,7 @@ use super::values::MOST_RUNS;
 use crate::input::scenario::Scenario;
 use crate::model::{Error, Result};
 use crate::record::sweep::Axis;
+use crate::study::rereading::require_rereadable;
 
 /// All that decides a sweep's results. It names no folder, so shards from different machines agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,6 +115,7 @@ pub(super) fn fingerprints(
         if !listed.insert(scenario.paths_mut().map(|path| path.clone()).collect::<Vec<_>>()) {
             continue;
         }
+        require_rereadable(&scenario)?;
         for path in scenario.input_files().into_iter().filter(|path| seen.insert(path.clone())) {
             inputs.push((last_part(&path), hash(&path).map_err(|error| Error::io(&path, error))?));
         }
@@ -123,10 +125,8 @@ pub(super) fn fingerprints(
 
 /// Of a file, or of all files in a history's folder.
 fn hash(path: &Path) -> std::io::Result<String> {
-    if !(path.metadata()?.is_file() || path.is_dir()) {
-        let cause = "a sweep reads its input many times, so this must be a plain file";
-        return Err(std::io::Error::other(cause));
-    }
+    // The walk passes over what it cannot read, but the input itself must be there.
+    path.metadata()?;
     let mut hasher = Xxh3::new();
     let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten();
     for file in entries.filter(|entry| entry.file_type().is_file()) {

@@ -31,6 +31,7 @@ use self::start::Start;
 use self::survey::Survey;
 use self::trial::{Bench, Trial};
 use super::parallel::in_parallel;
+use super::rereading::require_rereadable;
 use super::sweep::parse_seeds;
 use crate::input::scenario::Scenario;
 use crate::model::{Error, ErrorKind, Result};
@@ -51,12 +52,7 @@ impl<'a> Tuner<'a> {
     pub fn new(scenario: &Scenario, registry: &'a Registry, question: &'a Question) -> Result<Self> {
         let (started, aims) = (Instant::now(), Aims::new(question)?);
         let seeds = parse_seeds(question.seeds.as_deref().unwrap_or("1"), scenario.seed)?;
-        if let Some(pipe) =
-            scenario.input_files().iter().find(|path| path.exists() && !path.is_file() && !path.is_dir())
-        {
-            return Err(Error::io(pipe, "this can be read only once, and each run reads it")
-                .help("save it to a file"));
-        }
+        require_rereadable(scenario)?;
         Ok(Self {
             registry,
             question,

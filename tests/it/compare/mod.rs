@@ -227,3 +227,13 @@ fn the_time_between_operations_is_reported_before_each_and_at_the_end_if_asked_f
     });
     assert_eq!([without[1], with[0], with[1]], [0, without[0], without[0] + 1]);
 }
+
+#[test]
+#[cfg(unix)]
+fn studies_refuse_a_pipe_and_do_not_wait_on_it() {
+    let folder = Folder::new();
+    assert!(std::process::Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success());
+    for command in ["compare", "plan --goal stuck=0", "tune --minimize stuck", "sweep --seeds 2"] {
+        folder.refuses(&format!("{command} --trace pipe --nodes 2"), &["pipe: this can be read only once"]);
+    }
+}
