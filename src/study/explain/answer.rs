@@ -3,6 +3,9 @@
 use crate::model::figures::{counted, percent, time_ms};
 use crate::model::{AppOutcome, AppState, Cause, Millis, Refusal, Rejection, Unserved, WaitPart};
 use crate::record::explanation::{Account, Subject, governed_by};
+use crate::record::queue_names::is_within;
+
+const DEADLOCK_TIME: &str = " The time in the deadlock counts under what each app ran into, such as no room.";
 
 /// The watched apps for which waiting is not the whole story.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,6 +93,29 @@ fn main_cause(who: &str, during: &str, total: &Account) -> Option<String> {
     )
 }
 
+/// The stuck apps that the subject's are among. A run names only the first app of each group.
+fn own_group<'a>(subject: Subject, total: &Account, stuck: &'a [Unserved]) -> Option<&'a Unserved> {
+    let queue = match subject {
+        Subject::Run => return stuck.first(),
+        Subject::Queue => &total.name,
+        Subject::App => total.queue.as_ref()?,
+    };
+    let has_app = |group: &&Unserved| subject == Subject::App && group.first_app == total.name;
+    let bears_on_queue = |Unserved { cause, .. }: &&Unserved| {
+        cause.queue.is_empty()
+            || is_within(queue, &cause.queue)
+            || subject == Subject::Queue && is_within(&cause.queue, queue)
+    };
+    let was_met = |group: &&Unserved| total.causes.iter().any(|part| part.cause == group.cause);
+    let groups = || stuck.iter().filter(bears_on_queue);
+    let is_deadlock = |group: &&Unserved| group.cause.refusal == Refusal::Deadlock;
+    stuck
+        .iter()
+        .find(has_app)
+        .or_else(|| groups().find(|it| is_deadlock(it) || was_met(it)))
+        .or(groups().next())
+}
+
 /// `stuck` is the whole run's, a deadlock first and then the largest group. `window` is in words.
 pub(super) fn of(
     subject: Subject,
@@ -108,14 +134,14 @@ pub(super) fn of(
     let unstarted =
         (fates.never_started > 0).then(|| format!("{} never started a task.", apps(fates.never_started)));
     // A run ends as soon as nothing more can happen, so an endless wait may have taken no time yet.
-    let group = stuck.iter().find(|group| subject == Subject::App && group.first_app == total.name);
-    let group = group.or(stuck.first()).filter(|_| fates.unfinished > 0);
+    let group = own_group(subject, total, stuck).filter(|_| fates.unfinished > 0);
     // The time in a deadlock is booked as a lack of room, which would point to the wrong cure.
     let is_deadlock = group.is_some_and(|group| group.cause.refusal == Refusal::Deadlock);
     let stuck = group.map(|group| {
         let (apps, cause) = (counted(group.apps, "app"), phrase(&group.cause, &group.behind));
         let gangs = group.describe_gangs().map(|gangs| format!(" {gangs}.")).unwrap_or_default();
-        format!("The run ended with {apps} stuck for good on {cause}.{gangs}")
+        let booked = if is_deadlock && total.lost_ms() > 0 { DEADLOCK_TIME } else { "" };
+        format!("The run ended with {apps} stuck for good on {cause}.{gangs}{booked}")
     });
     let rejected = fates.first_rejection.map(|reason| {
         let (verb, which) = if fates.rejected == 1 { ("was", "") } else { ("were", ", the first") };

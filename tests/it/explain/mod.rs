@@ -122,3 +122,14 @@ fn only_a_run_with_a_report_explains_itself_and_it_decides_the_same() {
     assert_eq!(plain["decision_digest"], explained["decision_digest"]);
     assert_eq!(plain["work"], explained["work"]);
 }
+
+#[test]
+fn a_stuck_queue_is_told_of_its_own_obstacle() {
+    let folder = Folder::new();
+    let elsewhere = app("c", 0, 1).replace(r#""q""#, r#""r""#);
+    folder.write("t.jsonl", [NODE, &app("a", 0, 1), &app("b", 0, 1), &elsewhere].join("\n"));
+    let closed = |name| format!(r#"<queue name="{name}"><maxRunningApps>0</maxRunningApps></queue>"#);
+    folder.write("fair-scheduler.xml", format!("<allocations>{}{}</allocations>", closed("q"), closed("r")));
+    let answer = folder.succeeds("explain --trace t.jsonl --conf fair-scheduler.xml --queue r");
+    assert!(answer.contains("1 app stuck for good on the running-app limit of root.r"), "{answer}");
+}
