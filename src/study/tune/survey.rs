@@ -25,8 +25,8 @@ const MET_GOAL_WEIGHT: f64 = 0.15;
 #[derive(Default)]
 pub struct Survey {
     leaves: BTreeMap<String, Leaf>,
-    /// The times that matter, and how much.
-    concerns: Vec<(Timing, f64)>,
+    /// The time that matters most.
+    concern: Option<Timing>,
 }
 
 #[derive(Default)]
@@ -35,6 +35,10 @@ struct Leaf {
     submitted_ms: Vec<Millis>,
     /// By cause and the queue whose setting it is: before an app's first task, and in all.
     lost_ms: BTreeMap<(Refusal, String), [f64; 2]>,
+    /// The same as parts of each time that matters, weighted and summed.
+    lost: BTreeMap<(Refusal, String), f64>,
+    /// Its part of all work.
+    load: f64,
 }
 
 impl Observer for Survey {
@@ -68,13 +72,34 @@ impl Survey {
         for (aim, goal) in aims.all.iter().enumerate() {
             let is_pressing = aim == 0 || measured.readings[aim].met == Some(false);
             if let Figure::Time(timing) = &goal.figure {
-                survey.concerns.push((timing.clone(), if is_pressing { 1.0 } else { MET_GOAL_WEIGHT }));
+                survey.weigh(timing, if is_pressing { 1.0 } else { MET_GOAL_WEIGHT });
             }
         }
         if !matches!(aims.all[0].figure, Figure::Time(_)) {
-            survey.concerns.push((Timing { span: Span::Completion, percentile: None, queue: None }, 0.5));
+            survey.weigh(&Timing { span: Span::Completion, percentile: None, queue: None }, 0.5);
         }
+        let all_mb_ms = survey.leaves.values().map(|leaf| leaf.memory_mb_ms).sum::<f64>().max(1.0);
+        survey.leaves.values_mut().for_each(|leaf| leaf.load = leaf.memory_mb_ms / all_mb_ms);
         Ok((survey, measured))
+    }
+
+    /// Deals out `weight` among the leaves and causes to which a time is lost.
+    fn weigh(&mut self, timing: &Timing, weight: f64) {
+        self.concern.get_or_insert_with(|| timing.clone());
+        let phase = usize::from(timing.span != Span::Wait);
+        let leaves = self
+            .leaves
+            .iter_mut()
+            .filter(|(name, _)| timing.covers(name))
+            .map(|(_, leaf)| leaf)
+            .collect_vec();
+        let all_ms =
+            1.0 + leaves.iter().flat_map(|leaf| leaf.lost_ms.values()).map(|it| it[phase]).sum::<f64>();
+        for Leaf { lost_ms, lost, .. } in leaves {
+            for (cause, lost_ms) in &*lost_ms {
+                *lost.entry(cause.clone()).or_default() += weight * lost_ms[phase] / all_ms;
+            }
+        }
     }
 
     pub fn leaves(&self) -> impl Iterator<Item = &str> {
@@ -84,43 +109,30 @@ impl Survey {
     /// The leaves that matter most and the queues above them, each with whether it is a leaf.
     pub fn busy_queues(&self) -> Vec<(String, bool)> {
         let weights = self
-            .leaves()
-            .map(|leaf| (leaf, self.lost(|own, _, _| own == leaf) + self.load(|own| own == leaf)));
+            .leaves
+            .iter()
+            .map(|(name, leaf)| (name.as_str(), leaf.lost.values().sum::<f64>() + leaf.load));
         let leaves = weights.sorted_by(|a, b| b.1.total_cmp(&a.1)).take(MOST_LEAVES).map(|(leaf, _)| leaf);
         let queues =
             leaves.flat_map(|leaf| queue_names::parents(leaf).map(|it| (it, false)).chain([(leaf, true)]));
         BTreeSet::from_iter(queues).into_iter().map(|(queue, is_leaf)| (queue.to_owned(), is_leaf)).collect()
     }
 
-    /// The time by which a part of the apps of the first concern had been submitted.
+    /// The time by which a part of the apps that matter most had been submitted.
     pub fn submitted_by_ms(&self, part: f64) -> Option<Millis> {
-        let (timing, _) = self.concerns.first()?;
+        let timing = self.concern.as_ref()?;
         let leaves = self.leaves.iter().filter(|(name, _)| timing.covers(name));
         let times: Vec<_> = leaves.flat_map(|(_, leaf)| &leaf.submitted_ms).sorted().collect();
         times.get((times.len() as f64 * part) as usize).map(|time_ms| **time_ms)
     }
 
-    /// The part of each concern's lost time that is `chosen` by leaf, cause and the cause's queue, weighted and summed.
+    /// The part of the lost time that is `chosen` by leaf, cause and the cause's queue.
     fn lost(&self, chosen: impl Fn(&str, Refusal, &str) -> bool) -> f64 {
-        let part = |(timing, weight): &(Timing, f64)| {
-            let (mut own_ms, mut all_ms) = (0.0, 1.0);
-            for (name, leaf) in self.leaves.iter().filter(|(name, _)| timing.covers(name)) {
-                for ((refusal, queue), lost_ms) in &leaf.lost_ms {
-                    let lost_ms = lost_ms[usize::from(timing.span != Span::Wait)];
-                    all_ms += lost_ms;
-                    own_ms += if chosen(name, *refusal, queue) { lost_ms } else { 0.0 };
-                }
-            }
-            weight * own_ms / all_ms
-        };
-        self.concerns.iter().map(part).sum()
-    }
-
-    /// The part of all work that ran in some leaves.
-    fn load(&self, chosen: impl Fn(&str) -> bool) -> f64 {
-        let loads = || self.leaves.iter().map(|(name, leaf)| (name, leaf.memory_mb_ms));
-        let all: f64 = loads().map(|(_, load)| load).sum();
-        loads().filter(|(name, _)| chosen(name)).map(|(_, load)| load).sum::<f64>() / all.max(1.0)
+        let parts =
+            self.leaves.iter().flat_map(|(name, leaf)| leaf.lost.iter().map(move |part| (name, part)));
+        parts
+            .filter(|(name, ((cause, queue), _))| chosen(name, *cause, queue))
+            .fold(0.0, |sum, (_, (_, part))| sum + part)
     }
 
     /// How much there is to hope for from turning a knob up or down: roughly the part of the lost time that it bears on.
@@ -132,7 +144,8 @@ impl Survey {
         };
         let contended =
             |own: bool| self.lost(|leaf, cause, _| is_own(leaf) == own && CONTENTION.contains(&cause));
-        let (inside, as_rival) = (contended(true), contended(false) * self.load(is_own));
+        let load: f64 = self.leaves.iter().filter(|(name, _)| is_own(name)).map(|(_, leaf)| leaf.load).sum();
+        let (inside, as_rival) = (contended(true), contended(false) * load);
         match (knob.lever, up) {
             (Lever::Named | Lever::Nodes, _) => f64::INFINITY,
             // A queue's limits on masters and users follow its share.
