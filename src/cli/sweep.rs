@@ -188,7 +188,7 @@ fn run_on_slurm(folder: &Folder, journal: &mut Journal, submission: &Submission)
     if journal.log.unmade() == 0 {
         return slurm::remove_files(folder.path());
     }
-    results::write_runs(folder, &journal.log, &results::summarise(&journal.log, None))?;
+    results::write_runs(folder, &journal.log, &sweep::summarise(&journal.log, None))?;
     let (runs, outputs) = (counted(journal.log.unmade(), "run"), folder.path().join(slurm::FOLDER));
     let cause = format!("Slurm left {runs} unmade; its tasks' output is in {}", outputs.display());
     Err(Error::new(cause).help(resume_hint(folder.path())))
@@ -201,7 +201,7 @@ pub(super) fn conclude(
     log: &Log,
     baseline: Option<&Baseline>,
 ) -> Result<()> {
-    let sweep = results::summarise(log, baseline);
+    let sweep = sweep::summarise(log, baseline);
     let (mut document, runs) = (view::sweep::document(&sweep), counted(log.entries.len() as u64, "run"));
     results::write_runs(&folder, log, &sweep)?;
     results::write_apps(&folder, log, &sweep)?;

@@ -62,6 +62,17 @@ pub fn counted(amount: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(amount), if amount == 1 { "" } else { "s" })
 }
 
+/// A list that names no more than `most`: `a, b and c`, `a, b and 7 more`.
+pub(crate) fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut named: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    if let more @ 1.. = items.count() {
+        named.push(format!("{} more", count(more as u64)));
+    }
+    let last = named.pop().unwrap_or_default();
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -71,5 +82,9 @@ mod tests {
         assert_eq!([count(999), count(1_234_567)], ["999", "1,234,567"]);
         assert_eq!([0.254, 12.34, -4567.8, 3.0].map(number), ["0.25", "12.3", "-4,568", "3"]);
         assert_eq!([time_ns(340.0), time_ms(2500.0), time_ms(86_400_000.0)], ["340 ns", "2.50 s", "24 h"]);
+        assert_eq!(
+            [listed([1], 2), listed(1..=3, 3), listed(1..=9, 2)],
+            ["1", "1, 2 and 3", "1, 2 and 7 more"]
+        );
     }
 }

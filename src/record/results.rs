@@ -65,7 +65,7 @@ impl Results {
             Ok(Self::Run(summary, json(folder, Explanation::FILE)?))
         } else {
             Err(Place::file(folder)
-                .error("there is no summary.json, compare.json, sweep.json or plan.json here")
+                .error("there is no summary.json, compare.json, sweep.json, plan.json or tune.json here")
                 .help("name the folder that run, compare, sweep, merge, plan or tune wrote"))
         }
     }

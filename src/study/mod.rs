@@ -18,6 +18,7 @@ pub(crate) mod sls;
 pub mod sweep;
 pub(crate) mod tune;
 pub(crate) mod validate;
+mod values;
 
 pub(crate) use run::Run;
 pub use run::{RunOptions, simulate};

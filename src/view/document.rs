@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::chart::Chart;
+use crate::model::figures::counted;
 
 /// Stands between a figure before and after.
 pub const ARROW: &str = " → ";
@@ -57,6 +58,20 @@ impl Section {
 
     pub fn sentences(self, sentences: impl IntoIterator<Item = String>) -> Self {
         self.with(sentences.into_iter().map(Block::Text))
+    }
+
+    /// Says which file has the rows that a table has no room for, if there are any.
+    pub fn rest_in(self, file: &str, rows: usize, noun: &str) -> Self {
+        self.sentences(
+            (rows > 0).then(|| format!("{file} has {}.", counted(rows as u64, &format!("more {noun}")))),
+        )
+    }
+
+    /// Adds a list of what is worth knowing, unless it is empty.
+    pub fn findings(self, findings: &[String]) -> Self {
+        self.sentences(
+            (!findings.is_empty()).then(|| format!("Worth knowing:\n  - {}", findings.join("\n  - "))),
+        )
     }
 
     /// It goes straight under the heading.

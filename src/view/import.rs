@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use itertools::Itertools;
-
 use super::document::{Document, Section, Table};
 use super::{fit, inputs};
 use crate::model::figures::counted;
@@ -27,9 +25,7 @@ pub fn document(imported: &Imported, trace: &Path) -> Document {
     rows.extend(skipped.map(|rows| ("skipped", inputs::skipped(rows))));
     let mut sections = vec![Section::new("History").table(Table::of_pairs(rows))];
     sections.extend(imported.fit.iter().flat_map(|fit| [fit::by_queue(fit), fit::in_detail(fit)]));
-    let notes = (!imported.notes.is_empty())
-        .then(|| format!("Worth knowing:\n  - {}", imported.notes.iter().join("\n  - ")));
-    sections.push(Section::new("Notes").sentences(notes));
+    sections.push(Section::new("Notes").findings(&imported.notes));
     let verdict = imported.fit.as_ref().map_or("No app's finish was recorded, so nothing checks it.".into(), |fit| {
         let is_doubtful = fit.all.unfinished > 0 || fit.all.median_error.is_some_and(|error| error > DOUBTFUL_ERROR);
         let advice = if is_doubtful {

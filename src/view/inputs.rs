@@ -112,10 +112,9 @@ pub fn validation(validation: &Validation) -> Document {
     });
     let findings: Vec<_> =
         dead_ends.chain(notes.clone()).chain(skipped.iter().map(Skipped::to_string)).collect();
-    let findings = (!findings.is_empty()).then(|| format!("Worth knowing:\n  - {}", findings.join("\n  - ")));
     let heading =
         (!made_on_demand.is_empty()).then(|| "Made on demand, each as its parent's first:".to_owned());
     let section = Section::new("Queues").table(Table::of_pairs(declared)).sentences(heading);
-    let sections = vec![section.table(Table::of_pairs(made)).table(reloads(validation)).sentences(findings)];
+    let sections = vec![section.table(Table::of_pairs(made)).table(reloads(validation)).findings(&findings)];
     Document { lead, sections, ..Document::default() }
 }

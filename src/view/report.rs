@@ -31,21 +31,17 @@ pub fn write(folder: &Path) -> Result<PathBuf> {
     let _kept = Folder::keep_from_replacement(folder);
     let (results, path) = (Results::read(folder)?, folder.join("report.html"));
     require_ours(&path)?;
-    let (kind, mut document) = match &results {
-        Results::Run(summary, explanation) => ("run", run::in_detail(summary, explanation.as_ref(), folder)?),
-        Results::Comparison(found) => ("compare", comparison::in_detail(found)),
-        Results::Sweep(found) => ("sweep", sweep::document(found)),
-        Results::Plan(found) => ("plan", plan::document(found)),
-        Results::Tuning(found) => ("tune", tune::document(found)),
-    };
-    let format_version = match &results {
-        Results::Run(summary, _) => Some(summary.format_version),
-        Results::Comparison(found) => Some(found.format_version),
-        Results::Sweep(found) => Some(found.format_version),
-        Results::Plan(_) | Results::Tuning(_) => None,
+    let (kind, format_version, mut document) = match &results {
+        Results::Run(run, causes) => {
+            ("run", run.format_version, run::in_detail(run, causes.as_ref(), folder)?)
+        }
+        Results::Comparison(found) => ("compare", found.format_version, comparison::in_detail(found)),
+        Results::Sweep(found) => ("sweep", found.format_version, sweep::document(found)),
+        Results::Plan(found) => ("plan", found.format_version, plan::document(found)),
+        Results::Tuning(found) => ("tune", found.format_version, tune::document(found)),
     };
     let former = ("note", FORMER_MEANINGS.to_owned());
-    if format_version == Some(1) && !document.remarks.contains(&former) {
+    if format_version == 1 && kind != "plan" && !document.remarks.contains(&former) {
         document.remarks.insert(0, former);
     }
     document.sections.retain(|section| !section.blocks.is_empty());

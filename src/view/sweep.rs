@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::chart::{Axis, COLOURS, Chart, Series, Style};
 use super::document::{Document, Section, Table, cell, notes};
-use crate::model::figures::{count, counted};
+use crate::model::figures::count;
 use crate::record::Estimate;
 use crate::record::figures::{Measure, Unit};
 use crate::record::sweep::{Baseline, Cell, Difference, Sweep};
@@ -170,9 +170,7 @@ fn means(sweep: &Sweep, queue: Option<&str>, measures: &[Measure]) -> Section {
         });
         table.row(row.values.iter().cloned().chain([count(row.runs)]).chain(figures.map(cell)));
     }
-    let more = sweep.cells.len().saturating_sub(CELLS_LISTED) as u64;
-    let more = (more > 0).then(|| format!("means.csv has {}.", counted(more, "more combination")));
-    section.table(table).sentences(more)
+    section.table(table).rest_in("means.csv", sweep.cells.len().saturating_sub(CELLS_LISTED), "combination")
 }
 
 fn differences(sweep: &Sweep, Baseline { key, value }: &Baseline, measures: &[Measure]) -> Section {
@@ -187,12 +185,10 @@ fn differences(sweep: &Sweep, Baseline { key, value }: &Baseline, measures: &[Me
         let figures = measures.iter().map(|measure| {
             let Difference { mean, interval, .. } = *row.differences.get(&measure.name())?;
             let signed = |value: f64| {
-                let sign = if value < 0.0 {
-                    "-"
-                } else if value > 0.0 {
-                    "+"
-                } else {
-                    ""
+                let sign = match value {
+                    ..0.0 => "-",
+                    0.0 => "",
+                    _ => "+",
                 };
                 format!("{sign}{}", measure.figure().unit.show(value.abs()))
             };
@@ -204,7 +200,5 @@ fn differences(sweep: &Sweep, Baseline { key, value }: &Baseline, measures: &[Me
         });
         table.row(row.values.iter().cloned().chain(figures.map(cell)));
     }
-    let more = rows.count() as u64;
-    let more = (more > 0).then(|| format!("differences.csv has {}.", counted(more, "more combination")));
-    Section::new("Paired differences").table(table).sentences(more)
+    Section::new("Paired differences").table(table).rest_in("differences.csv", rows.count(), "combination")
 }

@@ -55,9 +55,8 @@ fn queues(tuning: &Tuning) -> Section {
         let cells = measures.iter().map(|measure| arrow(queue.shown(measure)));
         table.row([queue.name.clone()].into_iter().chain(cells).chain([verdict.to_owned()]));
     }
-    let hidden = tuning.queues.len().saturating_sub(QUEUES_SHOWN) as u64;
-    let more = (hidden > 0).then(|| format!("tune.json has {}.", counted(hidden, "more queue")));
-    Section::new("Each queue, before and after").table(table).sentences(more)
+    let hidden = tuning.queues.len().saturating_sub(QUEUES_SHOWN);
+    Section::new("Each queue, before and after").table(table).rest_in("tune.json", hidden, "queue")
 }
 
 fn figures(tuning: &Tuning) -> Section {

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
-
 use super::goal::{Figure, Goal};
 use super::stopwatch::Stopwatch;
+use crate::model::figures::listed;
 use crate::model::{
     Action, AppOutcome, AppState, Decision, Error, Millis, Name, Needs, Observer, Result, StageLabel,
 };
@@ -95,9 +94,8 @@ impl<'a> Judge<'a> {
         let Some((goal, queue)) = idle.find_map(|it| Some((it.goal, it.timing.queue.as_ref()?))) else {
             return Ok(());
         };
-        let more = if self.queues.len() > QUEUES_LISTED { " and more" } else { "" };
         Err(Error::new(format!("the goal `{}`: no app runs in {queue}", goal.stored().text))
-            .help(format!("apps run in {}{more}", self.queues.iter().take(QUEUES_LISTED).join(", "))))
+            .help(format!("apps run in {}", listed(&self.queues, QUEUES_LISTED))))
     }
 
     fn masters_work(&self) -> bool {

@@ -13,8 +13,8 @@ use super::shape::{self, Shape};
 use crate::input::scenario::{NodeGroup, Outage, Price, Scenario, Size};
 use crate::model::units::Time;
 use crate::model::{Catalog, Error, EventKind, Result};
-use crate::study::goals::Goal;
-use crate::study::sweep::parse_seeds;
+use crate::study::goals::{self, Goal};
+use crate::study::values::parse_seeds;
 
 /// The first size to try if the scenario gives none.
 const USUAL_NODES: u32 = 64;
@@ -70,7 +70,8 @@ pub struct Config {
 
 impl Config {
     pub fn new(scenario: &Scenario, question: &Question) -> Result<Self> {
-        let (goals, mut shapes) = (Goal::with_implied(&question.goals)?, shape::parse_all(&question.shapes)?);
+        let (goals, mut shapes) =
+            (goals::parse_with_implied(&question.goals)?, shape::parse_all(&question.shapes)?);
         let (mut scenario, mut notes) = (scenario.clone(), Vec::new());
         let chosen = chosen_group(&scenario.cluster, question.group.as_deref())?;
         if chosen.is_none() {

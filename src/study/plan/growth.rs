@@ -9,6 +9,7 @@ use itertools::Itertools;
 use crate::input::scenario::{Scenario, multiplied};
 use crate::model::{Error, Result};
 use crate::record::queue_names::full;
+use crate::study::values::parse_factor;
 
 const ROOT: &str = "root";
 
@@ -46,8 +47,7 @@ impl FromStr for Growth {
         let mut factors = BTreeMap::new();
         for part in text.split(',') {
             let (queue, factor) = part.rsplit_once('=').unwrap_or((ROOT, part));
-            let factor = factor.trim().trim_matches(['x', 'X']).parse().ok();
-            let Some(factor) = factor.filter(|factor| (1.0..f64::MAX).contains(factor)) else {
+            let Some(factor) = parse_factor(factor).filter(|factor| factor.is_finite()) else {
                 return Err(Error::new(
                     "expected a factor of at least 1, such as 1.5 for half as many apps again, or QUEUE=FACTOR",
                 ));

@@ -2,6 +2,7 @@
 
 mod config;
 mod growth;
+mod obstacles;
 mod question;
 mod search;
 mod shape;

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use super::growth::Growth;
 use crate::model::units::Time;
 use crate::model::{Error, Result, limits};
+use crate::study::values::parse_factor;
 
 /// What to look for: the flags of `yarnsim plan`.
 #[derive(Clone, Debug, clap::Args)]
@@ -50,8 +51,5 @@ fn nodes() -> impl clap::builder::TypedValueParser<Value = u32> {
 }
 
 fn factor(text: &str) -> Result<f64> {
-    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
-    let factor = number.trim().trim_matches(['x', 'X']).parse().map(|number: f64| number / whole);
-    let unclear = || Error::new("expected a factor of at least 1, such as 2 or 150%");
-    factor.ok().filter(|factor| *factor >= 1.0).ok_or_else(unclear)
+    parse_factor(text).ok_or_else(|| Error::new("expected a factor of at least 1, such as 2 or 150%"))
 }

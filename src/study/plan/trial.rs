@@ -1,6 +1,7 @@
 //! One run of a plan: a shape of node at a size, under a condition, with a seed.
 
 use super::config::Config;
+use super::obstacles;
 use super::shape::Shape;
 use crate::engine::Watch;
 use crate::input::{draws_made, scenario::Scenario};
@@ -9,7 +10,7 @@ use crate::model::figures::{count, counted};
 use crate::policy::Registry;
 use crate::record::plan::{Oversubscription, Point};
 use crate::record::{AppCounts, Outcome, Summary};
-use crate::study::goals::{Census, Judge, obstacles};
+use crate::study::goals::{Census, Judge};
 use crate::study::{Run, RunOptions};
 
 /// What sets one run of a shape apart from another.

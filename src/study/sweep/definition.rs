@@ -12,11 +12,11 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::values::MOST_RUNS;
 use crate::input::scenario::Scenario;
 use crate::model::{Error, Result};
 use crate::record::sweep::Axis;
 use crate::study::rereading::require_rereadable;
+use crate::study::values::MOST_RUNS;
 
 /// All that decides a sweep's results. It names no folder, so shards from different machines agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! Each cell against its baseline, seed by seed, so that what the seeds have in common drops out.
 
 use super::definition::Definition;
-use super::journal::{Entry, Log};
+use super::journal::Log;
 use crate::model::{Error, Result};
 use crate::record::Estimate;
 use crate::record::sweep::{Baseline, Difference, Sweep};
@@ -33,10 +33,7 @@ pub(super) fn pair(sweep: &mut Sweep, log: &Log, baseline: &Baseline) -> Option<
     let axis = axes.iter().position(|axis| axis.key == baseline.key)?;
     let base_step = axes[axis].values.iter().position(|value| *value == baseline.value)?;
     let stride: usize = axes[axis + 1..].iter().map(|axis| axis.values.len()).product();
-    let figures = |cell: usize, seed: usize| match log.entries.get(&(cell * seeds + seed))? {
-        Entry::Done(figures) => Some(figures),
-        Entry::Failed(_) => None,
-    };
+    let figures = |cell: usize, seed: usize| log.figures(cell * seeds + seed);
     for (index, cell) in sweep.cells.iter_mut().enumerate() {
         let base = index - log.sweep.steps(index)[axis] * stride + base_step * stride;
         let runs = (0..seeds).filter_map(|seed| figures(index, seed).zip(figures(base, seed)));

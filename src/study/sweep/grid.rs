@@ -10,13 +10,13 @@ use rayon::prelude::*;
 use super::definition::{Definition, fingerprints, portable};
 use super::figures::Figures;
 use super::journal::{Entry, Journal};
-use super::values::{MOST_RUNS, too_many};
 use crate::input::scenario::{Edit, Scenario};
 use crate::model::{Error, Observer, Result};
 use crate::policy::Registry;
 use crate::record::AppRows;
 use crate::record::queue_names::full;
 use crate::record::sweep::Axis;
+use crate::study::values::{MOST_RUNS, too_many};
 use crate::study::{Run, RunOptions, simulate};
 
 /// The axis that stands for `--nodes`.

@@ -1,7 +1,7 @@
 //! `runs.jsonl`: a sweep's definition, and then a line for each run as it ends. A sweep is resumed and
 //! merged from this file alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::definition::{Definition, Shard};
 use super::figures::Figures;
-use super::values::MOST_RUNS;
 use crate::model::{Error, Place, Result, require_known_version};
 use crate::record::{Summary, Versioned};
+use crate::study::values::MOST_RUNS;
 
 pub(crate) const FILE: &str = "runs.jsonl";
 
@@ -120,8 +120,25 @@ impl Log {
         parse(&line.unwrap_or_default(), &Place::file(path)).map(|line: Line| line.apps)
     }
 
+    /// The runs that did not fail.
+    pub fn done(&self) -> impl Iterator<Item = (usize, &Figures)> {
+        self.entries.keys().filter_map(|&run| Some((run, self.figures(run)?)))
+    }
+
+    pub fn figures(&self, run: usize) -> Option<&Figures> {
+        match self.entries.get(&run)? {
+            Entry::Done(figures) => Some(figures),
+            Entry::Failed(_) => None,
+        }
+    }
+
+    /// The format versions of its runs.
+    pub fn versions(&self) -> BTreeSet<u32> {
+        self.done().map(|(_, figures)| figures.format_version).collect()
+    }
+
     pub fn is_done(&self, run: usize) -> bool {
-        matches!(self.entries.get(&run), Some(Entry::Done(_)))
+        self.figures(run).is_some()
     }
 
     /// The numbers of its shard's runs.

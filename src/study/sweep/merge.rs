@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use itertools::Itertools;
-
 use super::definition::Shard;
 use super::journal::{self, Log};
-use crate::model::figures::counted;
+use crate::model::figures::{counted, listed};
 use crate::model::{Error, Place, Result};
 
 const MISSING_LISTED: usize = 10;
@@ -44,8 +42,7 @@ pub(crate) fn read_shards(folders: &[PathBuf]) -> Result<Vec<Log>> {
     if missing.is_empty() {
         return Ok(logs);
     }
-    let listed = missing.iter().take(MISSING_LISTED).map(|&index| Shard { index, count }).join(", ");
-    let more = if missing.len() > MISSING_LISTED { " and more" } else { "" };
+    let listed = listed(missing.iter().map(|&index| Shard { index, count }), MISSING_LISTED);
     let shards = counted(missing.len() as u64, "shard");
-    Err(Error::new(format!("{shards} missing: {listed}{more}")))
+    Err(Error::new(format!("{shards} missing: {listed}")))
 }

@@ -8,7 +8,7 @@ mod journal;
 mod merge;
 pub(crate) mod results;
 pub(crate) mod slurm;
-mod values;
+mod summary;
 
 use std::path::Path;
 
@@ -17,7 +17,8 @@ pub(crate) use self::differences::baseline;
 pub(crate) use self::grid::Grid;
 pub(crate) use self::journal::{FILE as JOURNAL, Journal, Log, resume_hint};
 pub(crate) use self::merge::read_shards;
-pub use self::values::{parse_axis, parse_seeds};
+pub(crate) use self::summary::summarise;
+pub use super::values::{parse_axis, parse_seeds};
 use crate::input::scenario::Scenario;
 use crate::model::{Error, Result};
 use crate::policy::Registry;
@@ -50,7 +51,7 @@ pub fn run(
     let scratch = tempfile::tempdir().map_err(|error| Error::io(std::env::temp_dir(), error))?;
     let mut journal = Journal::open(&scratch.path().join(JOURNAL), &grid.definition, Shard::WHOLE)?;
     grid.run(&journal.log.pending(), &mut journal, &|| {})?;
-    Ok(results::summarise(&journal.log, baseline(&grid.definition, None)?.as_ref()))
+    Ok(summarise(&journal.log, baseline(&grid.definition, None)?.as_ref()))
 }
 
 /// Gets an earlier sweep's folder ready to be replaced. One that is still at work is refused.

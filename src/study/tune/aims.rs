@@ -8,7 +8,7 @@ use crate::policy::Registry;
 use crate::record::figures::Unit;
 use crate::record::plan::Reading;
 use crate::record::{Outcome, Summary};
-use crate::study::goals::{Census, Figure, Goal, Judge, Span};
+use crate::study::goals::{self, Census, Figure, Goal, Judge, Span};
 use crate::study::{Run, RunOptions};
 
 /// The ways of leaving work undone.
@@ -54,9 +54,9 @@ pub fn untimed() -> RunOptions {
 
 impl Aims {
     pub fn new(question: &Question) -> Result<Self> {
-        let mut all = vec![Goal::unbounded(&question.minimize)?];
+        let mut all = vec![goals::parse_figure(&question.minimize)?];
         for text in &question.goals {
-            all.extend(Goal::parse_all(text)?);
+            all.extend(goals::parse_all(text)?);
         }
         let goals = all.len() - 1;
         let unbounded =
@@ -89,7 +89,7 @@ impl Aims {
 
     /// A figure on a scale on which equal steps are equal factors. A second more or less is nothing.
     pub fn logarithm(&self, aim: usize, value: f64) -> f64 {
-        libm::log(value + if self.all[aim].unit() == Unit::Ms { 1000.0 } else { 0.01 })
+        libm::log(value + if self.all[aim].unit == Unit::Ms { 1000.0 } else { 0.01 })
     }
 
     /// Makes a run, which `observer` may watch or stop. The judge has seen it too.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::knobs::Scheduler;
-use super::space::{Changes, Home, changed, home, value_in};
+use super::keys::{Changes, Home, changed, home, value_in};
+use super::scheduler::Scheduler;
 use crate::input::hadoop::Files;
 use crate::input::scenario::Scenario;
 use crate::model::{Catalog, Configuration, Defaults, Error, Result};
@@ -34,8 +34,7 @@ pub fn write(scenario: &Scenario, policy: &str, changes: &Changes, folder: &Fold
     let (mut deployed, mut runner) =
         (Deployed::default(), Scenario { variants: Vec::new(), ..scenario.clone() });
     let tuned = changed(scenario, changes)?.configuration(&Catalog::default())?;
-    let scheduler = Scheduler::of(policy).map(|(scheduler, _)| scheduler);
-    let files = match scheduler {
+    let files = match Scheduler::of(policy) {
         _ if scenario.queues.is_empty() && !scenario.conf.is_empty() => {
             Some(deployed.copies(scenario, changes)?)
         }

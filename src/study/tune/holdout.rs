@@ -39,8 +39,7 @@ impl Splitter<'_> {
     pub fn split(&self, survey: &Survey, checks: bool) -> Result<Split> {
         let scenario = &self.whole.scenario;
         let has_trace = scenario.workload.iter().any(|source| matches!(source, Source::Trace(_)));
-        let is_total =
-            |aim: usize| self.aims.all[aim].unit() == Unit::Count && self.aims.all[aim].bound > 0.0;
+        let is_total = |aim: usize| self.aims.all[aim].unit == Unit::Count && self.aims.all[aim].bound > 0.0;
         let excuse = match survey.submitted_by_ms(TUNED_PART) {
             _ if !checks => "--no-check was given",
             _ if !has_trace => "other seeds give the same run",

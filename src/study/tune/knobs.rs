@@ -1,13 +1,11 @@
-//! The settings that matter under each scheduler, and those of the nodes.
-
-use std::cmp::Reverse;
+//! The settings that matter under each scheduler.
 
 use itertools::Itertools;
-use serde_json::Value;
 
+use super::keys::{CAPACITY, thousandths, value_in};
 use super::ladders::{self, Ladder, PERCENTS};
-use super::space::{CAPACITY, Knob, Lever, elements_of, thousandths, value_in};
-use crate::model::units::Time;
+use super::scheduler::{Scheduler, overrides_ordering, parent, sibling_percentages};
+use super::space::{Knob, Lever};
 use crate::model::{Configuration, Defaults};
 
 const FAIR_PREEMPTION: &str = "yarn.scheduler.fair.preemption";
@@ -17,49 +15,9 @@ const RUNNING_APPS: [f64; 13] = [1., 2., 3., 5., 8., 10., 15., 20., 30., 50., 10
 /// A percentage may be taken from each of so many of the largest siblings.
 const DONORS: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scheduler {
-    Fair,
-    Capacity,
-}
-
-impl Scheduler {
-    /// The one behind a policy's name, and whether that policy leaves the ordering to the files.
-    pub fn of(policy: &str) -> Option<(Self, bool)> {
-        match policy {
-            "fair" | "drf" | "fifo" => Some((Self::Fair, policy == "fair")),
-            "capacity" | "capacity-fair" => Some((Self::Capacity, policy == "capacity")),
-            _ => None,
-        }
-    }
-
-    /// The names of the queues that a configuration declares right below one.
-    pub fn children(self, configuration: &Configuration, queue: &str) -> Vec<String> {
-        let names: Vec<_> = match self {
-            Self::Fair => (elements_of(configuration, queue).into_iter().flat_map(|parent| &parent.children))
-                .filter_map(|child| child.attribute("name").filter(|_| child.is_queue()))
-                .collect(),
-            Self::Capacity => value_in(configuration, &format!("{CAPACITY}.{queue}.queues"))
-                .unwrap_or("")
-                .split(',')
-                .collect(),
-        };
-        let names = names.into_iter().map(str::trim).filter(|name| !name.is_empty()).unique();
-        names.map(|name| format!("{queue}.{name}")).collect()
-    }
-
-    pub fn declares(self, configuration: &Configuration, queue: &str) -> bool {
-        self.children(configuration, parent(queue)).iter().any(|child| child == queue)
-    }
-}
-
-fn parent(queue: &str) -> &str {
-    queue.rsplit_once('.').map_or("", |(parent, _)| parent)
-}
-
 /// The knobs of a policy's scheduler, for these queues, each with whether it is a leaf.
 pub fn of_scheduler(policy: &str, configuration: &Configuration, queues: &[(String, bool)]) -> Vec<Knob> {
-    let Some((scheduler, has_own_order)) = Scheduler::of(policy) else { return Vec::new() };
+    let Some(scheduler) = Scheduler::of(policy) else { return Vec::new() };
     let mut list = List { configuration, queue: "root", knobs: Vec::new() };
     match scheduler {
         Scheduler::Fair => list.fair_scheduler(),
@@ -75,23 +33,12 @@ pub fn of_scheduler(policy: &str, configuration: &Configuration, queues: &[(Stri
             (Scheduler::Capacity, false) => {}
         }
     }
-    list.knobs.retain(|knob| knob.values.len() > 1 && (has_own_order || knob.lever != Lever::Ordering));
+    list.knobs.retain(|knob| {
+        knob.values.len() > 1 && !(knob.lever == Lever::Ordering && overrides_ordering(policy))
+    });
     // Moving a percentage from one queue to another is the same knob as moving it back.
     let keys = |knob: &Knob| knob.donors.iter().chain([&knob.key]).cloned().sorted().collect_vec();
     list.knobs.into_iter().unique_by(keys).collect()
-}
-
-/// The keys of the other percentages that must add up with this one.
-pub fn sibling_percentages(configuration: &Configuration, key: &str) -> Vec<String> {
-    let queue = key.strip_prefix(CAPACITY).and_then(|key| key.strip_prefix('.')?.strip_suffix(".capacity"));
-    let share = |key: &str| thousandths(value_in(configuration, key)?);
-    let siblings = queue
-        .filter(|_| share(key).is_some())
-        .map(|it| Scheduler::Capacity.children(configuration, parent(it)));
-    let keys = siblings.into_iter().flatten().map(|sibling| format!("{CAPACITY}.{sibling}.capacity"));
-    keys.filter(|other| other != key && share(other) > Some(0))
-        .sorted_by_key(|other| Reverse(share(other)))
-        .collect()
 }
 
 struct List<'a> {
@@ -277,48 +224,4 @@ impl<'a> List<'a> {
             self.add(Lever::Ordering, Knob::choice(key("ordering-policy"), order, &["fifo", "fair"]));
         }
     }
-}
-
-/// A value as a user would type it.
-pub fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
-}
-
-/// A knob for a value of a scenario, if round values near it can be told.
-pub fn of_value(key: &str, value: &Value) -> Option<Knob> {
-    // A scenario holds Dataproc's times as milliseconds, which nobody would type.
-    let is_time = ["cooldownPeriod", "gracefulDecommissionTimeout"].iter().any(|name| key.ends_with(name));
-    let time = value.as_u64().filter(|_| is_time).map(|time_ms| Time(time_ms).to_string());
-    let text = time.unwrap_or_else(|| text_of(value));
-    if matches!(text.as_str(), "true" | "false") {
-        return Some(Knob::choice(key.to_owned(), &text, &["false", "true"]));
-    }
-    let is_whole = text.parse::<i64>().is_ok() && !key.ends_with("weight");
-    let (now, ladder) = ladders::near(&text, is_whole).filter(|_| !value.is_object() && !value.is_array())?;
-    Some(Knob::ordered(key.to_owned(), now, ladder))
-}
-
-/// The count of each group of nodes, and the numbers and times of its autoscaler.
-pub fn of_nodes(scenario: &Value) -> Vec<Knob> {
-    fn leaves<'a>(key: String, value: &'a Value, found: &mut Vec<(String, &'a Value)>) {
-        match value {
-            Value::Object(fields) => {
-                fields.iter().for_each(|(name, it)| leaves(format!("{key}.{name}"), it, found))
-            }
-            Value::Array(items) => {
-                (0..).zip(items).for_each(|(index, it)| leaves(format!("{key}.{index}"), it, found))
-            }
-            _ => found.push((key, value)),
-        }
-    }
-    let mut found = Vec::new();
-    for (index, group) in scenario["cluster"].as_array().into_iter().flatten().enumerate() {
-        for name in ["count", "autoscaler"] {
-            leaves(format!("cluster.{index}.{name}"), &group[name], &mut found);
-        }
-    }
-    // EMR has its metrics only for whole periods.
-    found.retain(|(key, _)| !key.ends_with(".Period"));
-    let knobs = found.into_iter().filter_map(|(key, value)| of_value(&key, value));
-    knobs.map(|knob| Knob { lever: Lever::Nodes, ..knob }).collect()
 }

@@ -4,13 +4,17 @@ mod aims;
 mod deploy;
 mod harm;
 mod holdout;
+mod keys;
 mod knobs;
 mod ladders;
 mod model;
 mod named;
 mod proposer;
 mod question;
+mod queues;
 mod remarks;
+mod scenario_knobs;
+mod scheduler;
 mod search;
 mod space;
 mod start;
@@ -24,15 +28,15 @@ use itertools::Itertools;
 
 use self::aims::{Aims, Measured};
 use self::holdout::{Split, Splitter};
+use self::keys::{Changes, changed};
 pub use self::question::Question;
 use self::search::{Budget, Search};
-use self::space::{Changes, changed};
 use self::start::Start;
 use self::survey::Survey;
 use self::trial::{Bench, Trial};
 use super::parallel::in_parallel;
 use super::rereading::require_rereadable;
-use super::sweep::parse_seeds;
+use super::values::parse_seeds;
 use crate::input::scenario::Scenario;
 use crate::model::{Error, ErrorKind, Result};
 use crate::policy::Registry;
@@ -96,7 +100,7 @@ impl<'a> Tuner<'a> {
             true => "Tune on more seeds, with --seeds.",
             false => "Give a longer trace, or tune on all of this one with --no-check.",
         };
-        let queues = verdict::queues(&aims, &whole.before, &after[0]);
+        let queues = queues::effects(&aims, &whole.before, &after[0]);
 
         notes.extend(
             remarks::of_search(&found, &space)
@@ -106,7 +110,9 @@ impl<'a> Tuner<'a> {
         notes.extend(deployed.notes.into_iter().chain(after[0].summary.brief_notes()));
         let change = |(key, after): (&String, &String)| Change {
             key: key.clone(),
-            before: named::value_now(&whole.scenario, &space.configuration, key).as_ref().map(knobs::text_of),
+            before: named::value_now(&whole.scenario, &space.configuration, key)
+                .as_ref()
+                .map(scenario_knobs::text_of),
             after: after.clone(),
             file: deployed.homes.get(key).cloned().unwrap_or_default(),
         };
@@ -128,10 +134,10 @@ impl<'a> Tuner<'a> {
             check: check.map_or(format!("It is not checked on other work: {excuse}."), |check| {
                 if check.failure.is_none() { check.words } else { format!("{} {advice}", check.words) }
             }),
-            losers: verdict::losers(&queues),
+            losers: queues::losers(&queues),
             held_back: found.held_back(&aims).and_then(|trial| verdict::held_back(&aims, trial)),
             objective: aims.all[0].stored().figure,
-            unit: aims.all[0].unit(),
+            unit: aims.all[0].unit,
             goals: aims.goals().map(|aim| aims.all[aim].stored()).collect(),
             changes: changes.iter().map(change).collect(),
             effect,

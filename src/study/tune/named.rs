@@ -3,13 +3,15 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::knobs::{self, text_of};
+use super::keys::{Changes, Home, changed, home, value_in};
 use super::ladders::size_of;
-use super::space::{Changes, Home, Knob, Lever, changed, home, value_in};
+use super::scenario_knobs::{of_value, text_of};
+use super::scheduler::sibling_percentages;
+use super::space::{Knob, Lever};
 use crate::input::scenario::Scenario;
 use crate::model::{Catalog, Configuration, Error, Result};
 use crate::record::queue_names;
-use crate::study::sweep::parse_axis;
+use crate::study::values::parse_axis;
 
 /// `known` are the knobs that would be searched anyway, which lend their values and their defaults.
 pub fn knobs(
@@ -27,7 +29,7 @@ pub fn knobs(
         return Err(Error::new(format!("--vary names `{key}` twice")));
     }
     for knob in &mut all {
-        let siblings = knobs::sibling_percentages(configuration, &knob.key);
+        let siblings = sibling_percentages(configuration, &knob.key);
         knob.donors = siblings.iter().filter(|sibling| !keys.contains(sibling)).cloned().collect();
         if knob.donors.is_empty() && !siblings.is_empty() {
             return Err(Error::new(format!(
@@ -52,7 +54,7 @@ fn knob(text: &str, scenario: &Scenario, configuration: &Configuration, known: &
     } else {
         let like = known.iter().filter(|knob| knob.key == key).max_by_key(|knob| knob.values.len());
         let like = like.map(|knob| Knob { lever: Lever::Named, ..knob.clone() });
-        like.or_else(|| knobs::of_value(&key, now.as_ref()?)).ok_or_else(|| {
+        like.or_else(|| of_value(&key, now.as_ref()?)).ok_or_else(|| {
             Error::new("it has no number or time to start from")
                 .help(format!("give its values, as in {text}=1,2,4"))
         })?

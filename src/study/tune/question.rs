@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use crate::model::units::Time;
+use crate::study::values::parse_factor;
 
 /// What to look for: the flags of `yarnsim tune`.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -37,8 +38,8 @@ pub struct Question {
 }
 
 fn factor(text: &str) -> Result<f64, &'static str> {
-    let factor = if text == "any" { Some(f64::INFINITY) } else { text.trim_end_matches('x').parse().ok() };
-    factor.filter(|factor| *factor >= 1.0).ok_or("write a factor from 1 up, like 2.5, or `any`")
+    parse_factor(if text == "any" { "inf" } else { text })
+        .ok_or("write a factor from 1 up, like 2.5, or `any`")
 }
 
 fn time_with_unit(text: &str) -> Result<Time, String> {

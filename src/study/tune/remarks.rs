@@ -3,12 +3,14 @@
 use itertools::Itertools;
 
 use super::aims::Measured;
+use super::keys::{CAPACITY, Changes, value_in};
 use super::ladders::size_of;
 use super::search::Found;
-use super::space::{CAPACITY, Changes, Lever, Space, value_in};
+use super::space::{Lever, Space};
 use super::trial::Trial;
-use crate::model::figures::{counted, percent};
+use crate::model::figures::counted;
 use crate::record::figures::Scope;
+use crate::record::plan::Oversubscription;
 
 /// What the search met that the user may not have meant.
 pub fn of_search(Found { trials, timed_out, .. }: &Found, space: &Space) -> Vec<String> {
@@ -43,9 +45,9 @@ pub fn of_answer(changes: &Changes, space: &Space, after: &Measured) -> Vec<Stri
             format!("{queue} gives up capacity, and has no apps in this workload to show what that costs")
         })
     };
-    let oversubscribed = outcome.oversubscribed().map(|(resource, peak)| {
-        format!("containers hold up to {} of {resource}, which the policy does not count", percent(peak))
-    });
+    let oversubscribed = outcome
+        .oversubscribed()
+        .map(|(resource, peak)| Oversubscription { resource: resource.into(), peak }.describe());
     let unserved = after.readings[0].value.is_none().then(|| {
         "the apps that decide the objective are still never served; `yarnsim explain` says why".to_owned()
     });

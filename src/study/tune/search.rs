@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use super::aims::Aims;
+use super::keys::{Changes, changed};
 use super::proposer::{Proposer, with};
 use super::question::Question;
-use super::space::{Changes, Lever, Point, Space, changed};
+use super::space::{Lever, Point, Space};
 use super::survey::Survey;
 use super::trial::{Bench, Trial};
 use crate::model::Result;

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 
 use super::aims::Aims;
 use super::deploy::reloads_own_queues;
-use super::knobs::{self, Scheduler};
-use super::named;
-use super::space::{Knob, Space, changed, value_in};
+use super::keys::{changed, value_in};
+use super::scheduler::{Scheduler, overrides_ordering};
+use super::space::{Knob, Space};
 use super::survey::Survey;
 use super::trial::Workload;
+use super::{knobs, named, scenario_knobs};
 use crate::input::scenario::Scenario;
 use crate::model::figures::time_ms;
 use crate::model::{Catalog, Configuration, Error, Result};
@@ -44,7 +45,7 @@ impl Start {
                 time_ms(span_ms as f64)
             )
         }));
-        let scheduler = Scheduler::of(&policy).map(|(scheduler, _)| scheduler);
+        let scheduler = Scheduler::of(&policy);
         let declared = scheduler.and_then(|scheduler| with_queues_declared(&scenario, scheduler, &survey));
         if let Some(declared) = declared {
             notes.push(
@@ -60,7 +61,8 @@ impl Start {
         } else {
             leave_reloaded(&mut knobs, &scenario, &configuration)?;
             if aims.all[0].figure.is_bill() {
-                let of_nodes = knobs::of_nodes(&serde_json::to_value(&scenario).map_err(Error::new)?);
+                let of_nodes =
+                    scenario_knobs::of_nodes(&serde_json::to_value(&scenario).map_err(Error::new)?);
                 knobs.splice(0..0, of_nodes.into_iter().filter_map(|knob| without_refused(knob, &scenario)));
             }
             let is_undeclared =
@@ -80,7 +82,7 @@ impl Start {
                     .into(),
             );
         }
-        if Scheduler::of(&policy).is_some_and(|(_, has_own_order)| !has_own_order) {
+        if overrides_ordering(&policy) {
             notes.push(format!(
                 "the policy `{policy}` overrides the ordering that the files give; a cluster would not"
             ));

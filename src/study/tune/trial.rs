@@ -2,7 +2,8 @@
 
 use super::aims::{Aims, Measured, untimed};
 use super::harm::Harm;
-use super::space::{Changes, Point, changed};
+use super::keys::{Changes, changed};
+use super::space::Point;
 use crate::input::scenario::Scenario;
 use crate::model::{Ending, Error, ErrorKind, Result};
 use crate::policy::Registry;

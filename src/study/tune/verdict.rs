@@ -5,22 +5,14 @@ use std::f64::consts::LN_2;
 use itertools::Itertools;
 
 use super::aims::{Aims, Measured};
-use super::harm;
 use super::trial::{Trial, Workload};
 use crate::model::figures::{counted, number};
-use crate::record::figures::{self, Measure, Scope};
-use crate::record::tuning::{Effect, QueueEffect, shown};
+use crate::record::tuning::{Effect, shown};
 
 /// A gain holds if this part of it is left on what was not tuned on.
 const KEPT_PART: f64 = 1.0 / 3.0;
 /// The search may go to the edge of the harm that is allowed, so other work gets this many times as much.
 pub const LEEWAY: f64 = 2.0;
-/// A queue's time is worse if it grows by this part of itself, and by this much.
-const WORSE_PART: f64 = 0.1;
-const WORSE_MS: f64 = 5000.0;
-const QUEUES_NAMED: usize = 5;
-const FINISHED: &str = "apps_finished";
-const QUEUE_FIGURES: [&str; 4] = ["wait_p95_ms", "completion_p95_ms", "completion_mean_ms", FINISHED];
 
 /// How the answer did on the workloads that it was not tuned on.
 pub struct Check {
@@ -68,7 +60,7 @@ fn gain(aims: &Aims, [before, after]: [f64; 2]) -> f64 {
 }
 
 fn movement(aims: &Aims, [before, after]: [f64; 2]) -> String {
-    let show = |value: f64| shown(aims.all[0].unit(), Some(value));
+    let show = |value: f64| shown(aims.all[0].unit, Some(value));
     let figure = aims.all[0].stored().figure;
     match after - before {
         _ if show(before) == show(after) => format!("{figure} stays at {}", show(before)),
@@ -190,57 +182,4 @@ pub fn held_back(aims: &Aims, trial: &Trial) -> Option<String> {
         harm.words,
         harm.factor.ceil()
     ))
-}
-
-/// Each leaf's figures before and after, those that got worse first.
-pub fn queues(aims: &Aims, before: &Measured, after: &Measured) -> Vec<QueueEffect> {
-    let effect = |name: &String| {
-        let [before, after] = [before, after].map(|run| {
-            let values = figures::of_outcome(run.outcome(), Scope::Queue(name));
-            let value = |figure: &&str| Some(((*figure).to_owned(), *values.get(&Measure::named(figure)?)?));
-            QUEUE_FIGURES.iter().filter_map(value).collect()
-        });
-        let mut effect = QueueEffect {
-            name: name.clone(),
-            has_goal: aims.goals().any(|aim| harm::names(&aims.all[aim], name)),
-            before,
-            after,
-            worse: None,
-        };
-        effect.worse = worst(&effect).map(|(figure, _)| figure.to_owned());
-        effect
-    };
-    let names = before.outcome().queues.keys().chain(after.outcome().queues.keys()).sorted().dedup();
-    let harm = |queue: &QueueEffect| worst(queue).map_or(0.0, |(_, factor)| factor);
-    names.map(effect).sorted_by(|a, b| harm(b).total_cmp(&harm(a))).collect()
-}
-
-/// The figure of a queue that got worse by the largest factor, if any did to speak of.
-fn worst(queue: &QueueEffect) -> Option<(&'static str, f64)> {
-    // Apps that were never served are in no time, so serving them can only seem to do harm.
-    (queue.after.get(FINISHED) <= queue.before.get(FINISHED)).then_some(())?;
-    let harm = |figure: &'static str| {
-        let (before, after) = (*queue.before.get(figure)?, *queue.after.get(figure)?);
-        let factor = match figure.ends_with("_ms") {
-            true => (after - before >= WORSE_MS).then(|| after / before.max(1.0))?,
-            false => before / after.max(0.5),
-        };
-        (factor > 1.0 + WORSE_PART).then_some((figure, factor))
-    };
-    QUEUE_FIGURES.into_iter().filter_map(harm).max_by(|a, b| a.1.total_cmp(&b.1))
-}
-
-/// Names the queues that pay for the answer without a goal to protect them.
-pub fn losers(queues: &[QueueEffect]) -> Option<String> {
-    let describe = |queue: &QueueEffect| {
-        let measure = Measure::named(queue.worse.as_ref().filter(|_| !queue.has_goal)?)?;
-        let [before, after] = queue.shown(&measure);
-        Some(format!("{} ({} from {before} to {after})", queue.name, measure.label()))
-    };
-    let all: Vec<_> = queues.iter().filter_map(describe).collect();
-    let more =
-        all.len().checked_sub(QUEUES_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-    let named = all.iter().take(QUEUES_NAMED).join(", ") + &more.unwrap_or_default();
-    (!all.is_empty())
-        .then(|| format!("Worse, with no goal to protect them: {named}. Add a --goal for each that matters."))
 }

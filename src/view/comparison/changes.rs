@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::figures::{count, counted, number, time_ms};
+use crate::model::figures::{self, count, counted, number, time_ms};
 use crate::record::changes::{Change, Changes, Figure, Reason, Verdict};
 use crate::record::comparison::VariantResult;
 use crate::view::document::{ARROW, Section, Table, cell};
@@ -44,13 +44,7 @@ fn described(change: &Change) -> String {
 fn listed(changes: &[&Change], in_full: usize) -> String {
     let item =
         |(rank, change): (usize, &&Change)| if rank < in_full { described(change) } else { change.label() };
-    let mut items = changes.iter().take(in_full + NAMED).enumerate().map(item).collect_vec();
-    items.extend(
-        (changes.len() > items.len())
-            .then(|| format!("{} more", count((changes.len() - items.len()) as u64))),
-    );
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+    figures::listed(changes.iter().enumerate().map(item), in_full + NAMED)
 }
 
 /// What happens to the queues or to the users, as it follows "Under the variant, ".
@@ -110,11 +104,8 @@ pub fn sections(variants: &[VariantResult]) -> [Section; 2] {
         for (noun, changes) in [("queue", queues), ("user", users)] {
             let route = format!("from “{}” to “{name}”", first.name);
             losers = losers.table(losses(format!("The {noun}s that lose, {route}"), noun, changes));
-            let more = changes.len().saturating_sub(ROWS) as u64;
-            let more =
-                (more > 0).then(|| format!("changes.csv has {}.", counted(more, &format!("more {noun}"))));
-            everyone =
-                everyone.table(figures(format!("Each {noun}, {route}"), noun, changes, all)).sentences(more);
+            let table = figures(format!("Each {noun}, {route}"), noun, changes, all);
+            everyone = everyone.table(table).rest_in("changes.csv", changes.len().saturating_sub(ROWS), noun);
         }
     }
     [losers, everyone]

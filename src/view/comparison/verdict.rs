@@ -2,7 +2,7 @@
 
 use super::changes;
 use super::columns::shared_unit;
-use crate::model::figures::{counted, number};
+use crate::model::figures::{counted, listed, number};
 use crate::record::comparison::{Comparison, Difference, VariantResult};
 use crate::record::figures::Unit;
 use crate::record::{Estimate, Outcome};
@@ -28,9 +28,7 @@ pub fn answer(comparison: &Comparison) -> String {
 }
 
 fn names<'a>(variants: impl IntoIterator<Item = &'a VariantResult>) -> String {
-    let mut names = Vec::from_iter(variants.into_iter().map(|variant| format!("“{}”", variant.name)));
-    let last = names.pop().unwrap_or_default();
-    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
+    listed(variants.into_iter().map(|variant| format!("“{}”", variant.name)), usize::MAX)
 }
 
 fn parting(Difference { variants: [one, other], scale, time_ms, decisions }: &Difference) -> String {

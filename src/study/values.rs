@@ -1,4 +1,4 @@
-//! Lists of values as typed: `1,2,4`, `10..50:10`, `1..64:x2`.
+//! Values as they are typed for a study: `1,2,4`, `10..50:10`, `1..64:x2`, `150%`.
 
 use std::collections::BTreeSet;
 
@@ -33,6 +33,13 @@ pub fn parse_seeds(text: &str, first: u64) -> Result<Vec<u64>> {
         }),
     };
     seeds.map_err(|error| error.about("the seeds"))
+}
+
+/// Reads a factor of at least 1: `1.5`, `1.5x`, `x1.5`, `150%` or `inf`.
+pub(super) fn parse_factor(text: &str) -> Option<f64> {
+    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let number: f64 = number.trim_matches(['x', 'X', '×', ' ']).parse().ok()?;
+    Some(number / whole).filter(|factor| *factor >= 1.0)
 }
 
 pub(super) fn too_many() -> Error {

@@ -4,12 +4,10 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::goal::{Figure, Goal};
-use super::judge::Judge;
-use super::stopwatch::Stopwatch;
 use crate::model::figures::{counted, percent};
 use crate::model::{Ending, Millis, Refusal, Unserved};
 use crate::record::Outcome;
+use crate::study::goals::{Figure, Goal, Judge, Stopwatch};
 
 /// A cause is named if it has at least this part of the time lost.
 const LEAST_PART: f64 = 0.1;
