@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
+use super::dice::Dice;
 use crate::model::{AppSpec, Configuration, EventKind, Millis, Name, NodeSpec, Reload, Resources, VCORES};
 
 /// What may change while a random workload runs, and what apps may ask of YARN besides containers.
@@ -55,98 +55,88 @@ pub(super) struct ChangeMaker<'a> {
     pub changes: &'a Changes,
     pub queues: &'a [String],
     pub partitions: &'a [String],
-    /// Changes come within this time of the node or app that they are about, at multiples of the grain.
+    /// Changes come within this time of the node or app that they are about.
     pub span_ms: Millis,
-    pub grain_ms: Millis,
 }
 
 impl ChangeMaker<'_> {
-    pub fn add_to(&self, events: &mut Vec<(Millis, EventKind)>, seed: u64) {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        random.set_stream(2);
-        let (random, mut made) = (&mut random, Vec::new());
+    pub fn add_to(&self, events: &mut Vec<(Millis, EventKind)>, dice: &mut Dice) {
+        let mut made = Vec::new();
         for (index, (at_ms, event)) in events.iter_mut().enumerate() {
             let changes = match event {
-                EventKind::NodeAdd(node) => self.of_node(random, node, index == 0),
-                EventKind::AppSubmit(app) => self.of_app(random, app),
+                EventKind::NodeAdd(node) => self.of_node(dice, node, index == 0),
+                EventKind::AppSubmit(app) => self.of_app(dice, app),
                 _ => continue,
             };
             made.extend(changes.into_iter().map(|change| (*at_ms, change)));
         }
         let reloads = &self.changes.reloads;
-        for _ in 0..times(random, !reloads.is_empty(), &[1, 2, 3, 5]) {
-            let index = random.random_range(0..reloads.len() as u32);
-            let reload = Reload::new(format!("conf{index}"), reloads[index as usize].clone());
-            made.push((self.time_ms(random), EventKind::Reconfigure(Box::new(reload))));
+        for _ in 0..times(dice, !reloads.is_empty(), &[1, 2, 3, 5]) {
+            let index = dice.index(reloads.len());
+            let reload = Reload::new(format!("conf{index}"), reloads[index].clone());
+            made.push((dice.time_ms(self.span_ms), EventKind::Reconfigure(Box::new(reload))));
         }
-        events.extend(made.into_iter().map(|(from_ms, change)| (from_ms + self.time_ms(random), change)));
+        events
+            .extend(made.into_iter().map(|(from_ms, change)| (from_ms + dice.time_ms(self.span_ms), change)));
     }
 
-    fn time_ms(&self, random: &mut ChaCha8Rng) -> Millis {
-        random.random_range(0..=self.span_ms / self.grain_ms) * self.grain_ms
-    }
-
-    fn of_node(&self, random: &mut ChaCha8Rng, spec: &NodeSpec, is_first: bool) -> Vec<EventKind> {
+    fn of_node(&self, dice: &mut Dice, spec: &NodeSpec, is_first: bool) -> Vec<EventKind> {
         let (node, mut made) = (|| spec.name.clone(), Vec::new());
-        for _ in 0..times(random, self.changes.node_resizes, &[0, 0, 1, 2]) {
+        for _ in 0..times(dice, self.changes.node_resizes, &[0, 0, 1, 2]) {
             let quarters =
-                Resources::uniform(pick(random, &[1, 2, 4, 6])).with(VCORES, pick(random, &[1, 4, 4, 8]));
+                Resources::uniform(dice.pick(&[1, 2, 4, 6])).with(VCORES, dice.pick(&[1, 4, 4, 8]));
             let resources = spec.resources.zip(&quarters, |amount, quarters| amount * quarters / 4);
             made.push(EventKind::NodeResize { node: node(), resources });
         }
-        for _ in 0..times(random, self.changes.drains && !is_first, &[0, 0, 0, 1, 1, 2]) {
-            let timeout_ms = pick(random, &[None, None, Some(0), Some(3000), Some(10_000), Some(60_000)]);
+        for _ in 0..times(dice, self.changes.drains && !is_first, &[0, 0, 0, 1, 1, 2]) {
+            let timeout_ms = dice.pick(&[None, None, Some(0), Some(3000), Some(10_000), Some(60_000)]);
             made.push(EventKind::NodeDrain {
                 node: node(),
                 timeout_ms,
-                waits_for_apps: random.random_ratio(2, 3),
+                waits_for_apps: dice.random.random_ratio(2, 3),
             });
         }
         made
     }
 
-    fn of_app(&self, random: &mut ChaCha8Rng, spec: &mut AppSpec) -> Vec<EventKind> {
+    fn of_app(&self, dice: &mut Dice, spec: &mut AppSpec) -> Vec<EventKind> {
         let Changes { elastic_asks, headrooms, moves, priorities, master_partitions, lifetimes, .. } =
             *self.changes;
-        spec.given_name = sometimes(random, true, &self.changes.app_names).map(Name::from);
-        spec.master_partition = sometimes(random, master_partitions, self.partitions).map(Name::from);
-        spec.lifetime_s = sometimes(random, lifetimes, &[0, 1, 3, 5, 8, 12, 20, 40, 1000]);
+        spec.given_name = sometimes(dice, true, &self.changes.app_names).map(Name::from);
+        spec.master_partition = sometimes(dice, master_partitions, self.partitions).map(Name::from);
+        spec.lifetime_s = sometimes(dice, lifetimes, &[0, 1, 3, 5, 8, 12, 20, 40, 1000]);
         let (app, mut made) = (|| spec.name.clone(), Vec::new());
         // A live app has no stages, and must ignore these.
         for stage in 0..spec.stages.len().max(1) as u32 {
-            for _ in 0..times(random, elastic_asks, &[0, 0, 1, 3]) {
-                made.push(EventKind::StageWant {
+            for _ in 0..times(dice, elastic_asks, &[0, 0, 1, 3]) {
+                made.push(EventKind::StageWant { app: app(), stage, missing: dice.pick(&[0, 0, 1, 2, 6]) });
+            }
+            for _ in 0..times(dice, elastic_asks, &[0, 0, 1, 3]) {
+                made.push(EventKind::Release {
                     app: app(),
                     stage,
-                    missing: pick(random, &[0, 0, 1, 2, 6]),
+                    container: dice.random.random_range(0..4),
                 });
             }
-            for _ in 0..times(random, elastic_asks, &[0, 0, 1, 3]) {
-                made.push(EventKind::Release { app: app(), stage, container: random.random_range(0..4) });
-            }
         }
-        made.extend((0..times(random, headrooms, &[0, 1, 3])).map(|_| EventKind::Headroom { app: app() }));
-        for _ in 0..times(random, moves, &[0, 0, 1, 3]) {
-            let queue = self.queues.choose(random).map_or("default", String::as_str);
-            let queue = if random.random_ratio(1, 10) { "nowhere" } else { queue };
+        made.extend((0..times(dice, headrooms, &[0, 1, 3])).map(|_| EventKind::Headroom { app: app() }));
+        for _ in 0..times(dice, moves, &[0, 0, 1, 3]) {
+            let queue = self.queues.choose(&mut dice.random).map_or("default", String::as_str);
+            let queue = if dice.one_in(10) { "nowhere" } else { queue };
             made.push(EventKind::AppMove { app: app(), queue: queue.into() });
         }
-        for _ in 0..times(random, priorities, &[0, 0, 1, 2]) {
-            made.push(EventKind::AppPriority { app: app(), priority: pick(random, &[0, 1, 3, 5, 20]) });
+        for _ in 0..times(dice, priorities, &[0, 0, 1, 2]) {
+            made.push(EventKind::AppPriority { app: app(), priority: dice.pick(&[0, 1, 3, 5, 20]) });
         }
         made
     }
 }
 
-fn pick<T: Copy>(random: &mut ChaCha8Rng, choices: &[T]) -> T {
-    choices[random.random_range(0..choices.len() as u32) as usize]
-}
-
 /// How often something happens: never if it is turned off.
-fn times(random: &mut ChaCha8Rng, is_on: bool, choices: &[u32]) -> u32 {
-    if is_on { pick(random, choices) } else { 0 }
+fn times(dice: &mut Dice, is_on: bool, choices: &[u32]) -> u32 {
+    if is_on { dice.pick(choices) } else { 0 }
 }
 
-fn sometimes<T: Clone>(random: &mut ChaCha8Rng, is_on: bool, choices: &[T]) -> Option<T> {
-    choices.choose(random).filter(|_| is_on && random.random_ratio(1, 3)).cloned()
+fn sometimes<T: Clone>(dice: &mut Dice, is_on: bool, choices: &[T]) -> Option<T> {
+    choices.choose(&mut dice.random).filter(|_| is_on && dice.one_in(3)).cloned()
 }

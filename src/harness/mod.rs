@@ -12,15 +12,15 @@
 //! ```
 
 mod changes;
+mod dice;
 mod live;
 mod replay;
 mod workload;
 
-use rand::SeedableRng;
 use rand::seq::IndexedRandom;
-use rand_chacha::ChaCha8Rng;
 
 pub use self::changes::Changes;
+use self::dice::Dice;
 use self::replay::Recorder;
 pub use self::replay::Replay;
 pub use self::workload::{Features, Workload};
@@ -115,8 +115,7 @@ impl Harness {
 
 /// A value for each switch, and how the command line would say it.
 fn random_switches(seed: u64) -> Result<(Bookkeeping, String)> {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    random.set_stream(1);
+    let mut random = Dice::new(seed, 1, 1).random;
     let (mut bookkeeping, mut text) = (Bookkeeping::of(Implementation::Incremental), "with".to_owned());
     for switch in SWITCHES {
         let value = switch.values.choose(&mut random).copied().unwrap_or_default();

@@ -1,3 +1,5 @@
+//! One run of a workload, kept so that it can be set against another.
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
