@@ -21,7 +21,7 @@ pub(crate) trait Provider {
     fn has_plans(&self) -> bool;
 
     /// The cluster has changed, which it can first see at `earliest_ms`. It is told once between two turns.
-    fn stir(&mut self, earliest_ms: Millis);
+    fn note_change(&mut self, earliest_ms: Millis);
 
     /// A node has come, gone or changed.
     fn follow_node(&mut self, cluster: &Cluster, node: NodeId);
@@ -78,7 +78,7 @@ impl Supply {
         step.changed_nodes.iter().for_each(|&node| self.provider.follow_node(cluster, node));
         let earliest_ms = self.earliest_ms.max(cluster.now.first_for(Moment::TRACE));
         if !std::mem::replace(&mut self.is_stirred, true) {
-            self.provider.stir(earliest_ms);
+            self.provider.note_change(earliest_ms);
         } else if step.changed_nodes.is_empty() {
             return;
         }

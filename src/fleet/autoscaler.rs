@@ -13,7 +13,7 @@ pub trait Autoscaler {
     fn next_ms(&self, earliest_ms: Millis, skips_idle: bool) -> Millis;
 
     /// The cluster has changed, which it can first see at `earliest_ms`.
-    fn stir(&mut self, earliest_ms: Millis);
+    fn note_change(&mut self, earliest_ms: Millis);
 
     /// Does what is due, if anything is.
     fn act(&mut self, cluster: &Cluster, pools: &mut [Pool]);

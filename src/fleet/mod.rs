@@ -55,8 +55,8 @@ impl Provider for Fleet {
             || self.autoscalers.iter().any(|autoscaler| !autoscaler.is_idle())
     }
 
-    fn stir(&mut self, earliest_ms: Millis) {
-        self.autoscalers.iter_mut().for_each(|autoscaler| autoscaler.stir(earliest_ms));
+    fn note_change(&mut self, earliest_ms: Millis) {
+        self.autoscalers.iter_mut().for_each(|autoscaler| autoscaler.note_change(earliest_ms));
     }
 
     fn follow_node(&mut self, cluster: &Cluster, node: NodeId) {

@@ -96,8 +96,8 @@ impl Pool {
         let (node, name) = (cluster.node(id), cluster.node_name(id));
         let number = match (self.numbers.get(name), node.present) {
             (Some(&number), true) => number,
-            (None, true) => self.enter(name.into(), node.total.clone(), cluster.now_ms()),
-            (Some(&number), false) => return self.strike(number),
+            (None, true) => self.register(name.into(), node.total.clone(), cluster.now_ms()),
+            (Some(&number), false) => return self.forget(number),
             (None, false) => return,
         };
         self.instances[number].iter_mut().for_each(|instance| instance.id = Some(id));
@@ -107,7 +107,7 @@ impl Pool {
         self.free_numbers.first().copied().unwrap_or(self.instances.len())
     }
 
-    fn enter(&mut self, name: Name, size: Resources, now_ms: Millis) -> usize {
+    fn register(&mut self, name: Name, size: Resources, now_ms: Millis) -> usize {
         let number = self.next_number();
         if !self.free_numbers.remove(&number) {
             self.instances.push(None);
@@ -127,7 +127,7 @@ impl Pool {
         number
     }
 
-    fn strike(&mut self, number: usize) {
+    fn forget(&mut self, number: usize) {
         let Some(instance) = self.instances[number].take() else { return };
         self.numbers.remove(&instance.name);
         self.free_numbers.insert(number);
@@ -155,7 +155,7 @@ impl Pool {
         let node = instance.name.clone();
         if std::mem::replace(&mut instance.has_notice, true) {
             self.events.push(EventKind::NodeRemove { node });
-            return self.strike(number);
+            return self.forget(number);
         }
         self.with_notice += 1;
         instance.interruption_ms = Some(now_ms + spot.notice_ms);
@@ -172,7 +172,7 @@ impl Pool {
         while self.joins_ms.pop_front_if(|join_ms| *join_ms <= now_ms).is_some() {
             let number = self.next_number() as u32;
             let node = (self.rental.make_node)(number, now_ms);
-            self.enter(node.name.clone(), node.resources.clone(), now_ms);
+            self.register(node.name.clone(), node.resources.clone(), now_ms);
             self.events.push(EventKind::NodeAdd(Box::new(node)));
         }
         join_ms

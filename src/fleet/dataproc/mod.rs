@@ -142,7 +142,7 @@ impl Autoscaler for Dataproc {
         reading_ms.min(self.from_ms + self.cooldown_ms)
     }
 
-    fn stir(&mut self, earliest_ms: Millis) {
+    fn note_change(&mut self, earliest_ms: Millis) {
         self.catch_up(earliest_ms);
         (self.is_read, self.is_idle) = (false, false);
     }

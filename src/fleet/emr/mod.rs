@@ -48,8 +48,9 @@ impl Emr {
     fn evaluate(&mut self, cluster: &Cluster, pool: &mut Pool) -> bool {
         let (readings, nodes, bounds) =
             (self.readings.make_contiguous(), pool.count(), self.policy.constraints);
-        let ringing = self.policy.rules.iter().filter(|rule| rules::rings(&rule.trigger.alarm, readings));
-        let changes = ringing
+        let triggered =
+            self.policy.rules.iter().filter(|rule| rules::is_in_alarm(&rule.trigger.alarm, readings));
+        let changes = triggered
             .map(|rule| (rules::adjusted(nodes, &rule.action.adjustment), rule.action.adjustment.cool_down));
         let (wanted, cooldown_s) = changes.max().unwrap_or((nodes.into(), 0));
         let wanted = wanted.clamp(bounds.min_capacity.into(), bounds.max_capacity.into()) as u32;
@@ -92,7 +93,7 @@ impl Autoscaler for Emr {
         earliest_ms.max(1).next_multiple_of(READING_MS)
     }
 
-    fn stir(&mut self, _: Millis) {
+    fn note_change(&mut self, _: Millis) {
         self.is_idle = false;
     }
 

@@ -41,7 +41,7 @@ pub fn readings_needed(alarm: &Alarm) -> usize {
 }
 
 /// Whether each of an alarm's periods passes its threshold. The newest reading comes last.
-pub fn rings(alarm: &Alarm, readings: &[Reading]) -> bool {
+pub fn is_in_alarm(alarm: &Alarm, readings: &[Reading]) -> bool {
     let passes = |period: &[Reading]| {
         let values = period.iter().map(|reading| value(alarm.metric_name, reading));
         let statistic = match alarm.statistic {
@@ -103,13 +103,14 @@ mod tests {
     }
 
     #[test]
-    fn an_alarm_rings_when_each_of_its_latest_periods_passes_the_threshold() {
+    fn an_alarm_is_raised_when_each_of_its_latest_periods_passes_the_threshold() {
         let alarm = r#"{ "MetricName": "ContainerPending", "ComparisonOperator": "GREATER_THAN", "Threshold": 4,
             "Period": 600, "EvaluationPeriods": 2 }"#;
         let alarm: Alarm = serde_json::from_str(alarm).unwrap();
         let reading = |&pending_containers: &u64| Reading { pending_containers, ..Reading::default() };
-        let rings_on = |pending: &[u64]| rings(&alarm, &Vec::from_iter(pending.iter().map(reading)));
-        assert!(rings_on(&[0, 9, 0, 0, 9]));
-        assert!(!rings_on(&[8, 0, 9, 9]) && !rings_on(&[9, 9, 9]));
+        let is_raised_by =
+            |pending: &[u64]| is_in_alarm(&alarm, &Vec::from_iter(pending.iter().map(reading)));
+        assert!(is_raised_by(&[0, 9, 0, 0, 9]));
+        assert!(!is_raised_by(&[8, 0, 9, 9]) && !is_raised_by(&[9, 9, 9]));
     }
 }

@@ -58,12 +58,12 @@ fn resolved(command: &str) -> Vec<PathBuf> {
 }
 
 /// A scenario in a scratch folder, where builds can read it and leave their answers.
-pub(super) struct Bench {
+pub(super) struct Scratch {
     folder: TempDir,
     skips_idle: bool,
 }
 
-impl Bench {
+impl Scratch {
     pub fn new(scenario: &Scenario, skips_idle: bool) -> Result<Self> {
         let json = serde_json::to_vec(scenario).map_err(Error::new)?;
         let folder = TempDir::new()

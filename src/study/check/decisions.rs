@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::baseline::{Entry, main_figures};
-use super::build::{Bench, Build};
+use super::build::{Build, Scratch};
 use crate::model::figures::percent;
 use crate::model::{Error, Result};
 use crate::record::figures::Measure;
@@ -15,13 +15,13 @@ use crate::study::parting::{self, Moment};
 type Figures = BTreeMap<String, f64>;
 
 /// `builds` are the other one, if there is one, and this one.
-pub(super) fn judge(was: &Entry, now: &Entry, bench: &Bench, builds: Option<[&Build; 2]>) -> Finding {
+pub(super) fn judge(was: &Entry, now: &Entry, scratch: &Scratch, builds: Option<[&Build; 2]>) -> Finding {
     let [old, new] = [was, now].map(|entry| &entry.decision_digest);
     if old == new {
         return Finding::new("decisions", Status::Passed, format!("the same, digest {new}"));
     }
     let mut outcome = was.outcome.clone();
-    let mut details = match builds.map(|builds| first_difference(bench, builds, old, &mut outcome)) {
+    let mut details = match builds.map(|builds| first_difference(scratch, builds, old, &mut outcome)) {
         None => vec!["--against, with a build that decides as before, shows the first difference".to_owned()],
         Some(found) => {
             found.unwrap_or_else(|error| vec![format!("the first difference is not known: {error}")])
@@ -36,17 +36,17 @@ pub(super) fn judge(was: &Entry, now: &Entry, bench: &Bench, builds: Option<[&Bu
 
 /// Has both builds write their decisions down. The other's figures fill `outcome`, if that is empty.
 fn first_difference(
-    bench: &Bench,
+    scratch: &Scratch,
     [other, this]: [&Build; 2],
     digest: &str,
     outcome: &mut Figures,
 ) -> Result<Vec<String>> {
-    let before = bench.results(other, "before")?;
+    let before = scratch.results(other, "before")?;
     let summary = match Results::read(&before)? {
         Results::Run(summary, _) if summary.outcome.decision_digest == digest => summary,
         _ => return Err(Error::new("the other build does not decide as before either")),
     };
-    let logs = [moments(&before)?, moments(&bench.results(this, "now")?)?];
+    let logs = [moments(&before)?, moments(&scratch.results(this, "now")?)?];
     let (time_ms, rows) = parting::first(logs).ok_or_else(|| Error::new("it did not come again"))?;
     let [old, new] = rows.map(|row| row.unwrap_or_else(|| "no such decision".to_owned()));
     let mut lines = vec![format!("first at {time_ms} ms"), format!("before: {old}"), format!("now: {new}")];

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use statrs::statistics::{Data, Median};
 
 use super::baseline::{Entry, Ratios};
-use super::build::{Bench, Build};
+use super::build::{Build, Scratch};
 use super::sample::Sample;
 use crate::model::Result;
 use crate::model::figures::{counted, percent};
@@ -81,8 +81,8 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     Data::new(Vec::from_iter(values)).median()
 }
 
-fn ratios(bench: &Bench, build: &Build) -> Result<Ratios> {
-    let Sample { heartbeat_ns, yardstick_ns, memory_ns, whole_ns } = bench.sample(build)?;
+fn ratios(scratch: &Scratch, build: &Build) -> Result<Ratios> {
+    let Sample { heartbeat_ns, yardstick_ns, memory_ns, whole_ns } = scratch.sample(build)?;
     let whole = whole_ns.map(|whole_ns| whole_ns / yardstick_ns);
     Ok(Ratios { heartbeat: heartbeat_ns / yardstick_ns, memory: memory_ns / yardstick_ns, whole })
 }
@@ -94,9 +94,9 @@ fn crowding(stored: Ratios, seen: &[Ratios]) -> f64 {
 }
 
 /// This kind of machine, and the ratios to store for it.
-pub(super) fn ratios_to_store(bench: &Bench, this: &Build) -> Result<Option<(String, Ratios)>> {
+pub(super) fn ratios_to_store(scratch: &Scratch, this: &Build) -> Result<Option<(String, Ratios)>> {
     let Some(machine) = machine_kind() else { return Ok(None) };
-    let seen = (0..BASELINE_SAMPLES).map(|_| ratios(bench, this)).collect::<Result<Vec<_>>>()?;
+    let seen = (0..BASELINE_SAMPLES).map(|_| ratios(scratch, this)).collect::<Result<Vec<_>>>()?;
     let typical =
         |ratio: fn(&Ratios) -> Option<f64>| (median(seen.iter().filter_map(ratio)) * 1e3).ceil() / 1e3;
     let [heartbeat, memory] = [typical(|one| Some(one.heartbeat)), typical(|one| Some(one.memory))];
@@ -105,7 +105,7 @@ pub(super) fn ratios_to_store(bench: &Bench, this: &Build) -> Result<Option<(Str
 
 /// The wall-clock half of the gate, on one scenario.
 pub(super) struct Timing<'a> {
-    pub bench: &'a Bench,
+    pub scratch: &'a Scratch,
     pub this: &'a Build,
     pub tolerance: Option<f64>,
     /// Whether a reference that has the time of heartbeats alone is not enough.
@@ -118,10 +118,10 @@ impl Timing<'_> {
         let trials = trials(1.0 + tolerance, |number| {
             // They take turns to go first, so that a drift in the machine's speed favours neither.
             let (ours, theirs) = if number % 2 == 0 {
-                (self.bench.sample(self.this)?, self.bench.sample(other)?)
+                (self.scratch.sample(self.this)?, self.scratch.sample(other)?)
             } else {
-                let theirs = self.bench.sample(other)?;
-                (self.bench.sample(self.this)?, theirs)
+                let theirs = self.scratch.sample(other)?;
+                (self.scratch.sample(self.this)?, theirs)
             };
             let whole = ours.whole_ns.zip(theirs.whole_ns).map(|(ours, theirs)| ours / theirs);
             Ok([whole, Some(ours.heartbeat_ns / theirs.heartbeat_ns)])
@@ -137,7 +137,7 @@ impl Timing<'_> {
         };
         let mut seen = Vec::new();
         let trials = trials(1.0 + tolerance, |number| {
-            seen.push(ratios(self.bench, self.this)?);
+            seen.push(ratios(self.scratch, self.this)?);
             let (now, allowed) = (seen[number], crowding(stored, &seen));
             let whole = now.whole.zip(stored.whole).map(|(now, stored)| now / stored / allowed);
             Ok([whole, Some(now.heartbeat / stored.heartbeat / allowed)])

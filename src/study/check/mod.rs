@@ -9,8 +9,8 @@ mod sample;
 mod thresholds;
 
 pub(crate) use self::baseline::{Baseline, Entry};
-use self::build::Bench;
 pub(crate) use self::build::Build;
+use self::build::Scratch;
 use self::latency::Timing;
 use self::sample::Sample;
 pub(crate) use self::thresholds::Thresholds;
@@ -74,32 +74,32 @@ impl Gate<'_> {
             return Err(Error::new("the scheduler got no heartbeat, so a baseline would guard nothing"));
         }
         if !self.counters_only {
-            entry.latency_ratios.extend(latency::ratios_to_store(&self.bench(subject)?, &self.this)?);
+            entry.latency_ratios.extend(latency::ratios_to_store(&self.scratch(subject)?, &self.this)?);
         }
         Ok(entry)
     }
 
-    fn bench(&self, subject: &Subject) -> Result<Bench> {
-        Bench::new(&subject.scenario, !self.options.every_heartbeat)
+    fn scratch(&self, subject: &Subject) -> Result<Scratch> {
+        Scratch::new(&subject.scenario, !self.options.every_heartbeat)
     }
 
     /// Runs a scenario, and holds it to its stored entry or, without one, to the other build.
     pub fn check(&self, subject: &Subject, stored: Option<&Entry>) -> Result<Checked> {
-        let (bench, this, tolerances) = (&self.bench(subject)?, &self.this, &self.thresholds.tolerance);
+        let (scratch, this, tolerances) = (&self.scratch(subject)?, &self.this, &self.thresholds.tolerance);
         let was = match (stored, &self.other) {
             (Some(stored), _) => stored,
-            (None, Some(other)) => &bench.entry(other)?,
+            (None, Some(other)) => &scratch.entry(other)?,
             (None, None) => return Err(Error::new("there is neither a baseline nor another build")),
         };
         let run = self.run(subject)?;
         let now = &Entry::of(&run, subject.input_digest.clone());
         let mut findings =
-            vec![decisions::judge(was, now, bench, self.other.as_ref().map(|other| [other, this]))];
+            vec![decisions::judge(was, now, scratch, self.other.as_ref().map(|other| [other, this]))];
         findings.extend(counters::work(was, now, tolerances, stored.is_some())?);
         findings.extend(counters::uncounted(was, now, tolerances, subject.is_program));
         findings.extend(self.budgets(subject, &run)?);
         let (tolerance, requires_whole) = (self.thresholds.latency_tolerance, self.requires_whole);
-        let timing = Timing { bench, this, tolerance, requires_whole };
+        let timing = Timing { scratch, this, tolerance, requires_whole };
         match &self.other {
             _ if self.counters_only => {}
             _ if !all_pass(&findings) => findings.push(latency::needless()),

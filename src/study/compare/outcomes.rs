@@ -1,6 +1,6 @@
 //! One untimed run of each variant, side by side, to see how its apps fare.
 
-use super::changes::{self, Clerk};
+use super::changes::{self, AppCollector};
 use super::variants::Contender;
 use crate::engine::Watch;
 use crate::model::Result;
@@ -19,14 +19,14 @@ pub(super) fn of(
     let options = RunOptions { untimed: true, explain: Some(Watch::All), ..RunOptions::default() };
     let runs = in_parallel(contenders, |one| {
         on_run(&one.name);
-        let mut clerk = Clerk::default();
+        let mut collector = AppCollector::default();
         let summary =
-            simulate(&one.scenario, registry, &options, &mut clerk).map_err(|error| one.blame(error))?;
-        Ok((clerk.finish(&summary), summary))
+            simulate(&one.scenario, registry, &options, &mut collector).map_err(|error| one.blame(error))?;
+        Ok((collector.finish(&summary), summary))
     })?;
-    let (rolls, summaries): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+    let (apps, summaries): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
     let results = contenders.iter().zip(summaries).enumerate().map(|(index, (one, summary))| VariantResult {
-        changes: (index > 0).then(|| changes::between([&rolls[0], &rolls[index]], by_user)),
+        changes: (index > 0).then(|| changes::between([&apps[0], &apps[index]], by_user)),
         ..one.result(summary)
     });
     Ok(results.collect())

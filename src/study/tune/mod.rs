@@ -33,7 +33,7 @@ pub use self::question::Question;
 use self::search::{Budget, Search};
 use self::start::Start;
 use self::survey::Survey;
-use self::trial::{Bench, Trial};
+use self::trial::{Runner, Trial};
 use super::parallel::in_parallel;
 use super::rereading::require_rereadable;
 use super::values::parse_seeds;
@@ -77,8 +77,8 @@ impl<'a> Tuner<'a> {
         } else {
             Survey::of(&tuned[0].scenario, registry, &aims)?.0
         };
-        let bench = Bench { aims: &aims, registry, workloads: &tuned, on_run };
-        let found = Search::run(&bench, &space, survey, Budget::new(question, tuned.len(), started))?;
+        let runner = Runner { aims: &aims, registry, workloads: &tuned, on_run };
+        let found = Search::run(&runner, &space, survey, Budget::new(question, tuned.len(), started))?;
         let Trial { changes, fate, .. } = &found.trials[found.answer];
 
         let is_moot = changes.is_empty() && aims.goals().is_empty();

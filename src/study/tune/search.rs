@@ -11,7 +11,7 @@ use super::proposer::{Proposer, with};
 use super::question::Question;
 use super::space::{Lever, Point, Space};
 use super::survey::Survey;
-use super::trial::{Bench, Trial};
+use super::trial::{Runner, Trial};
 use crate::model::Result;
 use crate::record::tuning::Fate;
 use crate::study::parallel::in_parallel;
@@ -73,7 +73,7 @@ impl Found {
 }
 
 pub struct Search<'a> {
-    bench: &'a Bench<'a>,
+    runner: &'a Runner<'a>,
     space: &'a Space,
     budget: Budget,
     trials: Vec<Trial>,
@@ -86,11 +86,11 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// `survey` is that of the untouched configuration.
-    pub fn run(bench: &'a Bench<'a>, space: &'a Space, survey: Survey, budget: Budget) -> Result<Found> {
-        let untouched = bench.untouched(space.origin());
+    pub fn run(runner: &'a Runner<'a>, space: &'a Space, survey: Survey, budget: Budget) -> Result<Found> {
+        let untouched = runner.untouched(space.origin());
         let (runs, tried, probed) = (untouched.runs, [Changes::new()].into(), BTreeSet::new());
         let mut search =
-            Self { bench, space, budget, trials: vec![untouched], tried, probed, runs, round: 0 };
+            Self { runner, space, budget, trials: vec![untouched], tried, probed, runs, round: 0 };
         let timed_out = search.explore(survey)?;
         search.simplify()?;
         Ok(Found { answer: search.answer(), trials: search.trials, runs: search.runs, timed_out })
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
         // Refused settings use up no runs, but there must be an end to them too.
         let refused = self.trials.iter().filter(|trial| trial.runs == 0).count();
         let spent = self.runs as usize + refused.saturating_sub(self.budget.runs as usize);
-        (self.budget.runs as usize).saturating_sub(spent) / self.bench.workloads.len()
+        (self.budget.runs as usize).saturating_sub(spent) / self.runner.workloads.len()
     }
 
     /// The trials, the best first.
@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
 
     /// Each round probes the knobs that the causes point to, and tries what the models like best.
     fn explore(&mut self, mut survey: Survey) -> Result<Option<u32>> {
-        let (started, workload) = (Instant::now(), &self.bench.workloads[0].scenario);
+        let (started, workload) = (Instant::now(), &self.runner.workloads[0].scenario);
         let mut proposer = Proposer::new(self.space, self.trials[0].marks.len(), workload.seed);
         let (mut surveyed, mut surveyed_round) = (self.space.origin(), 0);
         while self.budget.rounds.is_none_or(|most| self.round < most) {
@@ -140,14 +140,14 @@ impl<'a> Search<'a> {
                 && self.has_unopened_knobs()
             {
                 (survey, _) =
-                    Survey::of(&changed(workload, &best.changes)?, self.bench.registry, self.bench.aims)?;
-                (self.bench.on_run)();
+                    Survey::of(&changed(workload, &best.changes)?, self.runner.registry, self.runner.aims)?;
+                (self.runner.on_run)();
                 (surveyed, surveyed_round, self.runs) = (best.point.clone(), self.round, self.runs + 1);
             }
             let width = width.min(self.trials_left());
             // Probes have the first third of the runs to themselves, and then half of each round.
             let is_early =
-                self.runs < self.budget.runs.min(USUAL_TRIALS * self.bench.workloads.len() as u32) / 3;
+                self.runs < self.budget.runs.min(USUAL_TRIALS * self.runner.workloads.len() as u32) / 3;
             let mut points = self.probes(&survey, &best.point, if is_early { width } else { width / 2 });
             let is_new = |point: &Point| self.is_new(point) && !points.contains(point);
             let open: Vec<_> = self.probed.iter().map(|(knob, _)| *knob).dedup().collect();
@@ -206,7 +206,7 @@ impl<'a> Search<'a> {
             changes.filter(|(changes, _)| self.tried.insert(changes.clone())).take(most).collect();
         let best = self.ranked()[0];
         let trials = in_parallel(&batch, |(changes, point)| {
-            self.bench.attempt(point.clone(), changes.clone(), self.round, best)
+            self.runner.attempt(point.clone(), changes.clone(), self.round, best)
         })?;
         self.runs += trials.iter().map(|trial| trial.runs).sum::<u32>();
         self.trials.extend(trials);

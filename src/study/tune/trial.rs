@@ -62,7 +62,7 @@ impl Trial {
     }
 }
 
-pub struct Bench<'a> {
+pub struct Runner<'a> {
     pub aims: &'a Aims,
     pub registry: &'a Registry,
     pub workloads: &'a [Workload],
@@ -75,7 +75,7 @@ enum Ran {
     Stopped(usize, f64),
 }
 
-impl Bench<'_> {
+impl Runner<'_> {
     fn blank(&self, point: Point, changes: Changes, round: u32) -> Trial {
         let marks = vec![None; self.aims.goals().end + 2];
         let (values, harm, digest) = Default::default();

@@ -4,15 +4,15 @@ mod answer;
 mod latency;
 mod nodes;
 mod queues;
+mod selection;
 mod steps;
-mod survey;
 mod waits;
 
 use std::path::Path;
 
 use itertools::Itertools;
 
-use self::survey::Survey;
+use self::selection::Selection;
 use super::document::{Document, Section, Table, notes};
 use super::{explanation, fit};
 use crate::model::figures::{count, counted, percent, time_ms};
@@ -65,9 +65,9 @@ pub fn document(summary: &Summary) -> Document {
 pub fn in_detail(summary: &Summary, explained: Option<&Explanation>, folder: &Path) -> Result<Document> {
     let (outcome, mut document) = (&summary.outcome, document(summary));
     let by_queue = || -> Result<_> {
-        let survey = Survey::of(folder, outcome)?;
-        let [cluster, queues] = queues::sections(folder, &survey, outcome.end_ms)?;
-        Ok([cluster, queues, waits::section(folder, summary, &survey)?])
+        let selection = Selection::of(folder, outcome)?;
+        let [cluster, queues] = queues::sections(folder, &selection, outcome.end_ms)?;
+        Ok([cluster, queues, waits::section(folder, summary, &selection)?])
     };
     let (latency, by_queue) = rayon::join(|| latency::section(folder, summary), by_queue);
     let unexplained = "This run did not record why apps waited. Run it again with --report to see that.";

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use super::selection::{MEMORY, Selection};
 use super::steps::Steps;
-use super::survey::{MEMORY, Survey};
 use crate::model::{Millis, Name, Result};
 use crate::record::figures::{Unit, resource_label};
 use crate::record::read_queues;
@@ -29,15 +29,15 @@ struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    fn follow(folder: &Path, survey: &Survey<'_>, resource: &'a str, end_ms: Millis) -> Result<Self> {
+    fn follow(folder: &Path, selection: &Selection<'_>, resource: &'a str, end_ms: Millis) -> Result<Self> {
         let mut history = Self {
             resource,
             cluster: [0.0; 3],
-            parts: vec![f64::NAN; survey.resources.len()],
-            groups: vec![[0.0; 3]; survey.groups.len()],
-            utilisation: Steps::new(end_ms, survey.resources.len().min(3)),
+            parts: vec![f64::NAN; selection.resources.len()],
+            groups: vec![[0.0; 3]; selection.groups.len()],
+            utilisation: Steps::new(end_ms, selection.resources.len().min(3)),
             stack: Steps::new(end_ms, 2),
-            queues: survey.groups.iter().map(|_| Steps::new(end_ms, 3)).collect(),
+            queues: selection.groups.iter().map(|_| Steps::new(end_ms, 3)).collect(),
         };
         // Each leaf, and each queue below one that a reload has made a parent, with its last levels.
         let mut followed = FxHashMap::<Name, Levels>::default();
@@ -48,15 +48,15 @@ impl<'a> History<'a> {
             }
             let levels = [row.usage, row.demand, row.share.unwrap_or(0)].map(|level| level as f64);
             if row.queue == "root" {
-                let index = survey.resources.iter().position(|&known| known == row.resource);
+                let index = selection.resources.iter().position(|&known| known == row.resource);
                 index.into_iter().for_each(|index| history.parts[index] = levels[0] / levels[2]);
                 history.cluster = if row.resource == resource { levels } else { history.cluster };
             }
-            let own = survey.group_of.get(row.queue).map(|&group| (group, 1.0));
+            let own = selection.group_of.get(row.queue).map(|&group| (group, 1.0));
             // A parent's rows include its children's. Policies without shares have no parents.
             let parent = row.queue.rsplit_once('.').filter(|_| row.share.is_some());
             let above =
-                parent.and_then(|(parent, _)| survey.group_of.get(parent)).map(|&group| (group, -1.0));
+                parent.and_then(|(parent, _)| selection.group_of.get(parent)).map(|&group| (group, -1.0));
             if row.resource == resource && own.or(above).is_some() {
                 let before = followed.insert(row.queue.into(), levels).unwrap_or_default();
                 for (group, sign) in own.into_iter().chain(above) {
@@ -83,8 +83,8 @@ impl<'a> History<'a> {
         if self.resource == MEMORY { Axis { unit: "mb", ..axis } } else { axis }
     }
 
-    fn stack_chart(&self, survey: &Survey<'_>) -> Option<Chart> {
-        let stack = survey.groups.iter().zip(2..);
+    fn stack_chart(&self, selection: &Selection<'_>) -> Option<Chart> {
+        let stack = selection.groups.iter().zip(2..);
         let stack = stack.map(|((name, colour), level)| {
             Series::new(name, Style::Stacked, *colour, self.stack.points(level))
         });
@@ -107,27 +107,27 @@ impl<'a> History<'a> {
     }
 }
 
-pub fn sections(folder: &Path, survey: &Survey<'_>, end_ms: Millis) -> Result<[Section; 2]> {
+pub fn sections(folder: &Path, selection: &Selection<'_>, end_ms: Millis) -> Result<[Section; 2]> {
     let [cluster, queues] = ["Utilisation", "Queues"].map(Section::new);
     if end_ms == 0 {
         return Ok([cluster, queues]);
     }
-    let follow = |resource| History::follow(folder, survey, resource, end_ms);
+    let follow = |resource| History::follow(folder, selection, resource, end_ms);
     let (busiest, memory) =
-        (follow(survey.resource)?, (survey.resource != MEMORY).then(|| follow(MEMORY)).transpose()?);
+        (follow(selection.resource)?, (selection.resource != MEMORY).then(|| follow(MEMORY)).transpose()?);
     let histories = || [&busiest].into_iter().chain(&memory);
 
-    let parts = survey.resources.iter().enumerate().map(|(index, resource)| {
+    let parts = selection.resources.iter().enumerate().map(|(index, resource)| {
         Series::new(resource_label(resource), Style::Step, index, busiest.utilisation.points(index))
     });
     let parts =
         Chart::new("Resources in use", [Axis::clock(), Axis::new("of the cluster", Unit::Part)], parts);
     let parts = if memory.is_some() { parts.map(Chart::wide) } else { parts };
-    let cluster = cluster.charts([parts]).charts(histories().map(|history| history.stack_chart(survey)));
+    let cluster = cluster.charts([parts]).charts(histories().map(|history| history.stack_chart(selection)));
 
     let chart =
         |(group, (name, _)): (_, &(String, _))| histories().find_map(|it| it.queue_chart(name, group));
-    let queues = queues.charts(survey.groups.iter().enumerate().map(chart));
+    let queues = queues.charts(selection.groups.iter().enumerate().map(chart));
     let key = "Demand is what a queue holds and still asks for. Share is what the policy owes it, given what all queues ask for.";
     Ok([cluster, if queues.blocks.is_empty() { queues } else { queues.caption(key) }])
 }

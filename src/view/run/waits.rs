@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::survey::Survey;
+use super::selection::Selection;
 use crate::model::Result;
 use crate::model::figures::count;
 use crate::record::figures::{self, Measure, Scope, Unit};
@@ -17,24 +17,28 @@ const MOST_SPANS: usize = 1000;
 const LEFT_OUT: &str =
     "full_start_mean_ms alone_mean_ms alone_p95_ms slowdown_mean apps_finished apps_partly_started";
 
-pub fn section(folder: &Path, summary: &Summary, survey: &Survey<'_>) -> Result<Section> {
+pub fn section(folder: &Path, summary: &Summary, selection: &Selection<'_>) -> Result<Section> {
     let outcome = &summary.outcome;
     let (mut over_time, mut by_group) =
-        (Spans::new(MOST_SPANS, 1), vec![Distribution::default(); survey.groups.len()]);
+        (Spans::new(MOST_SPANS, 1), vec![Distribution::default(); selection.groups.len()]);
     read_apps(folder, |app| {
         let has_wait = app.started_ms.is_some() || app.state == "finished";
         if has_wait || summary.format_version == 1 && app.state != "rejected" {
             over_time.add(app.submitted_ms, app.wait_ms);
-            survey.group_of.get(app.queue).into_iter().for_each(|&group| by_group[group].record(app.wait_ms));
+            selection
+                .group_of
+                .get(app.queue)
+                .into_iter()
+                .for_each(|&group| by_group[group].record(app.wait_ms));
         }
     })?;
-    let curves = survey.groups.iter().zip(&mut by_group);
+    let curves = selection.groups.iter().zip(&mut by_group);
     let curves = curves.map(|((name, colour), waits)| Series::percentiles(name, *colour, waits));
     let wait = || Axis::new("wait for the first task", Unit::Ms);
     let submission = Axis { label: "time of submission".to_owned(), ..Axis::clock() };
     let queues = outcome.parents.keys().chain(outcome.queues.keys()).map(String::as_str);
     let queues =
-        queues.chain(survey.demands_mb_ms.keys().map(|name| name.as_str())).filter(|name| *name != "root");
+        queues.chain(selection.demands_mb_ms.keys().map(|name| name.as_str())).filter(|name| *name != "root");
     let users = outcome.users.keys().map(String::as_str).filter(|_| outcome.users.len() > 1);
     let over_time = Series::largest_and_mean("longest", &over_time);
     Ok(Section::new("Waits")

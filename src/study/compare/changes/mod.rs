@@ -1,16 +1,16 @@
 //! Who gains and who loses under a variant. Apps are paired one by one, since two configurations may put
 //! the same app in queues of different names.
 
+mod apps;
 mod reason;
-mod roll;
 mod verdict;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use self::roll::{App, Fate, Pair};
-pub use self::roll::{Clerk, Roll};
+use self::apps::{App, Fate, Pair};
+pub use self::apps::{AppCollector, RunApps};
 use self::verdict::{Figures, LEAST_APPS, severity};
 use crate::model::Millis;
 use crate::record::Distribution;
@@ -18,24 +18,24 @@ use crate::record::changes::{Change, Changes, Figure, Verdict};
 use crate::record::queue_names::full;
 
 /// The second run against the first.
-pub fn between(rolls: [&Roll; 2], by_user: bool) -> Changes {
-    let pairs = paired(rolls);
+pub fn between(runs: [&RunApps; 2], by_user: bool) -> Changes {
+    let pairs = paired(runs);
     let mut queues = grouped(&pairs, route);
     queues.extend(small_ones_together(&queues));
     let user = |pair: &Pair<'_>| Some((pair[0].or(pair[1])?.user.to_string(), None));
     let users = if by_user { grouped(&pairs, user) } else { Groups::new() };
     let [queues, users] = [queues, users].map(|groups| {
-        let changes = groups.into_iter().map(|(label, pairs)| change(label, &pairs, rolls));
+        let changes = groups.into_iter().map(|(label, pairs)| change(label, &pairs, runs));
         changes.sorted_by(|a, b| a.verdict.cmp(&b.verdict).then(gravity(b).total_cmp(&gravity(a)))).collect()
     });
-    Changes { all: change(("root".to_owned(), None), &pairs, rolls), queues, users }
+    Changes { all: change(("root".to_owned(), None), &pairs, runs), queues, users }
 }
 
 /// A name, and the queue that its apps move to.
 type Label = (String, Option<String>);
 type Groups<'a> = BTreeMap<Label, Vec<Pair<'a>>>;
 
-fn paired([first, other]: [&Roll; 2]) -> Vec<Pair<'_>> {
+fn paired([first, other]: [&RunApps; 2]) -> Vec<Pair<'_>> {
     // Another seed makes other apps under the same names.
     let pairs = first.apps.iter().merge_join_by(&other.apps, |a, b| {
         (first.seed, &a.name, a.submitted_ms).cmp(&(other.seed, &b.name, b.submitted_ms))
@@ -77,7 +77,7 @@ fn small_ones_together<'a>(queues: &Groups<'a>) -> Groups<'a> {
     pools
 }
 
-fn change((name, moved_to): Label, pairs: &[Pair<'_>], rolls: [&Roll; 2]) -> Change {
+fn change((name, moved_to): Label, pairs: &[Pair<'_>], runs: [&RunApps; 2]) -> Change {
     let figures = figures(pairs);
     let (verdict, decided_by) = verdict::of(&figures);
     let worse = decided_by.filter(|_| verdict < Verdict::Better);
@@ -86,7 +86,7 @@ fn change((name, moved_to): Label, pairs: &[Pair<'_>], rolls: [&Roll; 2]) -> Cha
         moved_to,
         verdict,
         decided_by,
-        reason: worse.and_then(|figure| reason::of(pairs, rolls, figure, figures[&figure].0)),
+        reason: worse.and_then(|figure| reason::of(pairs, runs, figure, figures[&figure].0)),
         apps: apps(pairs),
         figures: figures.into_iter().map(|(figure, (values, _))| (figure, values)).collect(),
     }

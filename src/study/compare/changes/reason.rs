@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::roll::{App, Fate, Loss, Pair, Roll};
+use super::apps::{App, Fate, Loss, Pair, RunApps};
 use crate::model::{Cause, Refusal};
 use crate::record::changes::{Figure, Reason};
 use crate::record::queue_names::is_within;
@@ -13,17 +13,17 @@ use crate::record::queue_names::is_within;
 const LEAST_PART: f64 = 0.25;
 
 /// `values` are those of the `figure` that got worse.
-pub fn of(pairs: &[Pair<'_>], rolls: [&Roll; 2], figure: Figure, values: [f64; 2]) -> Option<Reason> {
+pub fn of(pairs: &[Pair<'_>], runs: [&RunApps; 2], figure: Figure, values: [f64; 2]) -> Option<Reason> {
     match figure {
         Figure::Rejected => rejection(pairs),
-        Figure::Stuck => obstacle(pairs, rolls[1]),
+        Figure::Stuck => obstacle(pairs, runs[1]),
         Figure::CompletionMeanMs | Figure::CompletionP95Ms => {
-            let waited = waiting(pairs, rolls, figure);
+            let waited = waiting(pairs, runs, figure);
             let least_ms = (values[1] - values[0]) * LEAST_PART;
             let explains = matches!(waited, Some(Reason::Waited { grew_ms, .. }) if grew_ms >= least_ms);
             preemption(pairs).filter(|_| !explains).or(waited)
         }
-        _ => waiting(pairs, rolls, figure),
+        _ => waiting(pairs, runs, figure),
     }
 }
 
@@ -48,12 +48,12 @@ fn rejection(pairs: &[Pair<'_>]) -> Option<Reason> {
 }
 
 /// A run groups its stuck apps by cause, and names only the first of each group.
-fn obstacle(pairs: &[Pair<'_>], roll: &Roll) -> Option<Reason> {
+fn obstacle(pairs: &[Pair<'_>], run: &RunApps) -> Option<Reason> {
     let stuck = pairs.iter().filter_map(|pair| pair[1]).filter(|app| app.fate == Fate::Stuck).collect_vec();
-    let by_app = roll.stuck.iter().find(|group| stuck.iter().any(|app| app.name == group.first_app));
+    let by_app = run.stuck.iter().find(|group| stuck.iter().any(|app| app.name == group.first_app));
     let by_queue =
-        || roll.stuck.iter().find(|group| stuck.iter().any(|app| is_within(&app.queue, &group.cause.queue)));
-    let of_no_queue = || roll.stuck.iter().find(|group| group.cause.queue.is_empty());
+        || run.stuck.iter().find(|group| stuck.iter().any(|app| is_within(&app.queue, &group.cause.queue)));
+    let of_no_queue = || run.stuck.iter().find(|group| group.cause.queue.is_empty());
     by_app.or_else(by_queue).or_else(of_no_queue).map(|group| Reason::Stuck(group.cause.clone()))
 }
 
@@ -64,7 +64,7 @@ fn preemption(pairs: &[Pair<'_>]) -> Option<Reason> {
 }
 
 /// Two schedulers call the settings of one obstacle by different names, so kinds of cause are compared first.
-fn waiting(pairs: &[Pair<'_>], rolls: [&Roll; 2], figure: Figure) -> Option<Reason> {
+fn waiting(pairs: &[Pair<'_>], runs: [&RunApps; 2], figure: Figure) -> Option<Reason> {
     // The same apps as the figure is about.
     let counts = |app: &&App| match figure {
         _ if figure.is_wait() => app.wait_ms.is_some(),
@@ -84,12 +84,12 @@ fn waiting(pairs: &[Pair<'_>], rolls: [&Roll; 2], figure: Figure) -> Option<Reas
     let growth_ms: BTreeMap<&Cause, f64> =
         summed([(0, -1.0), (1, 1.0)].into_iter().flat_map(|(side, sign)| {
             let weight = sign / apps[side].len() as f64;
-            losses(side).map(move |loss| (&rolls[side].causes[loss.cause], spent_ms(loss) * weight))
+            losses(side).map(move |loss| (&runs[side].causes[loss.cause], spent_ms(loss) * weight))
         }));
     let kinds = summed(growth_ms.iter().map(|(cause, grew_ms)| (cause.refusal, *grew_ms)));
     let (kind, grew_ms) = largest(kinds).filter(|(_, grew_ms)| *grew_ms > 0.0)?;
     let (cause, _) = largest(growth_ms.into_iter().filter(|(cause, _)| cause.refusal == kind))?;
-    let to_cause = losses(1).filter(|loss| rolls[1].causes[loss.cause] == *cause && !loss.rival.is_empty());
+    let to_cause = losses(1).filter(|loss| runs[1].causes[loss.cause] == *cause && !loss.rival.is_empty());
     let rival =
         largest(summed(to_cause.map(|loss| (loss.rival.as_str(), spent_ms(loss))))).map(|(rival, _)| rival);
     let is_other_queue = |rival: &&str| {

@@ -17,7 +17,7 @@ pub enum Fate {
 /// The time that an app lost to one cause.
 #[derive(Debug)]
 pub struct Loss {
-    /// An index into its roll's causes.
+    /// An index into its run's causes.
     pub cause: usize,
     pub wait_ms: Millis,
     pub pending_ms: Millis,
@@ -49,7 +49,7 @@ impl App {
 
 /// Watches a run that explains all its apps' waits.
 #[derive(Debug, Default)]
-pub struct Clerk {
+pub struct AppCollector {
     apps: Vec<App>,
     indexes: BTreeMap<Cause, usize>,
     causes: Vec<Cause>,
@@ -57,7 +57,7 @@ pub struct Clerk {
 
 /// A run's apps, by name and then by time of submission.
 #[derive(Debug)]
-pub struct Roll {
+pub struct RunApps {
     pub seed: u64,
     pub apps: Vec<App>,
     pub causes: Vec<Cause>,
@@ -65,14 +65,14 @@ pub struct Roll {
     pub stuck: Vec<Unserved>,
 }
 
-impl Clerk {
-    pub fn finish(self, run: &Summary) -> Roll {
+impl AppCollector {
+    pub fn finish(self, run: &Summary) -> RunApps {
         let (Self { mut apps, causes, .. }, stuck) = (self, run.outcome.stuck.clone());
         apps.iter_mut()
             .filter(|app| app.may_be_stuck && !stuck.is_empty())
             .for_each(|app| app.fate = Fate::Stuck);
         apps.sort_by(|a, b| (&a.name, a.submitted_ms).cmp(&(&b.name, b.submitted_ms)));
-        Roll { seed: run.seed, apps, causes, stuck }
+        RunApps { seed: run.seed, apps, causes, stuck }
     }
 
     fn index(&mut self, cause: &Cause) -> usize {
@@ -84,7 +84,7 @@ impl Clerk {
     }
 }
 
-impl Observer for Clerk {
+impl Observer for AppCollector {
     fn needs(&self) -> Needs {
         Needs::default()
     }

@@ -14,7 +14,7 @@ pub const MEMORY: &str = "memory_mb";
 /// How many queues have a chart or a line of their own. The others are folded into one.
 const QUEUES_SHOWN: usize = 6;
 
-pub struct Survey<'a> {
+pub struct Selection<'a> {
     /// The busiest first.
     pub resources: Vec<&'a str>,
     /// The busiest resource of which the policy gives shares.
@@ -27,7 +27,7 @@ pub struct Survey<'a> {
     pub demands_mb_ms: FxHashMap<Name, f64>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Selection<'a> {
     pub fn of(folder: &Path, outcome: &'a Outcome) -> Result<Self> {
         let mut resources: Vec<_> = outcome.utilisation.keys().map(String::as_str).collect();
         resources.sort_by(|a, b| outcome.utilisation[*b].total_cmp(&outcome.utilisation[*a]));
