@@ -42,7 +42,7 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     let draft = Draft::begin(&args.out, &args.paths, args.force)?;
     let request = Request { paths: args.paths, conf: args.conf, nodes: args.nodes, zone: args.zone };
     let bar = progress::bytes();
-    let history = import::read(&request, &|done_bytes, all_bytes| {
+    let history = import::read(request, &|done_bytes, all_bytes| {
         bar.set_length(all_bytes);
         bar.set_position(done_bytes);
     })?;

@@ -12,42 +12,19 @@ use crate::model::{AppSpec, Configuration, EventKind, Millis, Name, NodeSpec, Re
 /// What may change while a random workload runs, and what apps may ask of YARN besides containers.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
-    /// Stages want more or fewer containers, and hand some back.
-    pub elastic_asks: bool,
-    /// Apps' headrooms go to the decision log.
-    pub headrooms: bool,
-    /// Nodes grow and shrink, also below what they hold.
-    pub node_resizes: bool,
-    /// Nodes drain, all but the first.
-    pub drains: bool,
-    /// Apps move to one of the workload's queues, or to one that does not exist.
-    pub moves: bool,
-    /// Apps get other priorities.
-    pub priorities: bool,
+    /// Stages want more or fewer containers and hand some back, nodes are resized and drained, and apps are moved,
+    /// get other priorities, log their headrooms, and ask for lifetimes and for partitions for their masters.
+    pub everyday: bool,
     /// The configurations that may be reloaded. The log calls them `conf0`, `conf1` and so on.
     pub reloads: Vec<Arc<Configuration>>,
     /// The names that apps may be given.
     pub app_names: Vec<String>,
-    /// Masters may name one of the workload's partitions.
-    pub master_partitions: bool,
-    /// Apps may ask YARN for a lifetime, and seldom for one that is not positive.
-    pub lifetimes: bool,
 }
 
 impl Changes {
     /// All that need no configurations or names.
     pub fn all() -> Self {
-        Self {
-            elastic_asks: true,
-            headrooms: true,
-            node_resizes: true,
-            drains: true,
-            moves: true,
-            priorities: true,
-            master_partitions: true,
-            lifetimes: true,
-            ..Self::default()
-        }
+        Self { everyday: true, ..Self::default() }
     }
 }
 
@@ -82,13 +59,13 @@ impl ChangeMaker<'_> {
 
     fn of_node(&self, dice: &mut Dice, spec: &NodeSpec, is_first: bool) -> Vec<EventKind> {
         let (node, mut made) = (|| spec.name.clone(), Vec::new());
-        for _ in 0..times(dice, self.changes.node_resizes, &[0, 0, 1, 2]) {
+        for _ in 0..times(dice, self.changes.everyday, &[0, 0, 1, 2]) {
             let quarters =
                 Resources::uniform(dice.pick(&[1, 2, 4, 6])).with(VCORES, dice.pick(&[1, 4, 4, 8]));
             let resources = spec.resources.zip(&quarters, |amount, quarters| amount * quarters / 4);
             made.push(EventKind::NodeResize { node: node(), resources });
         }
-        for _ in 0..times(dice, self.changes.drains && !is_first, &[0, 0, 0, 1, 1, 2]) {
+        for _ in 0..times(dice, self.changes.everyday && !is_first, &[0, 0, 0, 1, 1, 2]) {
             let timeout_ms = dice.pick(&[None, None, Some(0), Some(3000), Some(10_000), Some(60_000)]);
             made.push(EventKind::NodeDrain {
                 node: node(),
@@ -100,18 +77,17 @@ impl ChangeMaker<'_> {
     }
 
     fn of_app(&self, dice: &mut Dice, spec: &mut AppSpec) -> Vec<EventKind> {
-        let Changes { elastic_asks, headrooms, moves, priorities, master_partitions, lifetimes, .. } =
-            *self.changes;
+        let is_on = self.changes.everyday;
         spec.given_name = sometimes(dice, true, &self.changes.app_names).map(Name::from);
-        spec.master_partition = sometimes(dice, master_partitions, self.partitions).map(Name::from);
-        spec.lifetime_s = sometimes(dice, lifetimes, &[0, 1, 3, 5, 8, 12, 20, 40, 1000]);
+        spec.master_partition = sometimes(dice, is_on, self.partitions).map(Name::from);
+        spec.lifetime_s = sometimes(dice, is_on, &[0, 1, 3, 5, 8, 12, 20, 40, 1000]);
         let (app, mut made) = (|| spec.name.clone(), Vec::new());
         // A live app has no stages, and must ignore these.
         for stage in 0..spec.stages.len().max(1) as u32 {
-            for _ in 0..times(dice, elastic_asks, &[0, 0, 1, 3]) {
+            for _ in 0..times(dice, is_on, &[0, 0, 1, 3]) {
                 made.push(EventKind::StageWant { app: app(), stage, missing: dice.pick(&[0, 0, 1, 2, 6]) });
             }
-            for _ in 0..times(dice, elastic_asks, &[0, 0, 1, 3]) {
+            for _ in 0..times(dice, is_on, &[0, 0, 1, 3]) {
                 made.push(EventKind::Release {
                     app: app(),
                     stage,
@@ -119,13 +95,13 @@ impl ChangeMaker<'_> {
                 });
             }
         }
-        made.extend((0..times(dice, headrooms, &[0, 1, 3])).map(|_| EventKind::Headroom { app: app() }));
-        for _ in 0..times(dice, moves, &[0, 0, 1, 3]) {
+        made.extend((0..times(dice, is_on, &[0, 1, 3])).map(|_| EventKind::Headroom { app: app() }));
+        for _ in 0..times(dice, is_on, &[0, 0, 1, 3]) {
             let queue = self.queues.choose(&mut dice.random).map_or("default", String::as_str);
             let queue = if dice.one_in(10) { "nowhere" } else { queue };
             made.push(EventKind::AppMove { app: app(), queue: queue.into() });
         }
-        for _ in 0..times(dice, priorities, &[0, 0, 1, 2]) {
+        for _ in 0..times(dice, is_on, &[0, 0, 1, 2]) {
             made.push(EventKind::AppPriority { app: app(), priority: dice.pick(&[0, 1, 3, 5, 20]) });
         }
         made

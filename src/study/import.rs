@@ -23,7 +23,6 @@ const RARE: usize = 50;
 const MINIMUM_KEY: &str = "yarn.scheduler.minimum-allocation-mb";
 
 /// A history, and the cluster that wrote it.
-#[derive(Clone, Debug, Default)]
 pub struct Request {
     /// Files, folders and zips.
     pub paths: Vec<PathBuf>,
@@ -71,9 +70,9 @@ pub struct Import {
 }
 
 /// Reads the files. `progress` is told the bytes that are done, and the bytes in all.
-pub fn read(request: &Request, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Import> {
+pub fn read(request: Request, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Import> {
     let catalog = Catalog::default();
-    let configuration = scenario(request, Path::new("")).configuration(&catalog)?;
+    let configuration = scenario(&request, Path::new("")).configuration(&catalog)?;
     let minimum_mb =
         configuration.properties.get(MINIMUM_KEY).and_then(|it| it.value.trim().parse::<i32>().ok());
     let mut history =
@@ -99,7 +98,7 @@ pub fn read(request: &Request, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<I
     }
     let calendar =
         Calendar::new(span_ms[0], history.zone.take().unwrap_or(Zone::UTC)).in_zone(request.zone.as_ref());
-    Ok(Import { request: request.clone(), history, span_ms, calendar, catalog })
+    Ok(Import { request, history, span_ms, calendar, catalog })
 }
 
 fn scenario(request: &Request, trace: &Path) -> Scenario {

@@ -7,7 +7,7 @@ mod disk_guard;
 pub mod explain;
 mod fastest;
 mod goals;
-pub mod import;
+pub(crate) mod import;
 mod parallel;
 mod parting;
 mod parts;

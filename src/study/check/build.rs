@@ -57,7 +57,7 @@ fn resolved(command: &str) -> Vec<PathBuf> {
     words.map(|word| word.canonicalize().unwrap_or(word)).collect()
 }
 
-/// A scenario in a scratch folder, where builds can read it and leave their answers.
+/// A scenario in a temporary folder, where builds can read it and leave their answers.
 pub(super) struct Scratch {
     folder: TempDir,
     skips_idle: bool,

@@ -1,6 +1,5 @@
 //! Which variants to set side by side.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
@@ -139,12 +138,11 @@ pub(crate) fn contenders(base: &Scenario, method: &Method) -> Result<Vec<Contend
         1 => all.insert(0, Contender::new("unchanged", base.clone())),
         _ => {}
     }
-    let mut names = BTreeSet::new();
-    match all.iter().find(|one| one.name.is_empty() || !names.insert(&one.name)) {
-        Some(one) if one.name.is_empty() => Err(Error::new("a variant has no name")),
-        Some(one) => Err(Error::new(format!("two variants are named `{}`", one.name))),
-        None => Ok(all),
+    if all.iter().any(|one| one.name.is_empty()) {
+        return Err(Error::new("a variant has no name"));
     }
+    let twice = all.iter().map(|one| &one.name).duplicates().next().cloned();
+    twice.map_or(Ok(all), |name| Err(Error::new(format!("two variants are named `{name}`"))))
 }
 
 /// Reads `[NAME=]PATH,...`. A path that exists is taken whole, whatever is in its name.

@@ -15,7 +15,7 @@ use self::accounts::Sum;
 use self::answer::Fates;
 use self::candidates::Candidates;
 use self::subject::Search;
-pub use self::window::Window;
+pub(crate) use self::window::Window;
 use crate::engine::Watch;
 use crate::model::{AppOutcome, AppState, Error, Holding, Millis, Name, Needs, Observer, Result, show_span};
 use crate::record::Summary;

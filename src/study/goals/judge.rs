@@ -35,7 +35,7 @@ pub struct Judge<'a> {
     preempted: u64,
     /// The queues that took an app.
     pub queues: BTreeSet<Name>,
-    /// Looking over the apps that are being timed is paid for by as many decisions.
+    /// A review goes over all live apps, so it waits for as many decisions.
     decisions_since_review: usize,
     /// The goal that the run was stopped for, and when.
     pub hopeless: Option<(usize, Millis)>,
