@@ -16,8 +16,8 @@ pub struct Elastic {
     phases: VecDeque<Phase>,
     counted_ms: Millis,
     hold_ms: Option<Millis>,
-    /// Oldest first.
-    held: VecDeque<ContainerId>,
+    /// With their serials, oldest first.
+    held: VecDeque<(u64, ContainerId)>,
 }
 
 impl Elastic {
@@ -61,18 +61,20 @@ impl Driver for Elastic {
             self.counted_ms = now_ms;
         }
         let spare = self.held.len().saturating_sub(self.width() as usize);
-        self.held.drain(..spare).try_for_each(|container| context.run(container, 0, Some(now_ms)))?;
+        self.held.drain(..spare).try_for_each(|(_, container)| context.run(container, 0, Some(now_ms)))?;
         calls.want(self.request, self.width() - self.held.len() as u32);
         Ok(())
     }
 
     fn start(&mut self, context: &mut AppContext<'_>, container: ContainerId) -> Result<()> {
-        self.held.push_back(container);
+        self.held.push_back((context.cluster().container(container).serial, container));
         context.run(container, 0, self.hold_ms.map(|hold_ms| context.cluster().now_ms() + hold_ms))
     }
 
-    fn end(&mut self, _: &mut AppContext<'_>, container: ContainerId, _: bool) -> Result<()> {
-        if let Some(place) = self.held.iter().position(|&other| other == container) {
+    fn end(&mut self, context: &mut AppContext<'_>, container: ContainerId, _: bool) -> Result<()> {
+        if let Ok(place) =
+            self.held.binary_search(&(context.cluster().container(container).serial, container))
+        {
             self.held.remove(place);
         }
         Ok(())

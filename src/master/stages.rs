@@ -1,3 +1,5 @@
+use std::iter::successors;
+
 use smallvec::SmallVec;
 
 use super::gang::Gang;
@@ -12,7 +14,7 @@ use crate::model::{Durations, Error, Millis, Result, StageLabel};
 pub struct Stages {
     stages: SmallVec<[Stage; 1]>,
     stages_left: u32,
-    /// The stages that are not ready yet.
+    /// The stages that may have become ready. The others that are not follow a stage that has tasks left.
     blocked: SmallVec<[u32; 4]>,
     /// The stages that have containers to ask for at the next call.
     owing: SmallVec<[u32; 4]>,
@@ -39,6 +41,11 @@ struct Stage {
     /// The run time of every task, if they all have the same. It spares a look at the app's spec.
     same_ms: Option<Millis>,
     tasks_left: u32,
+    /// Its containers.
+    running: u32,
+    /// The first of the stages that wait for this one, and the next that waits for the same as this one.
+    first_follower: Option<u32>,
+    next_follower: Option<u32>,
     next_task: u32,
     /// Containers to ask for at the next call.
     owed: u32,
@@ -76,6 +83,9 @@ impl Stages {
                 gang,
                 same_ms,
                 tasks_left,
+                running: 0,
+                first_follower: None,
+                next_follower: None,
                 next_task: 0,
                 owed: 0,
                 due_ms: None,
@@ -119,7 +129,8 @@ impl Stages {
 
     #[inline]
     fn take_container(&mut self, context: &mut AppContext<'_>, id: ContainerId, index: u32) -> Result<()> {
-        let Stage { gang, request, tasks_left, .. } = &mut self.stages[index as usize];
+        let Stage { gang, request, tasks_left, running, .. } = &mut self.stages[index as usize];
+        *running += 1;
         let Some(gang) = gang else { return self.start_task(context, id, index) };
         gang.join(context, *request, *tasks_left)
             .into_iter()
@@ -144,6 +155,7 @@ impl Stages {
             for member in gang.disband(call, *request) {
                 let Container { task, has_task, .. } = *call.cluster().container(member);
                 self.run_again(index, task);
+                self.stages[index as usize].running -= 1;
                 call.abandon(member)?;
                 if has_task {
                     call.put_back(member)?;
@@ -179,14 +191,19 @@ impl Stages {
             self.run_again(index, task);
             return true;
         }
-        stage.tasks_left -= 1;
-        self.stages_left -= u32::from(stage.tasks_left == 0);
-        stage.tasks_left == 0
+        let tasks_left = stage.tasks_left - 1;
+        self.set_tasks_left(index, tasks_left);
+        tasks_left == 0
     }
 
+    #[inline]
     fn set_tasks_left(&mut self, index: u32, tasks_left: u32) {
         let before = std::mem::replace(&mut self.stages[index as usize].tasks_left, tasks_left);
         self.stages_left = self.stages_left + u32::from(tasks_left > 0) - u32::from(before > 0);
+        if tasks_left == 0 {
+            let first = self.stages[index as usize].first_follower.take();
+            self.blocked.extend(successors(first, |&follower| self.stages[follower as usize].next_follower));
+        }
     }
 
     /// Has a stage miss so many containers, besides those that it runs.
@@ -196,8 +213,7 @@ impl Stages {
             let cause = format!("app `{}` has no stage {index}", app.spec.name);
             return Err(Error::new(cause).help("stages count from 0"));
         }
-        let running = context.containers().filter(|container| container.stage == StageLabel::Stage(index));
-        self.set_tasks_left(index, running.count() as u32 + missing);
+        self.set_tasks_left(index, self.stages[index as usize].running + missing);
         self.owing.retain(|owing| *owing != index);
         let stage = &mut self.stages[index as usize];
         stage.owed = 0;
@@ -215,13 +231,18 @@ impl Stages {
 
     /// Asks for the stages whose predecessors have ended, now or after their delays.
     fn unblock(&mut self, context: &mut AppContext<'_>) {
-        let (mut blocked, now_ms) = (std::mem::take(&mut self.blocked), context.cluster().now_ms());
-        blocked.retain(|&mut index| {
-            let app = context.app();
+        let now_ms = context.cluster().now_ms();
+        self.blocked.sort_unstable();
+        for place in 0..self.blocked.len() {
+            let (index, app) = (self.blocked[place], context.app());
             let spec = &app.spec.stages[index as usize];
-            let is_ready = self.stages[index as usize].due_ms.is_some();
-            if !is_ready && spec.after.iter().any(|&before| self.stages[before as usize].tasks_left > 0) {
-                return true;
+            // The last that it names is likely to end last.
+            if self.stages[index as usize].due_ms.is_none()
+                && let Some(&before) = spec.after.iter().rfind(|&&it| self.stages[it as usize].tasks_left > 0)
+            {
+                self.stages[index as usize].next_follower =
+                    self.stages[before as usize].first_follower.replace(index);
+                continue;
             }
             let first_ms = (now_ms + spec.delay_ms).max(app.submitted_ms + spec.not_before_ms);
             let stage = &mut self.stages[index as usize];
@@ -230,9 +251,8 @@ impl Stages {
                 due_ms if due_ms > now_ms => context.set_timer(due_ms, Timer::Own(index)),
                 _ => self.owe(index, self.stages[index as usize].tasks_left),
             }
-            false
-        });
-        self.blocked = blocked;
+        }
+        self.blocked.clear();
     }
 }
 
@@ -246,6 +266,7 @@ impl Master for Stages {
             News::Completed(id) | News::Lost(id) => {
                 let container = context.cluster().container(id);
                 if let StageLabel::Stage(index) = container.stage {
+                    self.stages[index as usize].running -= 1;
                     let (task, is_lost) = (container.task, matches!(news, News::Lost(_)));
                     if container.has_task && (is_lost || self.stages[index as usize].repeats) {
                         context.put_back(id)?;
@@ -260,6 +281,7 @@ impl Master for Stages {
                 self.owing.drain(..).for_each(|index| self.stages[index as usize].owed = 0);
                 self.blocked.clear();
                 for (index, stage) in (0..).zip(&mut self.stages) {
+                    stage.first_follower = None;
                     // An empty stage becomes ready too, since it may be given tasks later.
                     stage.is_waiting = stage.tasks_left > 0 || stage.due_ms.is_none();
                     self.blocked.extend(stage.is_waiting.then_some(index));
@@ -313,6 +335,7 @@ impl Master for Stages {
             Instruction::Want { stage, missing } => self.want(context, stage, missing)?,
             Instruction::Release(id) => {
                 if let StageLabel::Stage(index) = context.cluster().container(id).stage {
+                    self.stages[index as usize].running -= 1;
                     self.set_tasks_left(index, self.stages[index as usize].tasks_left - 1);
                 }
             }
