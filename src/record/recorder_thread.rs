@@ -8,6 +8,9 @@ use crate::model::{
 };
 
 const BATCH_RECORDS: usize = 1024;
+/// A batch was last read on another core, and each write to it waits for that core. So records are gathered
+/// apart, and moved to it this many at a time.
+const FRESH_RECORDS: usize = 32;
 const BATCHES_AHEAD: usize = 8;
 
 /// Runs `work` with an observer that hands everything on to `target` on another thread.
@@ -32,7 +35,8 @@ pub fn on_recorder_thread<T>(
         let recorder = std::thread::Builder::new()
             .spawn_scoped(scope, record)
             .map_err(|error| Error::new(error).about("cannot start a thread"))?;
-        let mut courier = Courier { needs, batch: Batch::default(), records: 0, sender, emptied };
+        let mut courier =
+            Courier { needs, fresh: Batch::default(), batch: Batch::default(), records: 0, sender, emptied };
         let done = work(&mut courier).and_then(|result| courier.send().map(|()| result));
         drop(courier);
         // The recorder's error comes first, since it is why the courier failed.
@@ -44,6 +48,7 @@ pub fn on_recorder_thread<T>(
 #[derive(Debug)]
 pub struct Courier {
     needs: Needs,
+    fresh: Batch,
     batch: Batch,
     records: usize,
     sender: SyncSender<Batch>,
@@ -65,6 +70,14 @@ struct Batch {
 }
 
 impl Batch {
+    fn append(&mut self, other: &mut Self) {
+        self.operations.append(&mut other.operations);
+        self.decisions.append(&mut other.decisions);
+        self.apps.append(&mut other.apps);
+        self.queues.append(&mut other.queues);
+        self.nodes.append(&mut other.nodes);
+    }
+
     fn replay(&mut self, target: &mut impl Observer) -> Result<()> {
         self.counters.take().map_or(Ok(()), |counters| target.begin(&counters))?;
         for (figures, node, work) in &self.operations {
@@ -96,11 +109,17 @@ impl Courier {
     #[inline]
     fn added(&mut self) -> Result<()> {
         self.records += 1;
-        if self.records < BATCH_RECORDS { Ok(()) } else { self.send() }
+        if self.records == BATCH_RECORDS {
+            return self.send();
+        } else if self.records.is_multiple_of(FRESH_RECORDS) {
+            self.batch.append(&mut self.fresh);
+        }
+        Ok(())
     }
 
     fn send(&mut self) -> Result<()> {
         self.records = 0;
+        self.batch.append(&mut self.fresh);
         let full = std::mem::replace(&mut self.batch, self.emptied.try_recv().unwrap_or_default());
         self.sender.send(full).map_err(|_| Error::new("the recorder has stopped"))
     }
@@ -120,14 +139,14 @@ impl Observer for Courier {
     fn operation(&mut self, operation: &Operation<'_>) -> Result<()> {
         let Operation { kind, time_ms, node, latency_ns, stands_for, allocated, released, work } = *operation;
         let figures = (kind, time_ms, latency_ns, stands_for, allocated, released);
-        self.batch.operations.push((figures, node.into(), work.clone()));
+        self.fresh.operations.push((figures, node.into(), work.clone()));
         self.added()
     }
 
     #[inline]
     fn decision(&mut self, decision: &Decision<'_>) -> Result<()> {
         let blank = Decision { app: "", place: "", ..*decision };
-        self.batch.decisions.push((blank, [decision.app, decision.place].map(Name::from)));
+        self.fresh.decisions.push((blank, [decision.app.into(), decision.place.into()]));
         self.added()
     }
 
@@ -135,19 +154,19 @@ impl Observer for Courier {
     fn app(&mut self, app: &AppOutcome<'_>) -> Result<()> {
         let blank = AppOutcome { name: "", queue: "", user: "", recorded: None, causes: &[], ..*app };
         let recorded = app.recorded.cloned().map(Box::new);
-        self.batch.apps.push((blank, [app.name, app.queue, app.user].map(Name::from), recorded));
+        self.fresh.apps.push((blank, [app.name.into(), app.queue.into(), app.user.into()], recorded));
         self.added()
     }
 
     fn nodes(&mut self, sample: &NodeSample<'_>) -> Result<()> {
-        self.batch.nodes.push((NodeSample { group: "", ..*sample }, sample.group.into()));
+        self.fresh.nodes.push((NodeSample { group: "", ..*sample }, sample.group.into()));
         self.added()
     }
 
     fn queue(&mut self, sample: &QueueSample<'_>) -> Result<()> {
         let (QueueSample { name, usage, demand, share, .. }, nothing) = (*sample, const { &Resources::ZERO });
         let blank = QueueSample { name: "", usage: nothing, demand: nothing, share: None, ..*sample };
-        self.batch.queues.push((blank, name.into(), [usage.clone(), demand.clone()], share.cloned()));
+        self.fresh.queues.push((blank, name.into(), [usage.clone(), demand.clone()], share.cloned()));
         self.added()
     }
 }
