@@ -1,9 +1,9 @@
 use smallvec::SmallVec;
 
-use super::digest::name_hash;
 use super::id_list::IdList;
 use super::ids::{PartitionId, QueueId, RequestId, Table, UserId};
 use super::moment::Moment;
+use super::ordinals::Ordinals;
 use super::request::Request;
 use crate::model::{AppSpec, AppState, Consumption, Durations, Framework, Millis, Placements, Resources};
 
@@ -62,12 +62,17 @@ pub struct App {
     /// When it finished, if its master lingers.
     pub(super) finished_ms: Option<Millis>,
     pub(super) fate: Option<AppState>,
+    /// Its spec's [`list_bytes`](crate::model::limits::list_bytes).
+    pub(super) list_bytes: usize,
+    pub(super) ordinals: Ordinals,
 }
 
 impl App {
     /// `requests` is an emptied table whose memory is used again.
+    #[inline(always)]
     pub(super) fn new(
         spec: Box<AppSpec>,
+        (name_hash, list_bytes): (u64, usize),
         requests: Table<RequestId, Request>,
         (user, partition): (UserId, Option<PartitionId>),
         order: u32,
@@ -77,7 +82,7 @@ impl App {
             usage: Resources::ZERO,
             requests,
             open: SmallVec::new(),
-            name_hash: name_hash(&spec.name),
+            name_hash,
             containers: IdList::default(),
             queue: QueueId::ROOT,
             order,
@@ -105,6 +110,8 @@ impl App {
             pending_ms: 0,
             finished_ms: None,
             fate: None,
+            list_bytes,
+            ordinals: Ordinals::default(),
             spec,
         }
     }
@@ -182,14 +189,14 @@ impl App {
         }
         let rank = self.requests[id].rank();
         let place = self.open.partition_point(|&other| self.requests[other].rank() <= rank);
-        self.open.insert(place, id);
+        if place == self.open.len() { self.open.push(id) } else { self.open.insert(place, id) }
     }
 
     fn close_request(&mut self, id: RequestId, now_ms: Millis) {
         if self.open.len() == 1 {
             self.pending_ms = self.pending_until(now_ms);
-        }
-        if let Some(place) = self.open.iter().position(|&other| other == id) {
+            self.open.pop();
+        } else if let Some(place) = self.open.iter().position(|&other| other == id) {
             self.open.remove(place);
         }
     }

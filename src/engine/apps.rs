@@ -2,19 +2,22 @@
 
 use std::ops::{Index, IndexMut};
 
-use hashbrown::HashTable;
-
 use super::app::App;
+use super::app_names::AppNames;
 use super::digest::name_hash;
 use super::ids::{AppId, Names, PartitionId, Table, UserId};
 use crate::model::{AppSpec, Error, Millis, Result, limits};
 
+/// A spec was written on the reader's core, which freeing it has to wait for. So this many are freed at a time.
+const FREED_TOGETHER: usize = 32;
+
 #[derive(Debug, Default)]
 pub(super) struct Apps {
     table: Table<AppId, App>,
-    /// It holds only hashes and ids, so it stays in the cache, and an app leaves it without a
-    /// comparison of names.
-    by_name: HashTable<(u32, AppId)>,
+    by_name: AppNames,
+    /// The specs of ended apps whose slots have been used again.
+    #[allow(clippy::vec_box, reason = "it is the boxes that wait to be freed")]
+    spent: Vec<Box<AppSpec>>,
     vacant: Vec<AppId>,
     users: Names<UserId>,
     submitted: u32,
@@ -22,14 +25,13 @@ pub(super) struct Apps {
     list_bytes: usize,
 }
 
-/// The hash table takes some bits from each end of a hash.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
 impl Apps {
     pub fn is_empty(&self) -> bool {
-        self.by_name.is_empty()
+        self.count() == 0
+    }
+
+    fn count(&self) -> usize {
+        self.table.len() - self.vacant.len()
     }
 
     #[inline]
@@ -46,10 +48,11 @@ impl Apps {
     }
 
     pub fn find(&self, name: &str) -> Option<AppId> {
-        let hash = name_hash(name) as u32;
-        let entry =
-            self.by_name.find(spread(hash), |entry| entry.0 == hash && self[entry.1].spec.name == name);
-        entry.map(|entry| entry.1)
+        self.find_hashed(name, name_hash(name))
+    }
+
+    fn find_hashed(&self, name: &str, hash: u64) -> Option<AppId> {
+        self.by_name.find(hash, |id| self[id].order != 0 && self[id].spec.name == name)
     }
 
     /// Gives an app a slot. It has no requests yet.
@@ -59,10 +62,11 @@ impl Apps {
         partition: Option<PartitionId>,
         now_ms: Millis,
     ) -> Result<AppId> {
-        if self.by_name.len() >= limits::LIVE_APPS {
+        if self.count() >= limits::LIVE_APPS {
             return Err(Error::limit(format!("more than {} live apps", limits::LIVE_APPS)));
         }
-        if self.find(&spec.name).is_some() {
+        let hash = name_hash(&spec.name);
+        if self.find_hashed(&spec.name, hash).is_some() {
             return Err(Error::new(format!("an app named `{}` is still live", spec.name))
                 .help("give each app its own id"));
         }
@@ -78,26 +82,29 @@ impl Apps {
         requests.clear();
         requests.reserve(spec.stages.len() + usize::from(spec.master.is_some()));
         let user = self.users.intern(&spec.user);
-        let app = App::new(spec, requests, (user, partition), self.submitted, now_ms);
-        let hash = app.name_hash as u32;
+        let app = App::new(spec, (hash, list_bytes), requests, (user, partition), self.submitted, now_ms);
         let id = match vacant {
             Some(id) => {
-                self[id] = app;
+                let earlier = std::mem::replace(&mut self.table[id], app);
+                // Large specs must not pile up.
+                self.spent.extend((earlier.list_bytes == 0).then_some(earlier.spec));
+                if self.spent.len() == FREED_TOGETHER {
+                    self.spent.clear();
+                }
                 id
             }
             None => self.table.push(app),
         };
         self.list_bytes += list_bytes;
-        self.by_name.insert_unique(spread(hash), (hash, id), |entry| spread(entry.0));
+        self.by_name.add(hash, id);
         Ok(id)
     }
 
     pub fn remove(&mut self, id: AppId) {
-        self[id].order = 0;
-        if let Ok(entry) = self.by_name.find_entry(spread(self[id].name_hash as u32), |entry| entry.1 == id) {
-            entry.remove();
-        }
-        self.list_bytes -= limits::list_bytes(&self[id].spec);
+        let app = &mut self.table[id];
+        app.order = 0;
+        self.list_bytes -= app.list_bytes;
+        self.by_name.remove(app.name_hash, id);
         self.vacant.push(id);
     }
 }

@@ -126,15 +126,21 @@ pub(super) fn check_count(containers: u32) -> Result<()> {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check_size(size: &Resources, count: u32) -> Result<()> {
-    let most =
-        |amount: i64| amount <= limits::AMOUNT && amount.saturating_mul(count.into()) <= limits::STAGE_AMOUNT;
-    if size.all(size, |amount, _| amount >= 0 && most(amount)) {
-        return Ok(());
-    }
-    let amount = size.amounts().find(|&amount| amount < 0 || !most(amount)).unwrap_or(0);
-    Err(if amount < 0 {
+    if size.all(size, |amount, _| is_allowed(amount, count)) { Ok(()) } else { Err(size_error(size, count)) }
+}
+
+#[inline(always)]
+fn is_allowed(amount: i64, count: u32) -> bool {
+    (0..=limits::AMOUNT).contains(&amount)
+        && amount.checked_mul(count.into()).is_some_and(|sum| sum <= limits::STAGE_AMOUNT)
+}
+
+#[cold]
+fn size_error(size: &Resources, count: u32) -> Error {
+    let amount = size.amounts().find(|&amount| !is_allowed(amount, count)).unwrap_or(0);
+    if amount < 0 {
         Error::new(format!("the resource amount {amount} is negative"))
     } else if amount > limits::AMOUNT {
         Error::limit(format!(
@@ -146,7 +152,7 @@ pub(super) fn check_size(size: &Resources, count: u32) -> Result<()> {
         Error::limit(format!(
             "{count} containers of {amount} each are over the limit of 2^{limit} for a stage"
         ))
-    })
+    }
 }
 
 pub(super) fn check_time(time_ms: Millis) -> Result<()> {

@@ -2,12 +2,12 @@ use super::app::App;
 use super::apps::Apps;
 use super::container::{Container, Containers};
 use super::id_list::Links;
-use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId, RequestId, Table, UserId};
+use super::ids::{AppId, ContainerId, NodeId, PartitionId, QueueId, RackId, RequestId, UserId};
 use super::moment::Moment;
 use super::node::{Node, Reservation};
 use super::nodes::Nodes;
 use super::queues::{Load, Queues};
-use crate::model::{Catalog, Consumption, Error, Millis, Resources, Result, StageLabel, Work};
+use crate::model::{Catalog, Consumption, Millis, Resources, Result, StageLabel, Work};
 
 /// The state of a run, as policies and masters read it. A policy may add queues and labels to it while
 /// it is built, reconfigured or admits an app; all else that it does goes through [`Actions`](super::Actions).
@@ -99,9 +99,7 @@ impl Cluster {
     /// Whether the container with this id and serial still runs.
     #[inline]
     pub fn is_running(&self, container: ContainerId, serial: u64) -> bool {
-        self.containers
-            .get(container)
-            .is_some_and(|container| container.serial == serial && container.running)
+        self.containers.is_running(container, serial)
     }
 
     /// The queue tree.
@@ -173,19 +171,18 @@ impl Cluster {
     }
 
     /// The container that was a stage's `ordinal`-th to be allocated, if it still runs.
-    pub(super) fn container_of_stage(&self, app: AppId, stage: u32, ordinal: u32) -> Option<ContainerId> {
-        self.containers_of(app).find(|&id| {
-            let container = &self.containers[id];
-            (container.stage, container.ordinal, container.is_increase)
-                == (StageLabel::Stage(stage), ordinal, false)
-        })
+    pub(super) fn container_of_stage(&mut self, app: AppId, stage: u32, ordinal: u32) -> Option<ContainerId> {
+        let App { ordinals, containers: running, .. } = &mut self.apps[app];
+        ordinals.find(&self.containers, *running, StageLabel::Stage(stage), ordinal)
     }
 
     /// Whether a container's node has had a heartbeat since the allocation, and so knows of it.
     #[inline]
     pub(super) fn is_reported(&self, container: &Container) -> bool {
-        let node = &self.nodes[container.node];
-        node.heartbeat_from(container.allocated_ms + 1) < node.heartbeat_after(self.now, 0).time_ms
+        let (node, from_ms) = (&self.nodes[container.node], container.allocated_ms + 1);
+        // Most have run for a whole interval, which is told without a division.
+        from_ms.max(node.first_heartbeat_ms) + node.heartbeat_ms <= self.now_ms()
+            || node.heartbeat_from(from_ms) < node.heartbeat_after(self.now, 0).time_ms
     }
 
     /// The nodes reserved for an app, oldest first.
@@ -336,6 +333,13 @@ impl Cluster {
         load.demand -= amount;
     }
 
+    /// Charges the containers that still run to their apps. Call it once, when the run has ended.
+    pub(super) fn charge_running_containers(&mut self, end_ms: Millis) {
+        for Container { app, size, allocated_ms, .. } in self.containers.running() {
+            self.apps[*app].consumption.charge(size, end_ms - allocated_ms);
+        }
+    }
+
     /// Books a container's time so far as wasted, and gives its app's account.
     pub(super) fn count_as_wasted(&mut self, id: ContainerId) -> &mut Consumption {
         let container = &self.containers[id];
@@ -415,7 +419,7 @@ impl Cluster {
         self.queues.loads[to].add(&load);
     }
 
-    fn load_of(&self, id: AppId) -> Load {
+    pub(super) fn load_of(&self, id: AppId) -> Load {
         let (app, containers) = (&self.apps[id], self.containers_of(id).count() as u64);
         Load { usage: app.usage.clone(), demand: &app.usage + &app.pending(), apps: 1, containers }
     }
@@ -428,29 +432,5 @@ impl Cluster {
         holder.reservations -= 1;
         holder.requests[reservation.request].reservations -= 1;
         Some(reservation)
-    }
-
-    /// Checks the running totals against a recount, and that no node is overfilled.
-    pub(super) fn audit(&self) -> Result<()> {
-        let sum = |containers: &mut dyn Iterator<Item = ContainerId>| {
-            containers.fold(Resources::ZERO, |sum, id| &sum + &self.containers[id].size)
-        };
-        for (id, node) in self.nodes() {
-            let held = sum(&mut self.containers_on(id));
-            if !(self.fits(&held, &node.total) || node.is_resized) || &node.total - &held != node.free {
-                return Err(Error::new(format!("node {} is overfilled or miscounted", self.node_name(id))));
-            }
-        }
-        let mut loads = Table::<QueueId, Load>::default();
-        for (id, app) in self.apps() {
-            if sum(&mut self.containers_of(id)) != app.usage {
-                return Err(Error::new(format!("the usage of app {} is miscounted", app.spec.name)));
-            }
-            loads.entry(app.queue).add(&self.load_of(id));
-        }
-        match self.queues.ids().find(|&queue| *loads.entry(queue) != self.queues.loads[queue]) {
-            Some(queue) => Err(Error::new(format!("the load of {} is miscounted", self.queues.name(queue)))),
-            None => Ok(()),
-        }
     }
 }

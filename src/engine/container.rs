@@ -66,6 +66,20 @@ impl Containers {
         self.table.get(id)
     }
 
+    #[inline]
+    pub fn is_running(&self, id: ContainerId, serial: u64) -> bool {
+        self.get(id).is_some_and(|container| container.serial == serial && container.running)
+    }
+
+    /// The most containers that there have been at once, or a few more.
+    pub fn slots(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Container> {
+        self.table.iter().filter(|container| container.running)
+    }
+
     /// Makes slots before a step is timed, so that the engine's own growth is not charged to the policy.
     #[inline]
     pub fn prepare(&mut self) {

@@ -14,9 +14,20 @@ use super::moment::Moment;
 use super::step::{Appointment, StepLog};
 use crate::model::Millis;
 
+/// The journal's repeats are not worth a sort until it holds this many entries for each container's slot.
+const UNSORTED_PER_SLOT: usize = 4;
+
+/// An app, and the order that it has for as long as it is live.
+type LiveApp = (AppId, u32);
+
 #[derive(Debug, Default)]
 pub(super) struct Drains {
     draining: FxHashMap<NodeId, Drain>,
+    /// Until a node drains, what all nodes have told of, each with its order. One list is much cheaper to keep
+    /// than one for each node.
+    journal: Vec<(LiveApp, NodeId, u32)>,
+    has_drained: bool,
+    /// From then on, the apps whose containers each node has told of. They may have left shuffle data on it.
     reported: Table<NodeId, Reported>,
     /// One live app for each node that waits for apps. The others do not matter until that one has ended.
     awaited: BTreeSet<(AppId, NodeId)>,
@@ -32,24 +43,18 @@ struct Drain {
     booked: Option<Moment>,
 }
 
-/// The apps, with their orders, whose containers a node has told of. They may have left shuffle data on it.
 #[derive(Debug, Default)]
-struct Reported(Vec<(AppId, u32)>);
+struct Reported(Vec<LiveApp>);
 
 impl Reported {
-    fn add(&mut self, cluster: &Cluster, container: &Container) {
-        let (apps, entry) = (&mut self.0, (container.app, container.app_order));
-        if !is_live(cluster, entry) || apps.last() == Some(&entry) {
+    fn add(&mut self, cluster: &Cluster, app: LiveApp) {
+        if !is_live(cluster, app) || self.0.last() == Some(&app) {
             return;
         }
-        if apps.len() == apps.capacity() {
-            apps.retain(|&entry| is_live(cluster, entry));
-            apps.sort_unstable();
-            apps.dedup();
-            // So at least half of it is new by the next time.
-            apps.reserve(apps.len());
+        if self.0.len() == self.0.capacity() {
+            make_room(&mut self.0, 0, |&app| is_live(cluster, app));
         }
-        apps.push(entry);
+        self.0.push(app);
     }
 
     fn a_live_app(&mut self, cluster: &Cluster) -> Option<AppId> {
@@ -58,7 +63,23 @@ impl Reported {
     }
 }
 
-fn is_live(cluster: &Cluster, (app, order): (AppId, u32)) -> bool {
+/// Drops the entries that no longer matter and, if more than `unsorted` are left, the repeats.
+#[cold]
+fn make_room<T: Ord>(entries: &mut Vec<T>, unsorted: usize, matters: impl Fn(&T) -> bool) {
+    entries.retain(matters);
+    if entries.len() > unsorted {
+        entries.sort_unstable();
+        entries.dedup();
+    }
+    // So at least half of it is new by the next time.
+    entries.reserve(entries.len());
+}
+
+fn app_of(container: &Container) -> LiveApp {
+    (container.app, container.app_order)
+}
+
+fn is_live(cluster: &Cluster, (app, order): LiveApp) -> bool {
     cluster.apps[app].order == order
 }
 
@@ -68,12 +89,24 @@ impl Drains {
     }
 
     /// Remembers the apps of the containers that left their nodes in this step, in case those drain later.
+    #[inline(always)]
     pub fn follow_step(&mut self, cluster: &Cluster) {
-        for container in cluster.containers.given_up() {
-            if is_live(cluster, (container.app, container.app_order)) && cluster.is_reported(container) {
-                self.reported.entry(container.node).add(cluster, container);
-            }
+        cluster.containers.given_up().for_each(|container| self.follow_container(cluster, container));
+    }
+
+    fn follow_container(&mut self, cluster: &Cluster, container: &Container) {
+        let (app, node) = (app_of(container), container.node);
+        if !is_live(cluster, app) || !cluster.is_reported(container) {
+            return;
         }
+        if self.has_drained {
+            return self.reported.entry(node).add(cluster, app);
+        }
+        if self.journal.len() == self.journal.capacity() {
+            let unsorted = UNSORTED_PER_SLOT * cluster.containers.slots();
+            make_room(&mut self.journal, unsorted, |entry| is_live(cluster, entry.0));
+        }
+        self.journal.push((app, node, cluster.nodes[node].order));
     }
 
     /// Starts to watch a node, or gives it new terms.
@@ -84,11 +117,17 @@ impl Drains {
         timeout_ms: Option<Millis>,
         waits_for_apps: bool,
     ) {
+        self.has_drained = true;
+        for (app, teller, order) in std::mem::take(&mut self.journal) {
+            if cluster.nodes.get(teller).is_some_and(|teller| teller.order == order) {
+                self.reported.entry(teller).add(cluster, app);
+            }
+        }
         let drain = self.draining.entry(node).or_default();
         (drain.timeout_ms, drain.waits_for_apps) = (timeout_ms, waits_for_apps);
         let containers = cluster.containers_on(node).map(|id| cluster.container(id));
         for container in containers.filter(|container| cluster.is_reported(container)) {
-            self.reported.entry(node).add(cluster, container);
+            self.reported.entry(node).add(cluster, app_of(container));
         }
     }
 
@@ -135,7 +174,7 @@ impl Drains {
         {
             return true;
         }
-        containers().for_each(|container| reported.add(cluster, container));
+        containers().for_each(|container| reported.add(cluster, app_of(container)));
         self.awaited.extend(reported.a_live_app(cluster).map(|app| (app, node)));
         // A node that starts its interval again moves that heartbeat.
         let due =

@@ -53,7 +53,11 @@ impl<I: Id> Links<I> {
 
     #[inline]
     pub fn push(&mut self, list: &mut IdList, member: I) {
-        self.insert_after(list, id(list.last), member);
+        // It only writes the last member's link, so a miss in the cache holds nothing up.
+        let link = member.index() as u32;
+        let previous = std::mem::replace(&mut list.last, link);
+        *id(previous).map_or(&mut list.first, |previous: I| &mut self.0[previous].next) = link;
+        *self.0.entry(member) = Link { previous, next: NONE };
     }
 
     /// Puts `member` behind `previous`, or first if there is none.
@@ -119,6 +123,9 @@ mod tests {
                 if plain.contains(&member) {
                     plain.retain(|&other| other != member);
                     links.remove(&mut list, member);
+                } else if place == plain.len() {
+                    links.push(&mut list, member);
+                    plain.push(member);
                 } else {
                     links.insert_after(&mut list, place.checked_sub(1).map(|at| plain[at]), member);
                     plain.insert(place, member);

@@ -1,7 +1,9 @@
+use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use crate::model::Name;
 
@@ -144,21 +146,23 @@ impl<I, T> DerefMut for Table<I, T> {
 /// Gives each distinct name the next id.
 #[derive(Debug, Default)]
 pub(super) struct Names<I> {
-    ids: FxHashMap<Name, I>,
+    ids: HashTable<I>,
     names: Table<I, Name>,
+}
+
+fn hash(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
 }
 
 impl<I: Id> Names<I> {
     pub fn intern(&mut self, name: &str) -> I {
-        self.find(name).unwrap_or_else(|| {
-            let id = self.names.push(name.into());
-            self.ids.insert(name.into(), id);
-            id
-        })
+        let Self { ids, names } = self;
+        let entry = ids.entry(hash(name), |&id| names[id] == name, |&id| hash(&names[id]));
+        *entry.or_insert_with(|| names.push(name.into())).get()
     }
 
     pub fn find(&self, name: &str) -> Option<I> {
-        self.ids.get(name).copied()
+        self.ids.find(hash(name), |&id| self.names[id] == name).copied()
     }
 
     pub fn name(&self, id: I) -> &str {

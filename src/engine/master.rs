@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use super::app::App;
+use super::asks;
 use super::checks::check_size;
 use super::cluster::Cluster;
 use super::container::Container;
@@ -217,7 +218,7 @@ impl Call<'_> {
             self.asks.push((id, missing));
         } else {
             self.asks.retain(|ask| ask.0 != id);
-            self.context.manager.cancel(self.context.app, id);
+            asks::cancel(self.context.manager, self.context.app, id);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The masters of the live apps: launching them, telling them their news, and taking their calls.
 
+use super::asks;
 use super::ids::{AppId, RequestId, Table};
 use super::master::{AppContext, Call, Instruction, Launcher, Master};
 use super::policy::Change;
@@ -129,7 +130,7 @@ impl Masters {
         Ok(if self.asks.is_empty() {
             None
         } else {
-            manager.ask(id, &self.asks).err().map(AppState::Rejected)
+            asks::ask(manager, id, &self.asks).err().map(AppState::Rejected)
         })
     }
 

@@ -1,11 +1,11 @@
 use super::id_list::IdList;
 use super::ids::{AppId, PartitionId, RackId, RequestId};
 use super::moment::Moment;
-use crate::model::{HostMode, Millis, Name, Resources};
+use crate::model::{HostMode, Millis, Name, Resources, prefetch};
 
 /// A node, as a policy sees it.
 #[derive(Debug, Default)]
-#[repr(C, align(64))] // What each heartbeat reads comes first, and shares a cache line.
+#[repr(C, align(64))] // What a heartbeat reads fills the first three cache lines.
 pub struct Node {
     /// Its size less the containers that hold room on it. After a resize it may be negative.
     pub free: Resources,
@@ -26,8 +26,6 @@ pub struct Node {
     pub(super) name_hash: u64,
     /// The request that it is set aside for.
     pub reservation: Option<Reservation>,
-    /// Its size.
-    pub total: Resources,
     /// The time between its heartbeats.
     pub heartbeat_ms: Millis,
     pub(super) containers: IdList,
@@ -35,6 +33,8 @@ pub struct Node {
     pub partition: PartitionId,
     /// Whether it is closed to requests without its label. A label's first node decides that for all.
     pub exclusive: bool,
+    /// Its size.
+    pub total: Resources,
     /// Its maintenance mode.
     pub mode: HostMode,
     /// The index of its group among the run's.
@@ -82,6 +82,14 @@ impl Node {
     #[inline]
     pub(super) fn is_watched(&self) -> bool {
         self.is_requested || self.reservation.as_ref().is_some_and(|reservation| reservation.is_due)
+    }
+
+    /// Starts to bring what a heartbeat reads into the cache.
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.present);
+        prefetch(&self.name_hash);
+        prefetch(&self.exclusive);
     }
 
     #[inline]

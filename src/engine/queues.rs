@@ -141,6 +141,11 @@ impl Queues {
         &self.children[queue]
     }
 
+    /// A queue's place among its parent's children.
+    pub(super) fn place(&self, queue: QueueId) -> u32 {
+        self.places[queue]
+    }
+
     /// Whether a queue other than the root has no children.
     pub fn is_childless(&self, queue: QueueId) -> bool {
         queue != QueueId::ROOT && self.children[queue].is_empty()

@@ -107,7 +107,7 @@ impl<'a> Reporter<'a> {
                 self.observer.decision(&Decision { time_ms, action, app, place: &place, container })?;
             }
             if let (Some(app), Action::Move) = (id, action) {
-                self.sampler.shares.follow(&manager.cluster, app);
+                self.sampler.follow(&manager.cluster, app);
                 if let Some(ledger) = &mut self.ledger {
                     manager.unmetered(|cluster, policy| ledger.follow_move(cluster, policy, app));
                 }
@@ -165,7 +165,7 @@ impl<'a> Reporter<'a> {
         }
         for &app in manager.step.touched.iter().chain(&manager.step.ended) {
             manager.cluster.apps[app].note_full_start(now_ms);
-            self.sampler.shares.follow(&manager.cluster, app);
+            self.sampler.follow(&manager.cluster, app);
         }
         if let Some(ledger) = &mut self.ledger {
             for index in 0..manager.step.touched.len() {
@@ -178,10 +178,6 @@ impl<'a> Reporter<'a> {
 
     fn app(&mut self, cluster: &Cluster, id: AppId, now_ms: Millis) -> Result<()> {
         let app = &cluster.apps[id];
-        let mut consumption = app.consumption;
-        for container in cluster.containers_of(id).map(|container| &cluster.containers[container]) {
-            consumption.charge(&container.size, now_ms - container.allocated_ms);
-        }
         let (wait_ms, pending_ms) = (
             app.started_ms.or(app.finished_ms).unwrap_or(now_ms) - app.submitted_ms,
             app.pending_until(now_ms),
@@ -209,7 +205,7 @@ impl<'a> Reporter<'a> {
             pending_ms,
             is_open_ended: app.is_open_ended(),
             alone_ms: self.empty_cluster.run_time_ms(cluster, app),
-            consumption,
+            consumption: app.consumption,
             placements: app.placements,
             causes: causes.as_deref().unwrap_or_default(),
         })
@@ -217,6 +213,7 @@ impl<'a> Reporter<'a> {
 
     /// Reports the apps that are still live, and sums up.
     pub fn end(&mut self, manager: &mut ResourceManager, ending: Ending, totals: Totals) -> Result<RunEnd> {
+        manager.cluster.charge_running_containers(self.end_ms);
         let (cluster, policy) = (&manager.cluster, manager.policy.as_mut());
         if ending != Ending::Stopped {
             self.sampler.sample(cluster, policy, self.observer)?;

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 use super::actions::Actions;
 use super::cluster::Cluster;
 use super::drains::Drains;
-use super::ids::{AppId, ContainerId, NodeId, RequestId};
+use super::ids::{AppId, ContainerId, NodeId};
 use super::instruments::Interludes;
 use super::policy::{Change, Policy, Traits};
 use super::step::{Appointment, Effect, News, Remark, Sequel, StepLog};
 use super::stillness::Stillness;
-use crate::model::{Action, AppState, Millis, NodeSpec, Rejection, Result};
+use crate::model::{Action, AppState, Millis, NodeSpec, Result};
 
 /// Why a container is taken from its app.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -388,66 +388,5 @@ impl ResourceManager {
         self.step.ended.push(id);
         self.drains.follow_end(&self.cluster, &mut self.step, id);
         self.step.effect = Effect::Progress;
-    }
-
-    /// Has each of these requests miss so many containers. As in YARN, the app's other open requests are
-    /// checked and rounded again too.
-    pub fn ask(&mut self, id: AppId, asks: &[(RequestId, u32)]) -> Result<(), Rejection> {
-        let version = self.cluster.nodes.census.version;
-        // That can change them only if the nodes, the configuration or the app's queue changed.
-        if std::mem::replace(&mut self.cluster.apps[id].sized_for, version) != version {
-            for index in 0..self.cluster.apps[id].open().len() {
-                let app = &self.cluster.apps[id];
-                let request = app.open()[index];
-                if app.requests[request].increase.is_none() {
-                    self.state(id, request, app.requests[request].missing)?;
-                }
-            }
-        }
-        asks.iter().try_for_each(|&(request, missing)| self.state(id, request, missing))?;
-        self.requests_changed(id);
-        Ok(())
-    }
-
-    #[inline]
-    fn state(&mut self, app: AppId, request: RequestId, missing: u32) -> Result<(), Rejection> {
-        let asked = &self.cluster.apps[app].requests[request].asked;
-        let size = self.policy.size(&self.cluster, app, request, asked)?;
-        self.cluster.apps[app].requests[request].default_partition = self.policy.default_partition(app);
-        self.cluster.state_request(app, request, missing, Some(size));
-        Ok(())
-    }
-
-    pub fn cancel(&mut self, app: AppId, request: RequestId) {
-        if self.cluster.apps[app].requests[request].missing > 0 {
-            self.cluster.state_request(app, request, 0, None);
-            self.requests_changed(app);
-        }
-    }
-
-    fn requests_changed(&mut self, app: AppId) {
-        (self.step.effect, self.step.has_asked) = (Effect::Progress, true);
-        self.lapse_reservations(app);
-        self.step.make_reservations_due(&mut self.cluster, app);
-        self.notify(Change::Requested(app));
-    }
-
-    /// One starved app may reserve hundreds of nodes. Once it has all that it asked for, the next heartbeat
-    /// of each would only drop the reservation, so those heartbeats are skipped. If the app then asks again,
-    /// the reservations of the nodes that have had a heartbeat since must be gone first.
-    fn lapse_reservations(&mut self, app: AppId) {
-        let Some(filled_at) = self.cluster.apps[app].filled_at.take().filter(|_| self.skips_idle) else {
-            return;
-        };
-        let mut next = self.cluster.apps[app].reserved_nodes.first();
-        while let Some(id) = next {
-            next = self.cluster.reservation_links.next(id);
-            let node = &self.cluster.nodes[id];
-            if node.reservation.as_ref().is_some_and(|reservation| reservation.until_room)
-                && node.heartbeat_after(filled_at, 0) <= self.cluster.now
-            {
-                self.unreserve(id);
-            }
-        }
     }
 }

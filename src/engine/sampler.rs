@@ -1,10 +1,11 @@
 //! The cluster over time: samples of its queues, and the area under its usage.
 
 use super::cluster::Cluster;
-use super::ids::{Id, QueueId, Table};
+use super::ids::{AppId, Id, QueueId, Table};
 use super::policy::Policy;
 use super::queues::Load;
 use super::shares::Shares;
+use super::subtotals::Subtotals;
 use crate::model::{MEMORY, Millis, Observer, QueueSample, Resources, Result, VCORES};
 
 const SECOND_MS: Millis = 1000;
@@ -29,13 +30,20 @@ pub(super) struct Sampler {
     pub shares: Shares,
     /// For each resource type, the largest part of the cluster that a sample found in use.
     pub peak_utilisation: Vec<f64>,
-    sums: Vec<Load>,
+    sums: Subtotals,
     reported: Table<QueueId, (Load, Option<Resources>)>,
 }
 
 impl Sampler {
     pub fn new(interval_ms: Option<Millis>) -> Self {
         Self { interval_ms, ..Self::default() }
+    }
+
+    /// Notes that an app's queue, usage or demand may have changed.
+    #[inline]
+    pub fn follow(&mut self, cluster: &Cluster, app: AppId) {
+        self.sums.follow(&cluster.queues, cluster.apps[app].queue);
+        self.shares.follow(cluster, app);
     }
 
     /// Moves on to the first sampling point at or after a time.
@@ -58,14 +66,7 @@ impl Sampler {
             return Ok(());
         }
         let queues = &cluster.queues;
-        self.sums.clear();
-        self.sums.extend_from_slice(&queues.loads);
-        for (queue, parent) in
-            queues.ids().rev().filter_map(|queue| Some((queue.index(), queues.parent(queue)?.index())))
-        {
-            let (above, below) = self.sums.split_at_mut(queue);
-            above[parent].add(&below[0]);
-        }
+        self.sums.recount(queues);
         self.peak_utilisation.resize(self.peak_utilisation.len().max(cluster.total().types()), 0.0);
         for (kind, peak) in self.peak_utilisation.iter_mut().enumerate() {
             if let whole @ 1.. = cluster.total().get(kind) {
@@ -77,8 +78,9 @@ impl Sampler {
         let has_shares = entitlement(QueueId::ROOT).is_some();
         let owed = self
             .shares
-            .sample(cluster, self.due_ms, &self.sums, |queue| entitlement(queue).unwrap_or_default());
-        for ((queue, load), owed) in queues.ids().zip(&self.sums).zip(owed) {
+            .sample(cluster, self.due_ms, &self.sums, &mut |queue| entitlement(queue).unwrap_or_default());
+        for queue in self.sums.queues() {
+            let (load, owed) = (&self.sums[queue], &owed[queue]);
             let share =
                 if queue == QueueId::ROOT { Some(cluster.total()) } else { has_shares.then_some(owed) };
             let reported = self.reported.entry(queue);
@@ -101,6 +103,7 @@ impl Sampler {
             })?;
             *reported = (load.clone(), share.cloned());
         }
+        self.sums.forget_the_empty();
         Ok(())
     }
 }

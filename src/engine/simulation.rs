@@ -1,6 +1,7 @@
 //! The main loop: find the next step, take it, report it, and know when to stop.
 
 use super::agenda::{Agenda, Backlog, Job, Step};
+use super::audit::audit;
 use super::checks::{check_app, check_node};
 use super::cluster::Cluster;
 use super::events;
@@ -14,9 +15,9 @@ use super::patience::Patience;
 use super::policy::Policy;
 use super::reporter::Reporter;
 use super::resource_manager::ResourceManager;
+use super::sources::{Source, Sources};
 use super::stall::Stall;
 use super::step::{AppTimer, Effect, News};
-use super::successors::Successors;
 use super::supply::{Provider, Supply};
 use super::timetable::Timetable;
 use crate::model::{
@@ -34,11 +35,9 @@ pub(crate) struct Simulation<'a> {
     agenda: Agenda,
     instruments: Instruments,
     reporter: Reporter<'a>,
-    supply: Option<Supply>,
+    sources: Sources,
     stall: Stall,
     patience: Patience,
-    timetable: Timetable,
-    successors: Successors,
     /// The containers, with their serials, that the present heartbeat reports as finished.
     finished: Vec<(ContainerId, u64)>,
     audits: bool,
@@ -78,11 +77,9 @@ impl<'a> Simulation<'a> {
             agenda: Agenda::new(skips_idle, &manager.traits, backlog),
             instruments: Instruments::new(observer.needs().operations || !skips_idle, options.untimed),
             reporter: Reporter::new(observer, options.sample_interval_ms, options.explain, options.groups),
-            supply: None,
+            sources: Sources::new(Timetable::new(options.schedule)),
             stall: Stall::default(),
             patience: Patience::of(&manager.traits),
-            timetable: Timetable::new(options.schedule),
-            successors: Successors::default(),
             finished: Vec::new(),
             audits: options.audits,
             never_drains: options.never_drains,
@@ -92,9 +89,10 @@ impl<'a> Simulation<'a> {
 
     /// Lets a provider change the nodes as the run goes on.
     pub fn provided_by(mut self, provider: Option<impl Provider + 'static>) -> Self {
-        self.supply = provider.map(|provider| Supply::new(Box::new(provider), self.manager.skips_idle));
-        self.manager.cluster.nodes.are_provided = self.supply.is_some();
-        self.never_drains &= self.supply.is_none();
+        self.sources.supply =
+            provider.map(|provider| Supply::new(Box::new(provider), self.manager.skips_idle));
+        self.manager.cluster.nodes.are_provided = self.sources.supply.is_some();
+        self.never_drains &= self.sources.supply.is_none();
         self
     }
 
@@ -118,15 +116,11 @@ impl<'a> Simulation<'a> {
 
     /// Replays events until an `end`, or until nothing more can happen.
     pub fn run(&mut self, mut events: impl Iterator<Item = Result<Event>>) -> Result<RunEnd> {
-        let mut next_event = events.next().transpose()?;
+        self.sources.read(&self.manager.cluster, &mut events)?;
         let ending = loop {
-            let successor_ms = self.successors.next_ms();
-            let event_ms = next_event.as_ref().map(|event| event.at_ms).into_iter().chain(successor_ms).min();
-            let event_ms = self.timetable.or_event(event_ms);
-            let first_ms = self.supply.as_ref().map_or(event_ms, |supply| supply.first_ms(event_ms));
-            let next = self.agenda.next_step(&mut self.manager, &self.masters, first_ms);
-            if next_event.is_none()
-                && successor_ms.is_none()
+            let (event_ms, source) = self.sources.first();
+            let next = self.agenda.next_step(&mut self.manager, &self.masters, event_ms);
+            if self.sources.are_used_up()
                 && let Some(ending) = self.ending(next.map(|(moment, _)| moment.time_ms))
             {
                 break ending;
@@ -137,27 +131,27 @@ impl<'a> Simulation<'a> {
             }
             self.manager.cluster.now = moment;
             match step {
-                Step::Event if moment.time_ms == self.timetable.due_ms => self.reload_on_schedule()?,
-                Step::Event if event_ms != Some(moment.time_ms) => self.provide()?,
-                Step::Event if Some(moment.time_ms) == successor_ms => {
-                    let Some((origin, kind)) = self.successors.take() else { continue };
-                    self.take_from(origin, kind)?;
-                }
-                Step::Event => {
-                    let Some(Event { at_ms, origin, kind }) = next_event.take() else { continue };
-                    if matches!(kind, EventKind::End) {
-                        self.reporter.event(&self.manager.cluster);
-                        break Ending::EndEvent;
-                    }
-                    if let Some(kind) = self.successors.pass(&self.manager.cluster, kind, origin)? {
+                Step::Event => match source {
+                    Source::Timetable => self.reload_on_schedule()?,
+                    Source::Provider => self.provide()?,
+                    Source::Successors => {
+                        let Some((origin, kind)) = self.sources.successors.take() else { continue };
                         self.take_from(origin, kind)?;
                     }
-                    next_event = events.next().transpose()?;
-                    if let Some(early) = next_event.as_ref().filter(|event| event.at_ms < at_ms) {
-                        let cause = format!("the event at {} ms comes after one at {at_ms} ms", early.at_ms);
-                        return Err(self.manager.cluster.catalog().place(early.origin).error(cause));
+                    Source::Workload => {
+                        let Some(Event { origin, kind, .. }) = self.sources.head.take() else { continue };
+                        if matches!(kind, EventKind::End) {
+                            self.reporter.event(&self.manager.cluster);
+                            break Ending::EndEvent;
+                        }
+                        if let Some(kind) =
+                            self.sources.successors.pass(&self.manager.cluster, kind, origin)?
+                        {
+                            self.take_from(origin, kind)?;
+                        }
+                        self.sources.read(&self.manager.cluster, &mut events)?;
                     }
-                }
+                },
                 Step::AppTimer(timer) => self.ring(timer)?,
                 Step::Heartbeat(node, others) if self.agenda.backlog.is_none() => {
                     self.streak(node, others)?
@@ -174,7 +168,7 @@ impl<'a> Simulation<'a> {
         };
         self.manager.interludes.report(self.reporter.observer);
         self.manager.unmetered(|cluster, policy| policy.finish(cluster, ending))?;
-        self.successors.note_the_rest(&self.manager.cluster);
+        self.sources.successors.note_the_rest(&self.manager.cluster);
         let totals = self.instruments.totals(&mut self.manager.cluster.work);
         let end = self.reporter.end(&mut self.manager, ending, totals)?;
         let scheduler_busy = self.agenda.backlog.as_ref().map(|backlog| backlog.busy_part(end.end_ms));
@@ -185,17 +179,17 @@ impl<'a> Simulation<'a> {
     fn ending(&mut self, next_ms: Option<Millis>) -> Option<Ending> {
         let since_ms = self.stall.since_ms;
         // The schedule never ends, so its next reload counts only if it may help.
-        let next_ms = next_ms.filter(|next_ms| *next_ms != self.timetable.due_ms);
+        let next_ms = next_ms.filter(|next_ms| *next_ms != self.sources.timetable.due_ms);
         if self.manager.cluster.apps.is_empty() && self.manager.drains.is_empty() {
             Some(Ending::Drained)
-        } else if self.supply.as_ref().is_some_and(|supply| supply.gives_up(&self.manager.cluster)) {
+        } else if self.sources.supply.as_ref().is_some_and(|supply| supply.gives_up(&self.manager.cluster)) {
             Some(Ending::Settled)
         } else if self.stall.is_livelock() {
-            (!self.timetable.may_help(&self.manager.cluster, since_ms)).then_some(Ending::Livelock)
+            (!self.sources.timetable.may_help(&self.manager.cluster, since_ms)).then_some(Ending::Livelock)
         } else if self.agenda.is_settled(&self.manager, &self.masters, next_ms, self.patience.wait_ms)
             && !self.manager.policy.has_deadline()
-            && !self.timetable.may_help(&self.manager.cluster, since_ms)
-            && !self.supply.as_ref().is_some_and(Supply::has_plans)
+            && !self.sources.timetable.may_help(&self.manager.cluster, since_ms)
+            && !self.sources.supply.as_ref().is_some_and(Supply::has_plans)
         {
             self.patience.run_out(&mut self.manager)
         } else {
@@ -206,7 +200,7 @@ impl<'a> Simulation<'a> {
     /// Unlike an event, it does not end a stall.
     #[cold]
     fn reload_on_schedule(&mut self) -> Result<()> {
-        let (reload, stall) = (self.timetable.take(), self.stall);
+        let (reload, stall) = (self.sources.timetable.take(), self.stall);
         self.take_event(reload)?;
         self.end_step()?;
         self.stall = stall;
@@ -216,7 +210,7 @@ impl<'a> Simulation<'a> {
     /// Gives the provider its turn. Each of its events is a step.
     #[cold]
     fn provide(&mut self) -> Result<()> {
-        let events = self.supply.as_mut().map(|supply| supply.act(&self.manager.cluster));
+        let events = self.sources.supply.as_mut().map(|supply| supply.act(&self.manager.cluster));
         events
             .into_iter()
             .flatten()
@@ -224,7 +218,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn take_from(&mut self, origin: Origin, event: EventKind) -> Result<()> {
-        self.supply.iter_mut().for_each(|supply| supply.note_work(self.manager.cluster.now_ms()));
+        self.sources.supply.iter_mut().for_each(|supply| supply.note_work(self.manager.cluster.now_ms()));
         self.take_event(event).map_err(|error| error.at(&self.manager.cluster.catalog().place(origin)))
     }
 
@@ -241,7 +235,10 @@ impl<'a> Simulation<'a> {
             }
             EventKind::AppSubmit(spec) => {
                 self.stall.longest_task_ms = self.stall.longest_task_ms.max(check_app(&spec)?);
-                self.supply.iter_mut().for_each(|supply| supply.note_app(&spec, self.stall.longest_task_ms));
+                self.sources
+                    .supply
+                    .iter_mut()
+                    .for_each(|supply| supply.note_app(&spec, self.stall.longest_task_ms));
                 let app = self.masters.launch(&mut self.manager, spec)?;
                 self.operation(OperationKind::AppAdded, |this| this.manager.submit(app))
             }
@@ -299,7 +296,7 @@ impl<'a> Simulation<'a> {
             }
             // A node that has shrunk or gone may bring the provider's turn forward.
             if !self.manager.step.touched.is_empty()
-                || self.manager.step.has_moved_on && self.supply.is_some()
+                || self.manager.step.has_moved_on && self.sources.supply.is_some()
             {
                 return Ok(());
             }
@@ -312,7 +309,7 @@ impl<'a> Simulation<'a> {
     /// A heartbeat, a pass or the timer falls due. The scheduler takes it now, unless its work takes time.
     fn arrive(&mut self, job: Job) -> Result<()> {
         let now = self.manager.cluster.now;
-        self.agenda.take_completions(now, &mut self.finished);
+        self.agenda.take_completions(&self.manager, &self.masters, &mut self.finished);
         if !self.finished.is_empty() {
             self.manager.step.effect = Effect::Progress;
             if self.manager.cluster.nodes.report_at_once {
@@ -415,7 +412,7 @@ impl<'a> Simulation<'a> {
 
     #[inline(never)]
     fn end_step_of_apps(&mut self) -> Result<()> {
-        if let Some(supply) = &mut self.supply {
+        if let Some(supply) = &mut self.sources.supply {
             supply.follow(&self.manager.cluster, &mut self.manager.step);
         }
         self.reporter.apps(&mut self.manager)?;
@@ -429,7 +426,7 @@ impl<'a> Simulation<'a> {
         step.touched.drain(..).for_each(|app| cluster.apps[app].touched = false);
         for index in 0..step.ended.len() {
             let app = self.manager.step.ended[index];
-            self.successors.follow_end(&self.manager.cluster, app);
+            self.sources.successors.follow_end(&self.manager.cluster, app);
             self.masters.remove(&mut self.manager, app);
         }
         self.manager.step.ended.clear();
@@ -439,7 +436,7 @@ impl<'a> Simulation<'a> {
     #[cold]
     fn audit(&mut self) -> Result<()> {
         let checked = self.manager.unmetered(|cluster, policy| {
-            cluster.audit().map_err(|error| error.of_kind(ErrorKind::Internal))?;
+            audit(cluster).map_err(|error| error.of_kind(ErrorKind::Internal))?;
             let checked = policy.diagnostics().map_or(Ok(()), |policy| policy.audit(cluster));
             checked.map_err(|error| error.of_kind(ErrorKind::Policy))
         });

@@ -32,7 +32,8 @@ pub(crate) trait Provider {
 
 pub(super) struct Supply {
     provider: Box<dyn Provider>,
-    due_ms: Option<Millis>,
+    /// Its next turn.
+    pub due_ms: Option<Millis>,
     /// The millisecond after its last turn.
     earliest_ms: Millis,
     is_stirred: bool,
@@ -57,12 +58,6 @@ impl Supply {
             changes: (0, 0),
             longest_ms: 0,
         }
-    }
-
-    /// The earlier of its next turn and the workload's next event.
-    #[inline]
-    pub fn first_ms(&self, event_ms: Option<Millis>) -> Option<Millis> {
-        self.due_ms.into_iter().chain(event_ms).min()
     }
 
     pub fn has_plans(&self) -> bool {

@@ -21,12 +21,6 @@ impl Timetable {
         Self { due_ms, due, times, reloads: reloads.map(|daily| (daily.reload, None)).collect(), in_force: 0 }
     }
 
-    /// The time of the next reload or of the workload's next event, whichever is first.
-    #[inline(always)]
-    pub fn or_event(&self, event_ms: Option<Millis>) -> Option<Millis> {
-        Some(event_ms.unwrap_or(Millis::MAX).min(self.due_ms)).filter(|time_ms| *time_ms != Millis::MAX)
-    }
-
     /// Gives the reload that is due, and moves on to the next.
     pub fn take(&mut self) -> EventKind {
         let (reload, taken_ms) = &mut self.reloads[self.due];

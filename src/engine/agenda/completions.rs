@@ -81,9 +81,10 @@ impl Completions {
         self.reached.sort_unstable_by_key(|completion| !rank(completion));
     }
 
-    /// Those of the bucket that has been reached, in order.
-    pub fn reached(&self) -> impl Iterator<Item = &Completion> + Clone {
-        self.reached.iter().rev()
+    /// The one that comes so many places after the first, in the bucket that has been reached.
+    #[inline]
+    pub fn ahead(&self, places: usize) -> Option<&Completion> {
+        self.reached.iter().nth_back(places)
     }
 
     /// The first completion before the horizon.

@@ -3,6 +3,7 @@
 mod backlog;
 mod completions;
 mod drifting;
+mod lookahead;
 mod ring;
 
 use std::cmp::Reverse;
@@ -11,6 +12,7 @@ use std::collections::BinaryHeap;
 pub use self::backlog::WorkCosts;
 pub(super) use self::backlog::{Backlog, Job};
 use self::completions::{Completion, Completions};
+use self::lookahead::Lookahead;
 use self::ring::{Filter, Rings};
 use super::cluster::Cluster;
 use super::ids::{ContainerId, NodeId};
@@ -19,10 +21,7 @@ use super::moment::Moment;
 use super::policy::{Interest, Policy, Traits};
 use super::resource_manager::ResourceManager;
 use super::step::{AppTimer, Appointment, Effect, StepLog, Timer};
-use crate::model::{Millis, prefetch};
-
-/// What more releases than this need would not stay in the cache.
-const PREFETCHED: usize = 200;
+use crate::model::Millis;
 
 #[derive(Clone, Copy)]
 pub(super) enum Step {
@@ -118,16 +117,15 @@ impl Agenda {
         }
     }
 
-    /// The next step, given the time of the workload's next event. It stays on the agenda until it is taken.
+    /// The next step, given the time of the next event, where never is the end of time. It stays on the agenda until it is taken.
     #[inline(always)]
     pub fn next_step(
         &mut self,
         manager: &mut ResourceManager,
         masters: &Masters,
-        event_ms: Option<Millis>,
+        event_ms: Millis,
     ) -> Option<(Moment, Step)> {
-        let mut next =
-            (event_ms.map_or(Moment::NEVER, |time_ms| Moment { time_ms, turn: Moment::TRACE }), Step::Event);
+        let mut next = (Moment { time_ms: event_ms, turn: Moment::TRACE }, Step::Event);
         let mut consider = |time_ms, turn, step| {
             if (Moment { time_ms, turn }) < next.0 {
                 next = (Moment { time_ms, turn }, step);
@@ -272,7 +270,7 @@ impl Agenda {
         let cluster = &manager.cluster;
         loop {
             if self.completions.reach(until_ms) {
-                self.prefetch_releases(manager, masters);
+                Lookahead { completions: &self.completions, manager, masters }.start();
             }
             let first = self.completions.peek()?;
             let stands = match first.serial {
@@ -292,10 +290,17 @@ impl Agenda {
 
     /// Moves the containers that a heartbeat reports, with their serials, to `finished`.
     #[inline]
-    pub fn take_completions(&mut self, now: Moment, finished: &mut Vec<(ContainerId, u64)>) {
+    pub fn take_completions(
+        &mut self,
+        manager: &ResourceManager,
+        masters: &Masters,
+        finished: &mut Vec<(ContainerId, u64)>,
+    ) {
+        let now = manager.cluster.now;
         while let Some(first) = self.completions.peek().filter(|first| first.moment() == now) {
             self.completions.pop();
             finished.push((first.container, first.serial));
+            Lookahead { completions: &self.completions, manager, masters }.advance();
         }
     }
 
@@ -314,36 +319,5 @@ impl Agenda {
             && next_ms.is_none_or(|next_ms| next_ms - self.progressed_ms > patience_ms)
             && self.first_completion(manager, masters, Millis::MAX).is_none()
             && !self.backlog.as_ref().is_some_and(Backlog::has_reports)
-    }
-
-    /// The containers of a bucket have lain untouched for their whole lives. Fetched together, a
-    /// pointer at a time, their cache misses overlap.
-    fn prefetch_releases(&self, manager: &ResourceManager, masters: &Masters) {
-        let Cluster { nodes, apps, containers, .. } = &manager.cluster;
-        let due = self.completions.reached().take(PREFETCHED).filter(|completion| completion.serial != 0);
-        for &Completion { container, node, .. } in due.clone() {
-            prefetch(&containers[container]);
-            prefetch(&nodes[node].free);
-            prefetch(&nodes[node].total);
-            containers.on_node.prefetch(container);
-            containers.of_app.prefetch(container);
-        }
-        for &Completion { container, .. } in due.clone() {
-            let app = containers[container].app;
-            prefetch(&apps[app]);
-            containers.on_node.prefetch_neighbours(container);
-            containers.of_app.prefetch_neighbours(container);
-            manager.policy.prefetch(app);
-            masters.prefetch(app, false);
-        }
-        for container in due.map(|completion| &containers[completion.container]) {
-            let app = &apps[container.app];
-            masters.prefetch(container.app, true);
-            app.requests.get(container.request).inspect(|request| prefetch(*request));
-            // After its last container an app will be reported, by name.
-            if app.usage.memory_mb() == container.size.memory_mb() {
-                prefetch(&*app.spec);
-            }
-        }
     }
 }

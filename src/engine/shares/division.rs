@@ -2,90 +2,28 @@
 
 use smallvec::SmallVec;
 
-use crate::model::{MEMORY, Resources};
+use super::parts::{Parts, add, fitting, lasting};
+use crate::model::MEMORY;
 
 /// A claimant without weight gets only what all others leave.
 const LEAST_WEIGHT: f64 = 1e-6;
 /// Smaller parts of the cluster are rounding errors.
 const NOTHING: f64 = 1e-9;
 
-const INLINE_TYPES: usize = 4;
-
-/// An amount of each type, as a part of the cluster.
-pub type Parts = SmallVec<[f64; INLINE_TYPES]>;
-
-/// Turns amounts into [`Parts`].
-#[derive(Clone, Copy)]
-pub struct Scale<'a> {
-    pub total: &'a Resources,
-    /// How many types the policy counts.
-    pub types: usize,
-}
-
-impl Scale<'_> {
-    /// A type that the cluster lacks counts for nothing.
-    #[inline]
-    fn part(self, amounts: &Resources, kind: usize) -> f64 {
-        match self.total.get(kind) {
-            0 => 0.0,
-            whole => amounts.get(kind) as f64 / whole as f64,
-        }
-    }
-
-    #[inline]
-    pub fn parts(self, amounts: &Resources) -> Parts {
-        let mut parts = zeros(self.types);
-        parts.iter_mut().enumerate().for_each(|(kind, part)| *part = self.part(amounts, kind));
-        parts
-    }
-
-    /// The dominant share.
-    pub fn dominant(self, amounts: &Resources) -> f64 {
-        (0..self.types).map(|kind| self.part(amounts, kind)).fold(0.0, f64::max)
-    }
-}
-
-#[inline]
-fn zeros(types: usize) -> Parts {
-    if types <= INLINE_TYPES {
-        Parts::from_buf_and_len([0.0; INLINE_TYPES], types)
-    } else {
-        vec![0.0; types].into()
-    }
-}
-
-pub fn largest(parts: &[f64]) -> f64 {
-    parts.iter().copied().fold(0.0, f64::max)
-}
-
-/// The most of `wanted`, from 0 to 1, that fits in `room`.
-pub fn fitting(wanted: &[f64], room: &[f64]) -> f64 {
-    lasting(wanted, room).min(1.0)
-}
-
-/// How many times `wanted` fits in `room`.
-fn lasting(wanted: &[f64], room: &[f64]) -> f64 {
-    let ratios = wanted.iter().zip(room).filter(|(wanted, _)| **wanted > 0.0);
-    ratios.map(|(wanted, room)| room.max(0.0) / wanted).fold(f64::INFINITY, f64::min)
-}
-
-pub fn add(sums: &mut [f64], parts: &[f64], factor: f64) {
-    sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part * factor);
-}
-
 /// One of those who divide some room. It takes the types in the proportions of its demand.
 #[derive(Debug)]
-pub struct Claim {
-    pub demand: Parts,
+pub struct Claim<P> {
+    pub demand: P,
     /// The part of its demand that it gets: its minimum, until [`divide`] has raised it.
     pub granted: f64,
     /// How fast `granted` rises with the common level.
     rate: f64,
 }
 
-impl Claim {
+impl<P: Parts> Claim<P> {
     /// Shares are compared by memory if `by_memory`, and otherwise by their dominant type.
-    pub fn new(demand: Parts, weight: f64, min: &[f64], by_memory: bool) -> Self {
+    #[inline]
+    pub fn new(demand: P, weight: f64, min: &[f64], by_memory: bool) -> Self {
         let dominant = (0..demand.len()).max_by(|&a, &b| demand[a].total_cmp(&demand[b]));
         let kind = dominant.filter(|_| !by_memory || demand[MEMORY] == 0.0).unwrap_or(MEMORY);
         let size = demand[kind].max(NOTHING);
@@ -95,18 +33,18 @@ impl Claim {
 }
 
 /// What some claims are granted together.
-fn sum(claims: &[Claim], types: usize, part: impl Fn(&Claim) -> f64) -> Parts {
-    let mut sum = zeros(types);
+fn sum<P: Parts>(claims: &[Claim<P>], types: usize, part: impl Fn(&Claim<P>) -> f64) -> P {
+    let mut sum = P::zeros(types);
     claims.iter().for_each(|claim| add(&mut sum, &claim.demand, part(claim)));
     sum
 }
 
 /// Raises all shares together, each until its demand is met or a type that it needs runs out, and gives
 /// the room that is left. It takes one sort of the claims for each type that runs out.
-pub fn divide(claims: &mut [Claim], room: &[f64]) -> Parts {
+pub fn divide<P: Parts>(claims: &mut [Claim<P>], room: &P) -> P {
     let types = room.len();
-    let left = |claims: &[Claim]| {
-        let mut left = Parts::from_slice(room);
+    let left = |claims: &[Claim<P>]| {
+        let mut left = room.clone();
         add(&mut left, &sum(claims, types, |claim| claim.granted), -1.0);
         left
     };
@@ -122,9 +60,9 @@ pub fn divide(claims: &mut [Claim], room: &[f64]) -> Parts {
     claims.iter_mut().for_each(|claim| claim.granted *= of_minimums);
     for _ in 0..types {
         let free = left(claims);
-        let can_rise = |claim: &Claim| {
+        let can_rise = |claim: &Claim<P>| {
             let has_room = |(wanted, free): (&f64, &f64)| *wanted == 0.0 || *free > NOTHING;
-            claim.granted < 1.0 && claim.demand.iter().zip(&free).all(has_room)
+            claim.granted < 1.0 && claim.demand.iter().zip(free.iter()).all(has_room)
         };
         if !claims.iter().any(can_rise) {
             return free;
@@ -138,9 +76,9 @@ pub fn divide(claims: &mut [Claim], room: &[f64]) -> Parts {
 }
 
 /// The level at which these claims use up the first type.
-fn highest_level<'a>(claims: impl Iterator<Item = &'a Claim>, mut free: Parts) -> f64 {
+fn highest_level<'a, P: Parts + 'a>(claims: impl Iterator<Item = &'a Claim<P>>, mut free: P) -> f64 {
     // A claim begins to rise where the level reaches what it has, and ends where its demand is met.
-    let (mut level, mut slope, mut turns) = (0.0, zeros(free.len()), SmallVec::<[_; 32]>::new());
+    let (mut level, mut slope, mut turns) = (0.0, P::zeros(free.len()), SmallVec::<[_; 32]>::new());
     for claim in claims {
         match claim.granted {
             0.0 => add(&mut slope, &claim.demand, claim.rate),
@@ -168,14 +106,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::engine::shares::parts::{Fixed, largest};
 
     /// The parts of their demands that claims of a demand, a weight and a minimum get of the whole cluster.
     fn granted(claims: &[([f64; 2], f64, f64)]) -> Vec<f64> {
-        let claim = |&(demand, weight, min): &([f64; 2], _, _)| {
-            Claim::new(Parts::from_slice(&demand), weight, &[min; 2], false)
-        };
+        let claim =
+            |&(demand, weight, min): &([f64; 2], _, _)| Claim::new(Fixed(demand), weight, &[min; 2], false);
         let mut claims: Vec<_> = claims.iter().map(claim).collect();
-        divide(&mut claims, &[1.0; 2]);
+        divide(&mut claims, &Fixed([1.0; 2]));
         claims.iter().map(|claim| claim.granted).collect()
     }
 

@@ -2,25 +2,25 @@
 
 mod division;
 mod fairness;
+mod parts;
 mod tree;
 mod users;
 
-use self::division::Scale;
 use self::fairness::Fairness;
+use self::parts::{Any, Fixed, Parts, Scale, largest};
 pub use self::tree::Entitlement;
 use self::tree::Tree;
 use self::users::Users;
 use super::cluster::Cluster;
-use super::ids::{AppId, Id, QueueId};
-use super::queues::Load;
+use super::ids::{AppId, QueueId, Table};
+use super::subtotals::Subtotals;
 use crate::model::{Millis, Resources};
 
 #[derive(Debug, Default)]
 pub(super) struct Shares {
-    tree: Tree,
     users: Users,
     /// By queue, as of the last sample.
-    owed: Vec<Resources>,
+    owed: Table<QueueId, Resources>,
     among_queues: Fairness,
     among_users: Fairness,
 }
@@ -29,41 +29,56 @@ impl Shares {
     /// Notes that an app's usage or demand may have changed.
     #[inline]
     pub fn follow(&mut self, cluster: &Cluster, app: AppId) {
-        self.users.mark(cluster, app);
+        self.users.follow(cluster, app);
     }
 
-    /// Gives what the policy owes each queue now. `sums` has each queue's load with its children's.
+    /// Gives what the policy owes each of the queues that `sums` lists.
     pub fn sample(
         &mut self,
         cluster: &Cluster,
         time_ms: Millis,
-        sums: &[Load],
-        mut entitlement: impl FnMut(QueueId) -> Entitlement,
-    ) -> &[Resources] {
-        let (queues, total) = (&cluster.queues, cluster.total());
+        sums: &Subtotals,
+        entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
+    ) -> &Table<QueueId, Resources> {
+        let total = cluster.total();
         let scale = Scale { total, types: if cluster.counts_memory_only { 1 } else { total.types() } };
-        let active = queues.ids().filter(|queue| !sums[queue.index()].demand.is_zero());
-        self.tree.fill(queues, scale, active.map(|queue| (queue, entitlement(queue))));
+        let divide = match scale.types {
+            1 => Self::divide::<Fixed<1>>,
+            2 => Self::divide::<Fixed<2>>,
+            _ => Self::divide::<Any>,
+        };
+        divide(self, cluster, (time_ms, scale), sums, entitlement);
+        &self.owed
+    }
 
-        let could_differ = self.tree.divide(queues, scale, true);
-        self.owed.clear();
-        self.owed.resize(sums.len(), Resources::ZERO);
-        for (leaf, part) in self.tree.leaves(queues) {
-            let owed = sums[leaf.index()].demand.map(|amount| (amount as f64 * part).round() as i64);
-            queues.path(leaf).for_each(|queue| self.owed[queue.index()] += &owed);
+    fn divide<P: Parts>(
+        &mut self,
+        cluster: &Cluster,
+        (time_ms, scale): (Millis, Scale<'_>),
+        sums: &Subtotals,
+        entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
+    ) {
+        let queues = &cluster.queues;
+        let active = sums.queues().filter(|&queue| !sums[queue].demand.is_zero());
+        let mut tree = Tree::<P>::new(queues, scale, active.map(|queue| (queue, entitlement(queue))));
+
+        let could_differ = tree.divide(true);
+        sums.queues().for_each(|queue| *self.owed.entry(queue) = Resources::ZERO);
+        for (leaf, part) in tree.leaves(queues) {
+            let owed = sums[leaf].demand.map(|amount| (amount as f64 * part).round() as i64);
+            queues.path(leaf).for_each(|queue| self.owed[queue] += &owed);
         }
 
         // Fairness is always by dominant share, so that policies can be set against each other.
         if could_differ {
-            self.tree.divide(queues, scale, false);
+            tree.divide(false);
         }
-        let shares = self.tree.leaves(queues).map(|(leaf, part)| {
-            let Load { usage, demand, .. } = &sums[leaf.index()];
-            (scale.dominant(usage), scale.dominant(demand) * part)
-        });
+        let dominant = |amounts| largest(&scale.parts::<P>(amounts));
+        let shares = tree
+            .leaves(queues)
+            .map(|(leaf, part)| (dominant(&sums[leaf].usage), dominant(&sums[leaf].demand) * part));
         self.among_queues.sample(time_ms, shares);
-        self.among_users.sample(time_ms, self.users.shares(cluster, scale, &self.tree));
-        &self.owed
+        self.among_users.sample(time_ms, self.users.shares(cluster, scale, &tree));
     }
 
     /// Among queues, and among users.

@@ -1,7 +1,8 @@
 //! Dividing the cluster down the tree of queues.
 
-use super::division::{Claim, Parts, Scale, add, divide, fitting};
-use crate::engine::ids::{QueueId, Table};
+use super::division::{Claim, divide};
+use super::parts::{Parts, Scale, add, fitting};
+use crate::engine::ids::QueueId;
 use crate::engine::queues::Queues;
 use crate::model::Resources;
 
@@ -26,88 +27,87 @@ impl Default for Entitlement {
 
 /// One queue that has a demand.
 #[derive(Debug, Default)]
-struct Member {
-    entitlement: Entitlement,
-    max: Parts,
+struct Member<P> {
+    queue: QueueId,
+    weight: f64,
+    min: P,
+    max: P,
+    compares_memory: bool,
     /// The part of its demand that is within its maximum, and that much of it.
     within_max: f64,
-    wanted: Parts,
+    wanted: P,
     /// What its children, or its users, divide.
-    room: Parts,
+    room: P,
     /// The part of `wanted` that it is owed.
     granted: f64,
 }
 
-#[derive(Debug, Default)]
-pub struct Tree {
-    /// The queues that have a demand, parents first.
-    active: Vec<QueueId>,
-    members: Table<QueueId, Option<Member>>,
-    claims: Vec<Claim>,
+/// The queues that have a demand. The others cost nothing.
+#[derive(Debug)]
+pub struct Tree<P> {
+    /// In the order of their ids, so parents first.
+    members: Vec<Member<P>>,
+    /// The indexes of each member's parent and of itself. Siblings are together, in their parent's order.
+    branches: Vec<(usize, usize)>,
 }
 
-impl Tree {
-    /// Takes up the queues that have a demand, which must come parents first.
-    pub fn fill(
-        &mut self,
+impl<P: Parts> Tree<P> {
+    /// Takes up the queues that have a demand, which must come in the order of their ids.
+    pub fn new(
         queues: &Queues,
         scale: Scale<'_>,
         active: impl Iterator<Item = (QueueId, Entitlement)>,
-    ) {
-        self.active.drain(..).for_each(|queue| self.members[queue] = None);
-        for (queue, entitlement) in active {
-            let (max, wanted) = (scale.parts(&entitlement.max), scale.parts(&queues.loads[queue].demand));
-            *self.members.entry(queue) = Some(Member { entitlement, max, wanted, ..Member::default() });
-            self.active.push(queue);
-        }
-        for &queue in self.active.iter().rev() {
-            let Some(member) = &mut self.members[queue] else { continue };
+    ) -> Self {
+        let member = |(queue, Entitlement { weight, min, max, compares_memory })| {
+            let [min, max, wanted] = [&min, &max, &queues.loads[queue].demand].map(|it| scale.parts(it));
+            Member { queue, weight, min, max, compares_memory, wanted, ..Member::default() }
+        };
+        let mut tree = Self { members: active.map(member).collect(), branches: Vec::new() };
+        for index in (0..tree.members.len()).rev() {
+            let member = &mut tree.members[index];
             member.within_max = fitting(&member.wanted, &member.max);
             member.wanted.iter_mut().for_each(|part| *part *= member.within_max);
-            let wanted = Parts::from_slice(&member.wanted);
-            if let Some(parent) = queues.parent(queue).and_then(|parent| self.members[parent].as_mut()) {
-                add(&mut parent.wanted, &wanted, 1.0);
+            let wanted = member.wanted.clone();
+            if let Some(parent) = queues.parent(member.queue).and_then(|parent| tree.index_of(parent)) {
+                add(&mut tree.members[parent].wanted, &wanted, 1.0);
+                tree.branches.push((parent, index));
             }
         }
+        tree.branches
+            .sort_unstable_by_key(|&(parent, child)| (parent, queues.place(tree.members[child].queue)));
+        tree
+    }
+
+    fn index_of(&self, queue: QueueId) -> Option<usize> {
+        self.members.binary_search_by_key(&queue, |member| member.queue).ok()
     }
 
     /// Works out what each queue is owed: by dominant share or, if `as_the_policy`, as each parent compares
     /// its children. Gives whether the other way could come out differently.
-    pub fn divide(&mut self, queues: &Queues, scale: Scale<'_>, as_the_policy: bool) -> bool {
-        let Self { active, members, claims } = self;
-        let Some(root) = members.entry(QueueId::ROOT) else { return false };
-        (root.room, root.granted) = (root.max.iter().map(|max| max.min(1.0)).collect(), 1.0);
-        let mut could_differ = false;
-        for &queue in active.iter().filter(|&&queue| !queues.children(queue).is_empty()) {
-            let Some(Member { entitlement, room, .. }) = &members[queue] else { continue };
-            let (compares_memory, children) = (entitlement.compares_memory, queues.children(queue));
+    pub fn divide(&mut self, as_the_policy: bool) -> bool {
+        let Self { members, branches } = self;
+        let Some(root) = members.first_mut() else { return false };
+        (root.room, root.granted) = (root.max.clone(), 1.0);
+        root.room.iter_mut().for_each(|room| *room = room.min(1.0));
+        let (mut claims, mut could_differ) = (Vec::new(), false);
+        for siblings in branches.chunk_by(|one, other| one.0 == other.0) {
+            let parent = &members[siblings[0].0];
             claims.clear();
-            claims.extend(children.iter().filter_map(|&child| members.get(child)?.as_ref()).map(|child| {
-                let Entitlement { weight, min, .. } = &child.entitlement;
-                Claim::new(
-                    Parts::from_slice(&child.wanted),
-                    *weight,
-                    &scale.parts(min),
-                    as_the_policy && compares_memory,
-                )
+            claims.extend(siblings.iter().map(|&(_, child)| {
+                let Member { wanted, weight, min, .. } = &members[child];
+                Claim::new(wanted.clone(), *weight, min, as_the_policy && parent.compares_memory)
             }));
-            let left = divide(claims, room);
+            let left = divide(&mut claims, &parent.room);
             let short = claims.iter().filter(|claim| claim.granted < 1.0).count();
-            could_differ |= compares_memory && short > 0 && claims.len() > 1;
-            let mut claims = claims.iter();
-            for &child in children {
-                let Some((child, claim)) =
-                    members.entry(child).as_mut().and_then(|it| Some((it, claims.next()?)))
-                else {
-                    continue;
-                };
+            could_differ |= parent.compares_memory && short > 0 && claims.len() > 1;
+            for (&(_, child), claim) in siblings.iter().zip(&claims) {
+                let Member { room, max, granted, .. } = &mut members[child];
                 // Those below it ask in other proportions than their sum does, so they may have a use for
                 // the types that did not run out.
-                child.room = Parts::from_slice(&claim.demand);
-                child.room.iter_mut().for_each(|part| *part *= claim.granted);
-                add(&mut child.room, &left, 1.0 / short.max(1) as f64);
-                child.room.iter_mut().zip(&child.max).for_each(|(room, max)| *room = room.min(*max));
-                child.granted = claim.granted;
+                (*room, *granted) = (claim.demand.clone(), claim.granted);
+                room.iter_mut().for_each(|part| *part *= claim.granted);
+                add(room, &left, 1.0 / short.max(1) as f64);
+                room.iter_mut().zip(max.iter()).for_each(|(room, max)| *room = room.min(*max));
             }
         }
         could_differ
@@ -115,12 +115,12 @@ impl Tree {
 
     /// The leaves that have a demand, each with the part of it that it is owed.
     pub fn leaves<'a>(&'a self, queues: &'a Queues) -> impl Iterator<Item = (QueueId, f64)> + 'a {
-        let leaves = self.active.iter().filter(|&&queue| queues.children(queue).is_empty());
-        leaves.filter_map(|&queue| self.members[queue].as_ref().map(|it| (queue, it.within_max * it.granted)))
+        let leaves = self.members.iter().filter(|member| queues.children(member.queue).is_empty());
+        leaves.map(|leaf| (leaf.queue, leaf.within_max * leaf.granted))
     }
 
     /// What the users of a leaf divide, if it has a demand.
-    pub fn room(&self, leaf: QueueId) -> Option<&Parts> {
-        self.members.get(leaf)?.as_ref().map(|member| &member.room)
+    pub fn room(&self, leaf: QueueId) -> Option<&P> {
+        self.index_of(leaf).map(|index| &self.members[index].room)
     }
 }

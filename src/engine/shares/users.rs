@@ -1,11 +1,11 @@
 //! What each user holds and asks for in each queue. Apps are only marked as they change, and read at the
 //! next sample, so an allocation costs next to nothing and a sample no more than what changed.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
+use slab::Slab;
 
-use itertools::Itertools;
-
-use super::division::{Claim, Parts, Scale, add, divide, largest};
+use super::division::{Claim, divide};
+use super::parts::{Parts, Scale, add, largest};
 use super::tree::Tree;
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::{AppId, Id, QueueId, Table, UserId};
@@ -15,16 +15,19 @@ type UserInQueue = (QueueId, UserId);
 
 #[derive(Debug, Default)]
 pub struct Users {
+    /// A run's only user is left out, having nobody to be compared with.
+    has_several: bool,
     changed: Vec<AppId>,
     is_changed: Table<AppId, bool>,
-    /// What each app has added to `loads`.
-    counted: Table<AppId, Option<(UserInQueue, Load)>>,
-    loads: BTreeMap<UserInQueue, Load>,
-    claims: Vec<Claim>,
-    /// The users that have a demand, and what each holds and is owed over all queues.
-    active: Vec<UserId>,
-    totals: Table<UserId, [Parts; 2]>,
-    has_several: bool,
+    /// What each app has added to a load, and that load's slot.
+    counted: Table<AppId, Option<(usize, Load)>>,
+    /// Those that have a demand.
+    loads: Slab<Load>,
+    slots: FxHashMap<UserInQueue, usize>,
+    /// The same slots, in the order of their keys.
+    in_order: Vec<(UserInQueue, usize)>,
+    /// Each user's place among the totals of the sample that is being taken.
+    places: Table<UserId, Option<usize>>,
 }
 
 #[derive(Debug, Default)]
@@ -35,62 +38,81 @@ struct Load {
 
 impl Users {
     #[inline]
-    pub fn mark(&mut self, cluster: &Cluster, app: AppId) {
+    pub fn follow(&mut self, cluster: &Cluster, app: AppId) {
+        if self.has_several {
+            self.mark(app);
+        } else if cluster.apps[app].user.index() > 0 {
+            self.has_several = true;
+            cluster.apps().for_each(|(app, _)| self.mark(app));
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, app: AppId) {
         if !std::mem::replace(self.is_changed.entry(app), true) {
             self.changed.push(app);
         }
-        self.has_several |= cluster.apps[app].user.index() > 0;
     }
 
     fn recount(&mut self, cluster: &Cluster) {
-        for id in self.changed.drain(..) {
-            self.is_changed[id] = false;
-            if let Some((key, counted)) = self.counted.entry(id).take() {
-                let load = self.loads.entry(key).or_default();
-                load.usage -= &counted.usage;
-                load.demand -= &counted.demand;
+        let Self { changed, is_changed, counted, loads, slots, in_order, .. } = self;
+        for id in changed.drain(..) {
+            is_changed[id] = false;
+            if let Some((slot, before)) = counted.entry(id).take() {
+                loads[slot].usage -= &before.usage;
+                loads[slot].demand -= &before.demand;
             }
             let app = &cluster.apps[id];
-            if app.order != 0 {
-                let (key, demand) = ((app.queue, app.user), &app.usage + &app.pending());
-                let load = self.loads.entry(key).or_default();
-                load.usage += &app.usage;
-                load.demand += &demand;
-                self.counted[id] = Some((key, Load { usage: app.usage.clone(), demand }));
+            let (key, demand) = ((app.queue, app.user), &app.usage + &app.pending());
+            if app.order != 0 && !demand.is_zero() {
+                let slot = *slots.entry(key).or_insert_with(|| {
+                    in_order.push((key, loads.vacant_key()));
+                    loads.insert(Load::default())
+                });
+                loads[slot].usage += &app.usage;
+                loads[slot].demand += &demand;
+                counted[id] = Some((slot, Load { usage: app.usage.clone(), demand }));
             }
         }
-        self.loads.retain(|_, load| !load.demand.is_zero());
+        for (key, slot) in
+            in_order.extract_if(.., |(_, slot)| loads[*slot].demand.is_zero()).collect::<Vec<_>>()
+        {
+            slots.remove(&key);
+            loads.remove(slot);
+        }
+        // The stable sort takes linear time when only a few are new.
+        in_order.sort_by_key(|&((queue, user), _)| (queue.index() as u64) << 32 | user.index() as u64);
     }
 
     /// The dominant share that each user holds, and the one that is owed. A leaf owes its users alike.
-    /// A run's only user is left out, having nobody to be compared with.
-    pub fn shares(
+    pub fn shares<P: Parts>(
         &mut self,
         cluster: &Cluster,
         scale: Scale<'_>,
-        tree: &Tree,
+        tree: &Tree<P>,
     ) -> impl Iterator<Item = (f64, f64)> {
-        if self.has_several {
-            self.recount(cluster);
-        }
-        let Self { loads, claims, active, totals, .. } = self;
-        active.drain(..).for_each(|user| totals[user] = Default::default());
-        for (leaf, users) in &loads.iter().chunk_by(|((leaf, _), _)| *leaf) {
-            let (Some(room), users) = (tree.room(leaf), Vec::from_iter(users)) else { continue };
+        self.recount(cluster);
+        let Self { loads, in_order, places, .. } = self;
+        let (mut claims, mut totals) = (Vec::new(), Vec::new());
+        for users in in_order.chunk_by(|((one, _), _), ((other, _), _)| one == other) {
+            let ((leaf, _), _) = users[0];
+            let Some(room) = tree.room(leaf) else { continue };
+            let claim =
+                |&(_, slot): &(_, usize)| Claim::new(scale.parts(&loads[slot].demand), 1.0, &[], false);
             claims.clear();
-            claims
-                .extend(users.iter().map(|(_, load)| Claim::new(scale.parts(&load.demand), 1.0, &[], false)));
-            divide(claims, room);
-            for ((&(_, user), load), claim) in users.into_iter().zip(claims.iter()) {
-                let [held, owed] = totals.entry(user);
-                if held.is_empty() {
-                    active.push(user);
-                    [&mut *held, &mut *owed].into_iter().for_each(|sum| sum.resize(scale.types, 0.0));
-                }
-                add(held, &scale.parts(&load.usage), 1.0);
+            claims.extend(users.iter().map(claim));
+            divide(&mut claims, room);
+            for (&((_, user), slot), claim) in users.iter().zip(&claims) {
+                let place = *places.entry(user).get_or_insert_with(|| {
+                    totals.push((user, P::zeros(scale.types), P::zeros(scale.types)));
+                    totals.len() - 1
+                });
+                let (_, held, owed) = &mut totals[place];
+                add(held, &scale.parts::<P>(&loads[slot].usage), 1.0);
                 add(owed, &claim.demand, claim.granted);
             }
         }
-        active.iter().map(|&user| (largest(&totals[user][0]), largest(&totals[user][1])))
+        totals.iter().for_each(|&(user, ..)| places[user] = None);
+        totals.into_iter().map(|(_, held, owed)| (largest(&held), largest(&owed)))
     }
 }

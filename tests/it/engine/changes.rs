@@ -131,10 +131,23 @@ fn an_empty_stage_that_gains_tasks_keeps_its_delay_and_its_run_times() {
     assert_eq!([results.times_ms("allocate,x,0"), results.times_ms("finish,x")], [[6000], [40_000]]);
 }
 
+fn release(at_ms: u64, container: u32) -> Value {
+    event(at_ms, "release", json!({"app": "x", "stage": 0, "container": container}))
+}
+
+#[test]
+fn a_large_app_releases_any_of_its_containers_once() {
+    let mut events = Vec::from_iter((0..60).map(|number| node(&format!("n{number}"), 1024)));
+    events.extend([app("x", 0, &[stage(60, 1024)]), release(2500, 58), want(3500, 0, 1), release(6500, 58)]);
+    events.extend([release(7500, 60), release(8500, 45), event(9500, "end", json!({}))]);
+    let results = run("fifo", &events);
+    assert_eq!(results.times_ms("release,x,0,n58"), [2500, 7500]);
+    assert_eq!(results.times_ms("release,x,0,n45"), [8500]);
+    assert_eq!(results.times_ms("release").len(), 3);
+}
+
 #[test]
 fn a_released_container_is_not_asked_for_again() {
-    let release =
-        |at_ms, container| event(at_ms, "release", json!({"app": "x", "stage": 0, "container": container}));
     let events = [
         node("n1", 8192),
         app("x", 0, &[stage(2, 1024)]),
