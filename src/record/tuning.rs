@@ -27,7 +27,7 @@ pub struct Tuning {
     pub holds: Option<bool>,
     /// That in a sentence.
     pub check: String,
-    /// The queues that get worse without a goal to protect them, in a sentence.
+    /// The queues that get worse, in words.
     pub losers: Option<String>,
     /// What a trial gained by harming such a queue more than is allowed, if that beat the answer.
     pub held_back: Option<String>,

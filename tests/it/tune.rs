@@ -221,6 +221,11 @@ fn a_change_that_buys_nothing_is_dropped_and_unprotected_losers_are_named() {
     assert!(output.stdout.contains("Worse, with no goal to protect them: root.etl ("), "{output:#?}");
     assert!(output.stderr.contains("`queues.etl.max_running_apps` changed no decision"), "{output:#?}");
     assert_eq!((tuning["checks"].as_array().unwrap().len(), &tuning["holds"]), (3, &json!(true)));
+
+    let loose = "--goal|max completion in etl < 100h";
+    let (output, _) =
+        tune(&folder, "u", &format!("s.json|--set|queues.adhoc.max=100%|{ADHOC}|{vary}|{loose}"));
+    assert!(output.stdout.contains("Worse, as far as their goals allow: root.etl ("), "{output:#?}");
 }
 
 #[test]

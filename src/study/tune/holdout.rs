@@ -49,7 +49,9 @@ impl Splitter<'_> {
             cut_ms => {
                 match cut_ms.filter(|cut_ms| *cut_ms > 0).map(|cut_ms| self.stretches(cut_ms)).transpose()? {
                     Some(Some(split)) => return Ok(split),
-                    _ => "the trace has too few apps to keep a third of them back",
+                    _ => {
+                        "the trace has too few apps, in all or in a queue that you name, to keep a third of them back"
+                    }
                 }
             }
         };

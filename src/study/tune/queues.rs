@@ -53,15 +53,23 @@ fn worst(queue: &QueueEffect) -> Option<(&'static str, f64)> {
     QUEUE_FIGURES.into_iter().filter_map(harm).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-/// Names the queues that pay for the answer without a goal to protect them.
+/// Names the queues that pay for the answer.
 pub fn losers(queues: &[QueueEffect]) -> Option<String> {
     let describe = |queue: &QueueEffect| {
-        let measure = Measure::named(queue.worse.as_ref().filter(|_| !queue.has_goal)?)?;
+        let measure = Measure::named(queue.worse.as_ref()?)?;
         let [before, after] = queue.shown(&measure);
         Some(format!("{} ({} from {before} to {after})", queue.name, measure.label()))
     };
-    let all: Vec<_> = queues.iter().filter_map(describe).collect();
-    let named = listed(&all, QUEUES_NAMED);
-    (!all.is_empty())
-        .then(|| format!("Worse, with no goal to protect them: {named}. Add a --goal for each that matters."))
+    let named = |has_goal: bool| {
+        let all: Vec<_> =
+            queues.iter().filter(|queue| queue.has_goal == has_goal).filter_map(describe).collect();
+        (!all.is_empty()).then(|| listed(&all, QUEUES_NAMED))
+    };
+    let sentences = [
+        named(false).map(|all| {
+            format!("Worse, with no goal to protect them: {all}. Add a --goal for each that matters.")
+        }),
+        named(true).map(|all| format!("Worse, as far as their goals allow: {all}.")),
+    ];
+    sentences.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }
