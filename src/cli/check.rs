@@ -33,8 +33,11 @@ const FILES: [(&str, Format); 3] =
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Scenario files, or names of bundled ones
-    #[arg(required = true, value_name = "SCENARIO")]
+    #[arg(required_unless_present = "trace", value_name = "SCENARIO")]
     scenarios: Vec<PathBuf>,
+    /// Gate a replay of these trace files or folders too
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    trace: Vec<PathBuf>,
     /// The file that holds what was last accepted
     #[arg(long, value_name = "FILE", required_unless_present_any = ["sample", "against", "against_external"])]
     baseline: Option<PathBuf>,
@@ -122,12 +125,14 @@ impl Args {
 pub fn execute(args: Args, registry: Registry) -> Result<bool> {
     let registry = args.changes.extend(registry)?;
     let gate = args.gate(&registry)?;
-    let load = |path: &PathBuf| args.changes.apply(Scenario::load(path)?);
+    let replay = (!args.trace.is_empty()).then(|| args.changes.replay(&args.trace, None));
+    let given = args.scenarios.iter().map(|path| Scenario::load(path)).chain(replay);
+    let scenarios: Vec<_> = given.map(|scenario| args.changes.apply(scenario?)).try_collect()?;
     if args.sample {
-        let sample = gate.sample(&load(&args.scenarios[0])?)?;
+        let sample = gate.sample(&scenarios[0])?;
         return screen::say(serde_json::to_string(&sample).map_err(Error::new)?).map(|()| true);
     }
-    let subjects = args.scenarios.iter().map(|path| gate.admit(load(path)?)).collect::<Result<Vec<_>>>()?;
+    let subjects = scenarios.into_iter().map(|scenario| gate.admit(scenario)).collect::<Result<Vec<_>>>()?;
     if let Some(name) = subjects.iter().map(|subject| &subject.name).duplicates().next() {
         let cause = format!("two scenarios are named `{name}`, and a baseline knows them by name");
         return Err(Error::new(cause));

@@ -8,6 +8,7 @@ use super::inspect::TraceArgs;
 use super::screen;
 use super::trace_file::{self, Draft};
 use crate::input::scenario::{NodeGroup, Scenario, find_bundled};
+use crate::input::trace::Preamble;
 use crate::input::trace::is_scenario;
 use crate::model::{Calendar, Catalog, Error, Event, EventKind, Events, Reload, Result};
 use crate::policy::Registry;
@@ -43,15 +44,16 @@ pub fn execute(args: Args, registry: &Registry) -> Result<()> {
             (trace.events, trace.calendar, catalog)
         }
     };
-    let (calendar, folder) = (calendar.as_ref(), out.map(|path| path.with_file_name("")));
+    let conf = Scenario::of_traces(args.input.files.clone(), None, None).imported_conf();
+    let (preamble, folder) = (&Preamble::new(calendar, &conf, out), out.map(|path| path.with_file_name("")));
     let events = events.inspect(|event| {
         if let Ok(Event { kind: EventKind::Reconfigure(reload), .. }) = event {
             note_lost_file(reload, folder.as_deref(), &catalog);
         }
     });
     match draft {
-        Some(draft) => draft.write(events, calendar, &catalog).and_then(|()| draft.finish())?,
-        None => trace_file::print(events, calendar, &catalog)?,
+        Some(draft) => draft.write(events, preamble, &catalog).and_then(|()| draft.finish())?,
+        None => trace_file::print(events, preamble, &catalog)?,
     }
     catalog.skipped().iter().for_each(|rows| screen::remark("skipped", view::inputs::skipped(rows)));
     catalog.notes().iter().for_each(|note| screen::remark("note", note));

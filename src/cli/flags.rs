@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::programs::{self, Program};
 use super::screen;
 use crate::input::scenario::Scenario;
@@ -124,13 +126,32 @@ impl Source {
     pub fn scenario(&self) -> Result<Scenario> {
         let scenario = match &self.scenario {
             Some(name) => Scenario::load(name)?,
-            None => Scenario::of_traces(files_in(&self.trace)?, self.format, None),
+            None => self.changes.replay(&self.trace, self.format)?,
         };
         self.changes.apply(scenario)
     }
 }
 
 impl Changes {
+    /// A replay of traces. A cluster's history under another scheduler than its own would mislead, so without
+    /// `--conf` it has the configuration that it was imported with.
+    pub fn replay(&self, traces: &[PathBuf], format: Option<Format>) -> Result<Scenario> {
+        let mut scenario = Scenario::of_traces(files_in(traces)?, format, None);
+        if self.conf.is_empty() {
+            scenario.conf = scenario.imported_conf();
+        }
+        if !scenario.conf.is_empty() {
+            let conf = scenario.conf.iter().map(|path| path.display()).join(", ");
+            screen::remark(
+                "note",
+                format_args!(
+                    "the trace was imported with {conf}, which applies unless you give another configuration"
+                ),
+            );
+        }
+        Ok(scenario)
+    }
+
     pub fn apply(&self, mut scenario: Scenario) -> Result<Scenario> {
         if let Some(nodes) = &self.nodes {
             scenario = scenario.with_nodes(nodes);

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::trace_file::Draft;
 use super::{progress, screen};
-use crate::model::{Result, Zone};
+use crate::input::trace::Preamble;
+use crate::model::{Calendar, Result, Zone};
 use crate::policy::Registry;
 use crate::study::import::{self, Request};
 use crate::view;
@@ -40,7 +41,7 @@ pub struct Args {
 
 pub fn execute(args: Args, registry: Registry) -> Result<()> {
     let draft = Draft::begin(&args.out, &args.paths, args.force)?;
-    let request = Request { paths: args.paths, conf: args.conf, nodes: args.nodes, zone: args.zone };
+    let request = Request { paths: args.paths, conf: args.conf.clone(), nodes: args.nodes, zone: args.zone };
     let bar = progress::bytes();
     let history = import::read(request, &|done_bytes, all_bytes| {
         bar.set_length(all_bytes);
@@ -48,8 +49,12 @@ pub fn execute(args: Args, registry: Registry) -> Result<()> {
     })?;
     drop(bar);
     let mut clock = progress::Clock::new(None);
-    let write = |events: &mut dyn Iterator<Item = _>, calendar: &_, catalog: &_| {
-        draft.write(events.map(Ok), Some(calendar), catalog)
+    let write = |events: &mut dyn Iterator<Item = _>, calendar: &Calendar, catalog: &_| {
+        draft.write(
+            events.map(Ok),
+            &Preamble::new(Some(calendar.clone()), &args.conf, Some(&args.out)),
+            catalog,
+        )
     };
     let imported = history.replay(&registry, draft.path(), &write, &mut clock)?;
     drop(clock);

@@ -1,14 +1,15 @@
 //! Writes an event trace: to standard output, or to a file that gets its name only when it is whole.
 
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
+use std::iter::{once, repeat};
 use std::path::{Path, PathBuf};
 
 use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
 use crate::input::history::is_history;
-use crate::input::trace::{files_in, write_first_event};
-use crate::model::{Calendar, Catalog, Error, Event, Result, limits};
+use crate::input::trace::{Preamble, files_in, write_first_event};
+use crate::model::{Catalog, Error, Event, Result, limits};
 use crate::record::draft_of;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -62,17 +63,17 @@ impl Draft {
     pub fn write(
         &self,
         events: impl Iterator<Item = Result<Event>>,
-        calendar: Option<&Calendar>,
+        preamble: &Preamble,
         catalog: &Catalog,
     ) -> Result<()> {
         let mut file = self.file.as_file();
         let written = file.set_len(0).and_then(|()| file.rewind()).and_then(|()| {
             match self.target.extension().and_then(|extension| extension.to_str()) {
                 Some("gz") => {
-                    write(events, GzEncoder::new(file, Default::default()), calendar, catalog)?.finish()
+                    write(events, GzEncoder::new(file, Default::default()), preamble, catalog)?.finish()
                 }
-                Some("zst") => write(events, zstd::Encoder::new(file, 0)?, calendar, catalog)?.finish(),
-                _ => write(events, file, calendar, catalog),
+                Some("zst") => write(events, zstd::Encoder::new(file, 0)?, preamble, catalog)?.finish(),
+                _ => write(events, file, preamble, catalog),
             }
         });
         written.map(drop).map_err(|error| of_input_or(error, &self.target))
@@ -89,10 +90,10 @@ impl Draft {
 /// A reader that has left the pipe is no error.
 pub fn print(
     events: impl Iterator<Item = Result<Event>>,
-    calendar: Option<&Calendar>,
+    preamble: &Preamble,
     catalog: &Catalog,
 ) -> Result<()> {
-    match write(events, io::stdout().lock(), calendar, catalog) {
+    match write(events, io::stdout().lock(), preamble, catalog) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(of_input_or(error, Path::new("standard output")))
         }
@@ -108,15 +109,16 @@ fn of_input_or(error: io::Error, output: &Path) -> Error {
 fn write<W: Write>(
     events: impl Iterator<Item = Result<Event>>,
     out: W,
-    mut calendar: Option<&Calendar>,
+    preamble: &Preamble,
     catalog: &Catalog,
 ) -> io::Result<W> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     let mut line = Vec::new();
-    for event in events {
+    let none = Preamble::default();
+    for (event, preamble) in events.zip(once(preamble).chain(repeat(&none))) {
         let event = event.map_err(io::Error::other)?;
         line.clear();
-        write_first_event(&mut line, &event, calendar.take(), catalog)?;
+        write_first_event(&mut line, &event, preamble, catalog)?;
         if line.len() > limits::LINE_BYTES {
             let (at_ms, most) = (event.at_ms, limits::LINE_BYTES >> 20);
             catalog.note(format!(

@@ -6,7 +6,6 @@ use super::flags::Changes;
 use super::screen;
 use crate::input::hadoop;
 use crate::input::scenario::Scenario;
-use crate::input::trace::files_in;
 use crate::model::Result;
 use crate::policy::Registry;
 use crate::study::validate::validate;
@@ -37,7 +36,7 @@ pub fn execute(mut args: Args, registry: Registry) -> Result<()> {
     let scenario = match args.subject {
         Some(name) => Scenario::load(&name)?,
         None if args.trace.is_empty() => Scenario::default(),
-        None => Scenario::of_traces(files_in(&args.trace)?, None, None),
+        None => args.changes.replay(&args.trace, None)?,
     };
     let validation = validate(&args.changes.apply(scenario)?, &args.changes.extend(registry)?)?;
     screen::show(&view::inputs::validation(&validation))

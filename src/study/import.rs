@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -87,11 +88,6 @@ pub fn read(request: Request, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Im
         return Err(Error::new("the history does not say which nodes the cluster had")
             .help("give `--nodes COUNT`, or `--nodes FILE` with the ResourceManager's `nodes` response"));
     }
-    if request.conf.is_empty() {
-        catalog.note(
-            "No --conf is given, so the replay has neither the cluster's scheduler nor its queues' limits.",
-        );
-    }
     let span_ms = [first.at_ms, last.at_ms];
     for event in history.nodes.iter_mut().chain(&mut history.apps) {
         event.at_ms = event.at_ms.saturating_sub(span_ms[0]);
@@ -139,7 +135,7 @@ impl Import {
         }
         let summary = replay(&self, &mut Completions::default())?;
         let History { inventory, nodes, .. } = self.history;
-        notes.extend(summary.notes.into_iter().filter(|note| !self.catalog.notes().contains(note)));
+        notes.extend(summary.notes);
         let rejections = summary.outcome.rejections.iter();
         notes.extend(
             rejections.map(|(reason, apps)| format!("Rejected in the replay: {}", apps.describe(*reason))),
@@ -154,7 +150,7 @@ impl Import {
             policy: summary.policy,
             fit: summary.outcome.fit,
             skipped: self.catalog.skipped(),
-            notes,
+            notes: notes.into_iter().unique().collect(),
         })
     }
 

@@ -62,8 +62,8 @@ pub fn by_queue(fit: &Fit) -> Section {
 pub fn beside_the_record(fit: &Fit) -> Section {
     let Some([recorded_ms, simulated_ms]) = fit.all.mean_completion_ms else { return by_queue(fit) };
     let (recorded, simulated) = (time_ms(recorded_ms), time_ms(simulated_ms));
-    let means = format!("Apps took {recorded} on average in the history, and take {simulated} here.");
-    by_queue(fit).sentences([format!("{means} {}", sentence(&fit.all))])
+    by_queue(fit)
+        .sentences([format!("Apps took {recorded} on average in the history, and take {simulated} here.")])
 }
 
 /// The same by level of detail, and the apps that fit worst.

@@ -1,6 +1,7 @@
 //! The events of a scenario's cluster.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
@@ -120,6 +121,13 @@ fn nodes_of_files(group: &NodeGroup, index: u32, model: &Model, context: &Contex
     if *group != bare {
         let error = Error::new("a group with `files` takes no other key but `price`");
         return Err(error.within(format!("cluster.{index}")));
+    }
+    let is_counts = |file: &&PathBuf| {
+        !file.exists() && file.to_string_lossy().chars().all(|c| c.is_ascii_digit() || ",. -".contains(c))
+    };
+    if let Some(counts) = group.files.iter().find(is_counts) {
+        return Err(Error::new(format!("`{}` is neither a number of nodes nor a file", counts.display()))
+            .help("for several sizes, use `sweep --vary nodes=3,4` or `compare --variant nodes=4`"));
     }
     let trace = trace::open(&group.files, None, model, context.seed, context.catalog)?;
     if !trace.has_nodes {

@@ -9,18 +9,16 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::allocations::set_element;
 use super::generate::context::Context;
 use super::generate::nodes::NodeGroup;
 use super::inline::Dates;
+use super::layers::Layers;
 use super::queue_load;
 use super::queues::Queues;
 use super::reloads::{QueueReload, keep_site_settings};
 use super::replay::Replay;
 use super::scaling;
-use super::settings::check_queue_of;
 use super::source::{Source, replays};
-use super::translate;
 use super::workload::{self, Parts, Workload};
 use crate::input::bundle::{BUNDLE_ROOT, absolute, bundled_text, find_bundled};
 use crate::input::edit::{self, Edit};
@@ -30,12 +28,12 @@ use crate::input::{hadoop, json, text};
 use crate::model::units::Time;
 use crate::model::{
     Bookkeeping, Catalog, Configuration, Date, Defaults, Error, Implementation, MasterSettings, Origin,
-    Place, Property, Result, When, Zone, require_known_version,
+    Place, Result, When, Zone, require_known_version,
 };
 
 const FORMAT_VERSION: u64 = 1;
-const PREEMPTION_KEYS: [&str; 2] =
-    ["yarn.scheduler.fair.preemption", "yarn.resourcemanager.scheduler.monitor.enable"];
+/// The key of an edit that stands for `--nodes`.
+const NODES: &str = "nodes";
 
 /// A cluster, a scheduler's settings and a workload: all that a run needs.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
@@ -163,10 +161,15 @@ impl Scenario {
             let scenario = Self::parse(&text::read_to_string("/dev/stdin")?, "standard input".as_ref())?;
             return Ok(Self { home: None, ..scenario });
         }
-        if name.exists() && !(name.is_dir() && find_bundled(name).is_ok()) {
+        if name.exists() && !name.is_dir() {
             return Self::parse(&text::read_to_string(name)?, name);
         }
-        let (path, text) = find_bundled(name)?;
+        let (path, text) = find_bundled(name).map_err(|unknown| match name.is_dir() {
+            true => Error::io(name, "this is a folder, not a scenario").help(
+                "a folder of traces goes to --trace, one of Hadoop's files to --conf, and one of results to `yarnsim report`",
+            ),
+            false => unknown,
+        })?;
         Self::parse(text, &path)
     }
 
@@ -211,6 +214,15 @@ impl Scenario {
         Self { cluster, workload: vec![Source::Trace(Box::new(replay))], ..Self::default() }
     }
 
+    /// The configuration with which the first of its traces that names one was imported.
+    pub(crate) fn imported_conf(&self) -> Vec<PathBuf> {
+        let files = replays(&self.workload).flat_map(|it| it.files.iter().map(|file| (file, it.format)));
+        files
+            .map(|(file, format)| trace::imported_conf(file, format))
+            .find(|conf| !conf.is_empty())
+            .unwrap_or_default()
+    }
+
     /// This scenario on a file of nodes, or on a number of them. A lone group keeps all but its count.
     #[must_use]
     pub fn with_nodes(mut self, count_or_file: &str) -> Self {
@@ -239,6 +251,9 @@ impl Scenario {
 
     /// This scenario with an edit from a command line, where a relative file lies in the working folder.
     pub fn with_edit(&self, edit: &Edit) -> Result<Self> {
+        if edit.path == NODES {
+            return Ok(self.clone().with_nodes(&edit.text));
+        }
         let changed = Self { home: self.home.clone(), ..edit.applied_to(self)? };
         changed.checked()
     }
@@ -275,46 +290,14 @@ impl Scenario {
 
     /// The files of `conf`, with `queues`, `preemption`, `allocations` and `settings` laid over them in turn.
     pub fn configuration(&self, catalog: &Catalog) -> Result<Configuration> {
-        self.configure(&self.place(), catalog).map_err(|error| self.locate(error))
+        self.configure(catalog).map_err(|error| self.locate(error))
     }
 
-    fn configure(&self, place: &Place, catalog: &Catalog) -> Result<Configuration> {
-        let mut loader = hadoop::Loader::read(&self.conf, catalog)?;
-        let configuration = &mut loader.configuration;
-        let usual = if self.conf.is_empty() { Defaults::Permissive } else { configuration.defaults };
-        configuration.defaults = self.defaults.unwrap_or(usual);
-        configuration.ignore_acls = self.ignore_acls;
-        if !self.queues.is_empty() {
-            translate::apply(&self.queues, place, configuration, catalog)?;
-        }
-        for (path, value) in &self.allocations.0 {
-            let set = set_element(translate::allocations(configuration, place), path, &value.0, place);
-            set.map_err(|error| error.within(path).within("allocations"))?;
-        }
-        let preemption =
-            self.preemption.iter().flat_map(|on| PREEMPTION_KEYS.map(|key| (key, on.to_string())));
-        let settings = self.settings.0.iter().map(|(key, value)| (key.trim(), value.0.clone()));
-        for (key, value) in preemption.chain(settings) {
-            configuration.properties.insert(key.to_owned(), Property { value, place: place.clone() });
-        }
-        // These outlast a reload of the scheduler's file, and go over the new one too.
-        for (key, set) in &configuration.properties {
-            let is_named = || self.settings.0.iter().any(|(named, _)| named.trim() == key);
-            let outlasts = match key.strip_prefix(translate::CAPACITY) {
-                Some(rest) => !rest.starts_with(".root.") && is_named(),
-                None => !set.is_from_hadoop(),
-            };
-            if outlasts {
-                configuration.site.properties.insert(key.clone(), set.clone());
-                configuration.site.finals.insert(key.clone());
-            }
-        }
-        let configuration = loader.finish()?;
-        for (key, _) in &self.settings.0 {
-            let checked = check_queue_of(key.trim(), &configuration.properties);
-            checked.map_err(|error| error.within(key).within("settings"))?;
-        }
-        Ok(configuration)
+    fn configure(&self, catalog: &Catalog) -> Result<Configuration> {
+        let &Self { ref conf, defaults, ignore_acls, ref queues, ref allocations, preemption, .. } = self;
+        let layers =
+            Layers { conf, defaults, ignore_acls, queues, allocations, preemption, settings: &self.settings };
+        layers.read(&self.place(), catalog)
     }
 
     /// Opens the cluster and the workload. Within a millisecond, the cluster's events go first and
@@ -371,7 +354,7 @@ impl Scenario {
             return Err(Error::new("a reload can set only `queues`, `allocations` and `settings`"));
         }
         let mut configuration =
-            changed.configure(&self.place(), catalog).map_err(|error| error.about("after this reload"))?;
+            changed.configure(catalog).map_err(|error| error.about("after this reload"))?;
         keep_site_settings(first, &mut configuration, catalog);
         Ok(configuration)
     }

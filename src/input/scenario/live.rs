@@ -6,22 +6,30 @@ use std::collections::BTreeSet;
 use crate::input::random::Purpose;
 use crate::model::{Catalog, Event, EventKind, Events, MasterSettings, Name, NodeSpec};
 
-/// Whether the first app of some events is a live one, and the same events.
-pub fn starts_with_live_app(mut events: Events) -> (bool, Events) {
-    let mut read = Vec::new();
-    let is_live = loop {
-        let Some(event) = events.next() else { break false };
-        let answer = match &event {
-            Ok(Event { kind: EventKind::AppSubmit(app), .. }) => Some(app.behaviour.is_some()),
+/// What a source's first app shows of the others.
+#[derive(Default)]
+pub struct FirstApp {
+    pub is_live: bool,
+    pub is_recorded: bool,
+}
+
+/// Looks ahead, and gives the same events back.
+pub fn first_app(mut events: Events) -> (FirstApp, Events) {
+    let (mut read, mut first) = (Vec::new(), None);
+    while first.is_none()
+        && let Some(event) = events.next()
+    {
+        first = match &event {
+            Ok(Event { kind: EventKind::AppSubmit(app), .. }) => Some(FirstApp {
+                is_live: app.behaviour.is_some(),
+                is_recorded: app.recorded.as_ref().is_some_and(|recorded| recorded.detail.is_some()),
+            }),
             Ok(_) => None,
-            Err(_) => Some(false),
+            Err(_) => Some(FirstApp::default()),
         };
         read.push(event);
-        if let Some(is_live) = answer {
-            break is_live;
-        }
-    };
-    (is_live, Box::new(read.into_iter().chain(events)))
+    }
+    (first.unwrap_or_default(), Box::new(read.into_iter().chain(events)))
 }
 
 /// Gives each node that states no first heartbeat one within its first interval, by the seed and its name.

@@ -7,6 +7,7 @@ mod copies;
 mod definition;
 mod generate;
 mod inline;
+mod layers;
 mod live;
 mod pattern;
 mod price;

@@ -65,7 +65,8 @@ impl Replay {
         let mut trace = trace::open(&self.files, self.format, &model, context.seed, catalog)?;
         if trace.has_nodes && !with_nodes {
             let name = self.files[0].file_name().unwrap_or_default().display();
-            catalog.note(format!("the nodes of {name} are left out, since the cluster is given elsewhere"));
+            catalog
+                .note(format!("the nodes of {name} are left out, since this run has a cluster of its own"));
             trace.events = Box::new(trace.events.filter(|event| !event.as_ref().is_ok_and(is_about_a_node)));
             trace.has_nodes = false;
         }

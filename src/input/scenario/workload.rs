@@ -14,8 +14,8 @@ use crate::input::random::Purpose;
 use crate::input::trace::{self, Format, Trace};
 use crate::model::rental::Rentals;
 use crate::model::{
-    Calendar, Configuration, Date, Error, Event, EventKind, Events, Group, MasterSettings, Millis, Reload,
-    Result, Schedule, When,
+    Calendar, Configuration, Date, Defaults, Error, Event, EventKind, Events, Group, MasterSettings, Millis,
+    Reload, Result, Schedule, When,
 };
 
 /// Everything that happens to the cluster in a run.
@@ -76,9 +76,17 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
         let (events, last_ms) = match source {
             Source::Trace(replay) => {
                 let mut trace = traces.next().expect("each trace has been opened");
-                let is_live;
-                (is_live, trace.events) = live::starts_with_live_app(trace.events);
-                has_live_apps |= is_live;
+                let first;
+                (first, trace.events) = live::first_app(trace.events);
+                has_live_apps |= first.is_live;
+                if first.is_recorded
+                    && configuration.defaults == Defaults::Permissive
+                    && !configuration.has_scenario_queues
+                {
+                    context.catalog.note(
+                        "No --conf is given, so the replay has neither the cluster's scheduler nor its queues' limits.",
+                    );
+                }
                 has_nodes |= trace.has_nodes;
                 may_have_replicas |= trace.format == Format::Events;
                 is_batch_log &= trace.format == Format::Swf && replay.model.swf.gangs;
@@ -104,8 +112,8 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
                 may_have_replicas = true;
                 is_batch_log &= !events.iter().any(|event| matches!(event.kind, EventKind::AppSubmit(_)));
                 let last_ms = events.last().map_or(0, |event| event.at_ms);
-                let (is_live, events) = live::starts_with_live_app(Box::new(events.into_iter().map(Ok)));
-                has_live_apps |= is_live;
+                let (first, events) = live::first_app(Box::new(events.into_iter().map(Ok)));
+                has_live_apps |= first.is_live;
                 (events, Some(last_ms))
             }
         };

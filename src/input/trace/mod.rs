@@ -31,7 +31,7 @@ mod table;
 pub use self::census::Census;
 pub(crate) use self::detect::is_scenario;
 pub(crate) use self::events::parse_event;
-pub use self::events::{write_event, write_first_event};
+pub use self::events::{Preamble, write_event, write_first_event};
 pub use self::folder::files_in;
 pub use self::format::{Format, Trace};
 pub use self::history::read_history;
@@ -41,4 +41,4 @@ pub use self::model::{
 };
 pub use self::nodes::stagger;
 pub use self::open::open;
-pub(crate) use self::open::reloaded_files;
+pub(crate) use self::open::{imported_conf, reloaded_files};

@@ -120,11 +120,20 @@ pub fn open(
     Ok(Trace { format, events, last_ms, calendar, has_nodes, node_size, history: inventory })
 }
 
-/// The files that a file reloads, if it is an event trace and no pipe. A run reports what cannot be read.
-pub fn reloaded_files(path: &Path, format: Option<Format>) -> Vec<PathBuf> {
+/// The file, if it is an event trace and no pipe. A run reports what cannot be read.
+fn event_trace(path: &Path, format: Option<Format>) -> Option<TraceFile> {
     let source = is_rereadable(path).then(|| detect::open(path, format, &Catalog::default()).ok()).flatten();
-    let source = source.filter(|source| source.content == Main(Format::Events));
-    source.map(|mut source| events::reloaded_files(&mut source)).unwrap_or_default()
+    source.filter(|source| source.content == Main(Format::Events))
+}
+
+/// The files that such a trace reloads.
+pub fn reloaded_files(path: &Path, format: Option<Format>) -> Vec<PathBuf> {
+    event_trace(path, format).map(|mut source| events::reloaded_files(&mut source)).unwrap_or_default()
+}
+
+/// The configuration that such a trace was imported with.
+pub fn imported_conf(path: &Path, format: Option<Format>) -> Vec<PathBuf> {
+    event_trace(path, format).map(|mut source| events::imported_conf(&mut source)).unwrap_or_default()
 }
 
 /// Starts a pass over a group of files.

@@ -83,7 +83,9 @@ impl<'a> Study<'a> {
         let has_twins = all_rules.iter().array_combinations().any(|[a, b]| a == b);
         let is_timed = has_twins || timed || every_heartbeat || repeats.is_some() || !scales.is_empty();
         let prepare = |one: &Contender| {
-            Run::prepare(&one.scenario, registry, &RunOptions::default()).map_err(|error| one.blame(error))
+            // Where the variants differ only in bookkeeping, the fault is the scenario's own.
+            let blame = |error| if is_free { one.blame(error) } else { error };
+            Run::prepare(&one.scenario, registry, &RunOptions::default()).map_err(blame)
         };
         for one in &mut contenders {
             require_rereadable(&one.scenario)?;

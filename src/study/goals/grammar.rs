@@ -98,8 +98,12 @@ fn parse(words: &[&str]) -> Result<Goal> {
         };
     };
     let strict = strict.ok_or_else(|| unclear("a goal is an upper bound"))?;
-    let figure = figure(&words[..at])?;
-    let (bound, unit) = bound(&figure, &words[end..].join(" "))?;
+    // The queue may come after the bound too.
+    let rest = &words[end..];
+    let (amount, queue) =
+        rest.split_at(rest.iter().position(|word| word.eq_ignore_ascii_case("in")).unwrap_or(rest.len()));
+    let figure = figure(&[&words[..at], queue].concat())?;
+    let (bound, unit) = bound(&figure, &amount.join(" "))?;
     if strict && bound == 0.0 {
         return Err(Error::new("nothing is below 0").help("write `= 0`"));
     }
@@ -236,6 +240,7 @@ mod tests {
     #[test]
     fn goals_read_as_people_write_them() {
         for (written, meant) in [
+            ("p95 wait < 2m in etl", "p95 wait in root.etl < 2m"),
             (
                 "p95 wait in root.etl under 2 minutes, and nothing rejected",
                 "p95 wait in root.etl < 2m; rejected = 0",

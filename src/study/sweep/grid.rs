@@ -19,9 +19,6 @@ use crate::record::sweep::Axis;
 use crate::study::values::{MOST_RUNS, too_many};
 use crate::study::{Run, RunOptions, simulate};
 
-/// The axis that stands for `--nodes`.
-const NODES: &str = "nodes";
-
 /// A scenario, and the ways in which it is to be changed.
 pub(crate) struct Grid {
     base: Scenario,
@@ -80,10 +77,7 @@ impl Grid {
 
     fn scenario(&self, cell: usize) -> Result<Scenario> {
         let mut edits = self.edits.iter().zip(self.definition.steps(cell)).map(|(axis, step)| &axis[step]);
-        edits.try_fold(self.base.clone(), |scenario, edit| match edit.path.as_str() {
-            NODES => Ok(scenario.with_nodes(&edit.text)),
-            _ => scenario.with_edit(edit),
-        })
+        edits.try_fold(self.base.clone(), |scenario, edit| scenario.with_edit(edit))
     }
 
     /// Refuses a value that cannot be run in any cell. To open a trace can take a good part of its run,

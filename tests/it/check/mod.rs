@@ -126,3 +126,15 @@ fn each_format_tells_of_the_same_failures() {
     assert_eq!(xml.descendants().filter(|node| node.has_tag_name("failure")).count(), failures);
     assert_eq!(folder.read("out/check.md").matches(r"| a\<\&\|b | FAILED |").count(), failures);
 }
+
+#[test]
+fn a_trace_is_gated_under_its_name() {
+    let folder = Folder::new();
+    folder.write("week.csv", "submit_ms,containers,memory_mb,duration_ms\n0,30,4096,5000\n");
+    let check = "check --trace week.csv --baseline base.json --counters-only";
+    folder.succeeds(&format!("{check} --nodes 2 --update"));
+    folder.succeeds(&format!("{check} --set nodes=2"));
+    assert!(folder.json("base.json")["scenarios"]["week"].is_object());
+    folder.refuses(&format!("{check} --nodes 2,3"), &["neither a number of nodes nor a file"]);
+    folder.refuses("check . --baseline base.json", &["a folder, not a scenario"]);
+}

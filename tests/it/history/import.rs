@@ -111,3 +111,26 @@ fn an_app_goes_to_the_queue_that_it_was_placed_in() {
         );
     }
 }
+
+#[test]
+fn a_trace_runs_under_the_configuration_that_it_was_imported_with() {
+    let folder = cluster();
+    folder.write("own/capacity.xml", configuration(&[("root.queues", "etl"), ("root.etl.capacity", "100")]));
+    folder.succeeds("import in --conf own/capacity.xml --out own/t.jsonl");
+    folder.succeeds("import in --out bare.jsonl");
+    std::fs::rename(folder.path("own"), folder.path("moved")).unwrap();
+    folder.succeeds("convert moved/t.jsonl --out copy.jsonl.gz");
+    let run = |words: &str| {
+        folder.succeeds(&format!("run --out result --force --trace {words}"));
+        let summary = folder.json("result/summary.json");
+        (summary["policy"].as_str().unwrap().to_owned(), summary["notes"].to_string().contains("No --conf"))
+    };
+
+    assert_eq!(run("moved/t.jsonl"), ("capacity".into(), false));
+    assert_eq!(run("copy.jsonl.gz"), ("capacity".into(), false));
+    assert_eq!(run("bare.jsonl"), ("fair".into(), true));
+    std::fs::remove_file(folder.path("moved/capacity.xml")).unwrap();
+    folder.refuses("run --trace moved/t.jsonl", &["imported with moved/capacity.xml", "No such file"]);
+    folder.write("fair.xml", "<allocations/>");
+    assert_eq!(run("moved/t.jsonl --conf fair.xml"), ("fair".into(), false));
+}

@@ -2,9 +2,11 @@
 
 mod live;
 mod parse;
+mod preamble;
 mod read;
 mod write;
 
 pub use self::parse::line as parse_event;
-pub use self::read::{open, reloaded_files};
+pub use self::preamble::Preamble;
+pub use self::read::{imported_conf, open, reloaded_files};
 pub use self::write::{write_event, write_first_event};

@@ -1,7 +1,7 @@
 //! One line of the event trace. The visitors write straight into the model's types, so that an app
 //! costs one heap allocation and no copy.
 
-use std::cell::Cell;
+use std::cell::{RefCell, RefMut};
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Error as _, MapAccess, SeqAccess, Visitor};
@@ -10,10 +10,11 @@ use serde_with::de::DeserializeAsWrap;
 use serde_with::{Map, Same};
 
 use super::live::LiveKeys;
+use super::preamble::Preamble;
 use crate::input::json::{self, shapes::Many};
 use crate::model::{
-    AppSpec, Calendar, Catalog, Constraint, Durations, Error, EventKind, Framework, MEMORY, Millis, Name,
-    NodeSpec, Place, Placement, Reload, Resources, StageSpec, VCORES, require_known_version,
+    AppSpec, Catalog, Constraint, Durations, Error, EventKind, Framework, MEMORY, Millis, Name, NodeSpec,
+    Place, Placement, Reload, Resources, StageSpec, VCORES, require_known_version,
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -47,7 +48,7 @@ macro_rules! keys {
 keys!(Key: at_ms event app queue user stages am resources node rack priority groups partition lifetime_ms job
     tier heartbeat_ms first_heartbeat_ms exclusive attributes mode outage_at_ms stage container format_version
     mapreduce spark elastic reduce_resources startup_ms tail_ms linger_ms settings recorded placed
-    name am_partition lifetime_s conf missing timeout_ms wait_for_apps calendar predecessor);
+    name am_partition lifetime_s conf missing timeout_ms wait_for_apps calendar imported_conf predecessor);
 keys!(StageKey: resources duration_ms count priority after delay_ms durations_ms not_before_ms repeat hosts racks
     relax_locality partition constraints task_hosts replicas rack_local_factor off_switch_factor gang estimate_ms);
 
@@ -132,22 +133,29 @@ impl Kind {
 }
 
 /// The time and the event of a line. `place` is called only for an error. Only a trace's first line may have
-/// a `calendar`, and gets a slot for it.
+/// a [`Preamble`], and gets a slot for it.
 #[inline]
 pub fn line(
     text: &str,
     catalog: &Catalog,
-    calendar: Option<&Cell<Option<Calendar>>>,
+    preamble: Option<&RefCell<Preamble>>,
     place: impl FnOnce() -> Place,
 ) -> Result<(Millis, EventKind), Error> {
     let mut input = serde_json::Deserializer::from_str(text);
-    let event = input.deserialize_map(Line(catalog, calendar)).and_then(|event| input.end().map(|()| event));
-    event.or_else(|_| json::reread_row(text, place, Line(catalog, calendar)))
+    let event = input.deserialize_map(Line(catalog, preamble)).and_then(|event| input.end().map(|()| event));
+    event.or_else(|_| json::reread_row(text, place, Line(catalog, preamble)))
 }
 
 #[derive(Clone, Copy)]
-struct Line<'a>(&'a Catalog, Option<&'a Cell<Option<Calendar>>>);
+struct Line<'a>(&'a Catalog, Option<&'a RefCell<Preamble>>);
 seed!(Line<'_>, deserialize_map);
+
+impl<'a> Line<'a> {
+    fn preamble<E: serde::de::Error>(self, key: &str) -> Result<RefMut<'a, Preamble>, E> {
+        let misplaced = || E::custom(format_args!("only a trace's first line takes `{key}`"));
+        self.1.map(RefCell::borrow_mut).ok_or_else(misplaced)
+    }
+}
 
 #[inline]
 fn app(slot: &mut Option<Box<AppSpec>>) -> &mut AppSpec {
@@ -218,12 +226,16 @@ impl<'de> Visitor<'de> for Line<'_> {
                 Key::missing => missing = map.next_value()?,
                 Key::timeout_ms => set!(map, timeout_ms),
                 Key::wait_for_apps => set!(map, waits_for_apps),
-                Key::calendar => match (map.next_value()?, self.1) {
-                    (Some(_), None) => {
-                        return Err(M::Error::custom("only a trace's first line takes `calendar`"));
+                Key::calendar => {
+                    if let Some(calendar) = map.next_value()? {
+                        self.preamble::<M::Error>("calendar")?.calendar = Some(calendar);
                     }
-                    (calendar, slot) => slot.unwrap_or(&Cell::default()).set(calendar),
-                },
+                }
+                Key::imported_conf => {
+                    if let Some(conf) = map.next_value()? {
+                        self.preamble::<M::Error>("imported_conf")?.imported_conf = conf;
+                    }
+                }
                 Key::format_version => require_known_version(map.next_value()?, FORMAT_VERSION)
                     .map_err(serde::de::Error::custom)?,
             }
@@ -231,7 +243,9 @@ impl<'de> Visitor<'de> for Line<'_> {
         let kind = kind.ok_or_else(|| M::Error::missing_field("event"))?;
         let (required, optional) = kind.keys(seen);
         let first = |keys: u64| Key::NAMES.get(keys.trailing_zeros() as usize);
-        if let Some(key) = first(seen & !(required | optional | bits!(at_ms event format_version calendar))) {
+        if let Some(key) =
+            first(seen & !(required | optional | bits!(at_ms event format_version calendar imported_conf)))
+        {
             return Err(M::Error::custom(format_args!("this kind of event takes no `{key}`")));
         }
         if let Some(key) = first((required | bits!(at_ms)) & !seen) {

@@ -1,20 +1,19 @@
 //! Reads the event trace in one pass, so it must be in order of time.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::parse;
+use super::preamble::Preamble;
 use crate::input::text::Text;
 use crate::input::trace::amounts::make_room_for_app;
 use crate::input::trace::file::{HELD_EVENTS, TraceFile};
 use crate::input::trace::format::{Format, Trace};
 use crate::input::trace::merge::until_error;
 use crate::input::trace::model::Model;
-use crate::model::{
-    Calendar, Catalog, Error, Event, EventKind, FileId, Millis, Origin, Place, Resources, Result,
-};
+use crate::model::{Catalog, Error, Event, EventKind, FileId, Millis, Origin, Place, Resources, Result};
 
 const TAIL_BYTES: u64 = 8 << 10;
 
@@ -27,7 +26,7 @@ struct EventReader {
     file: FileId,
     now_ms: Millis,
     has_begun: bool,
-    calendar: Cell<Option<Calendar>>,
+    preamble: RefCell<Preamble>,
 }
 
 impl EventReader {
@@ -37,7 +36,7 @@ impl EventReader {
             if text.trim_start().is_empty() {
                 continue;
             }
-            let slot = (!std::mem::replace(&mut self.has_begun, true)).then_some(&self.calendar);
+            let slot = (!std::mem::replace(&mut self.has_begun, true)).then_some(&self.preamble);
             let (at_ms, mut kind) = parse::line(text, &self.catalog, slot, || self.place.position(line, 1))?;
             if at_ms < self.now_ms {
                 let error = Error::new(format!("`at_ms` goes back from {} to {at_ms}", self.now_ms));
@@ -64,13 +63,26 @@ pub fn reloaded_files(source: &mut TraceFile) -> Vec<PathBuf> {
     while let Ok(Some((line, _))) = text.next_line() {
         if line.contains("reconfigure")
             && let Ok((_, mut event)) =
-                parse::line(line, &Catalog::default(), Some(&Cell::default()), Place::default)
+                parse::line(line, &Catalog::default(), Some(&RefCell::default()), Place::default)
         {
             locate_reload(&mut event, &folder);
             files.extend(if let EventKind::Reconfigure(reload) = event { reload.file } else { None });
         }
     }
     files
+}
+
+/// The configuration that a trace was imported with.
+pub fn imported_conf(source: &mut TraceFile) -> Vec<PathBuf> {
+    let preamble = RefCell::<Preamble>::default();
+    if let Ok(mut text) = source.text()
+        && let Ok(Some((line, _))) = text.next_line()
+    {
+        // A run says what is wrong with the line.
+        let _ = parse::line(line, &Catalog::default(), Some(&preamble), Place::default);
+    }
+    let beside = |conf: &PathBuf| source.path.with_file_name("").join(conf).components().collect();
+    preamble.take().imported_conf.iter().map(beside).collect()
 }
 
 pub fn open(source: &mut TraceFile, catalog: &Catalog) -> Result<Trace> {
@@ -83,7 +95,7 @@ pub fn open(source: &mut TraceFile, catalog: &Catalog) -> Result<Trace> {
         file,
         now_ms: 0,
         has_begun: false,
-        calendar: Cell::default(),
+        preamble: RefCell::default(),
     };
     let rereadable = source.rereadable;
     let (mut has_nodes, mut node_size, mut held) = (false, Resources::ZERO, Vec::new());
@@ -102,7 +114,7 @@ pub fn open(source: &mut TraceFile, catalog: &Catalog) -> Result<Trace> {
     }
     let last_ms =
         if has_nodes { rereadable.then(|| last_ms(&source.path)).flatten() } else { Some(events.now_ms) };
-    let calendar = events.calendar.take();
+    let calendar = events.preamble.take().calendar;
     if !complete {
         (events, held) = (reader(source.text()?), Vec::new());
     }

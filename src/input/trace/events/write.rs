@@ -5,9 +5,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::preamble::Preamble;
 use crate::model::{
-    AppSpec, Behaviour, Calendar, Catalog, Durations, Event, EventKind, Framework, HostMode, Name, NodeSpec,
-    Resources, StageSpec, VCORES,
+    AppSpec, Behaviour, Catalog, Durations, Event, EventKind, Framework, HostMode, Name, NodeSpec, Resources,
+    StageSpec, VCORES,
 };
 
 /// A JSON object that is being written.
@@ -216,18 +217,20 @@ impl<W: Write> Object<'_, W> {
 
 /// Writes an event as one line of the event trace.
 pub fn write_event(out: &mut impl Write, event: &Event, catalog: &Catalog) -> io::Result<()> {
-    write_first_event(out, event, None, catalog)
+    write_first_event(out, event, &Preamble::default(), catalog)
 }
 
-/// The same for a trace's first line, which says what date time 0 is.
+/// The same for a trace's first line.
 pub fn write_first_event(
     out: &mut impl Write,
     event: &Event,
-    calendar: Option<&Calendar>,
+    preamble: &Preamble,
     catalog: &Catalog,
 ) -> io::Result<()> {
     Object { out, catalog, before_key: "" }.nested(|object| {
-        object.event(event).and_then(|()| object.put_unless("calendar", &calendar, &None))
+        object.event(event)?;
+        object.put_unless("calendar", &preamble.calendar, &None)?;
+        object.put_unless("imported_conf", &preamble.imported_conf[..], &[])
     })?;
     out.write_all(b"\n")
 }
