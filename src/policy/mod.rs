@@ -14,4 +14,4 @@ mod shared;
 pub use registry::Registry;
 pub use settings::Settings;
 pub use setup::Setup;
-pub use shared::{Cursor, MasterBudget, OrderedSet};
+pub use shared::{Cursor, MasterBudget, Members, OrderedSet, RoomBound, Summary, SummedSet, SummedSets};

@@ -2,6 +2,7 @@
 
 mod autoscaling;
 mod backfill;
+mod backlogs;
 mod benchmark;
 mod check;
 mod compare;

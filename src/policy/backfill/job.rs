@@ -1,13 +1,14 @@
 //! A job is an open request, as the line sees it.
 
-use crate::engine::{AppId, Cluster, NodeId, PartitionId, RackId, Request, RequestId, Table};
-use crate::model::{Millis, StageLabel};
+use super::reach::Reach;
+use crate::engine::{AppId, Cluster, Container, Request, RequestId, Table};
+use crate::model::{Millis, Resources, StageLabel};
 
 /// The planned time of a container that has no end of its own.
 pub(super) const ENDLESS: Millis = Millis::MAX;
 
 /// Jobs compare by their place in the line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Job {
     pub app_order: u32,
     priority: i32,
@@ -27,52 +28,32 @@ impl Job {
         self.stage.is_none()
     }
 
-    /// The fewest containers that it can start with.
-    pub fn need(self, cluster: &Cluster) -> u32 {
+    pub fn ask(self, cluster: &Cluster) -> Ask<'_> {
         let request = self.request(cluster);
-        if request.is_gang { request.missing } else { 1 }
-    }
-
-    /// Whether its label and its strict places let it run on a node.
-    pub fn allows(self, cluster: &Cluster, id: NodeId) -> bool {
-        let (request, node) = (self.request(cluster), cluster.node(id));
-        let label = request.partition.unwrap_or_default();
-        (label == node.partition || label == PartitionId::DEFAULT && !node.exclusive)
-            && request.allows(id, node)
-    }
-
-    pub fn shape(self, cluster: &Cluster) -> Shape {
-        let (request, need) = (self.request(cluster), self.need(cluster));
-        let (whole, strict) = (request.size.times(need), request.places.as_ref().filter(|it| it.strict));
-        Shape {
-            vcores: whole.vcores(),
-            memory_mb: whole.memory_mb(),
-            further: whole.amounts().skip(2).collect(),
-            need,
+        let need = if request.is_gang { request.missing } else { 1 };
+        Ask {
+            size: &request.size,
+            need: need.into(),
+            whole: request.size.times(need),
+            planned_ms: self.planned_ms,
             is_master: self.is_master(),
-            label: request.partition.unwrap_or_default(),
-            only_on: strict.map(|places| (places.hosts.clone(), places.listed_racks.clone())),
+            reach: Reach::of(request),
+            may_be_larger: false,
         }
     }
 }
 
-/// All that decides whether a job has room. Shapes compare first by the vcores and memory that they need in all.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Shape {
-    pub vcores: i64,
-    pub memory_mb: i64,
-    further: Vec<i64>,
-    need: u32,
-    is_master: bool,
-    label: PartitionId,
-    only_on: Option<(Vec<NodeId>, Vec<RackId>)>,
-}
-
-impl Shape {
-    /// What comes before every shape of so many vcores or more.
-    pub fn from_vcores(vcores: i64) -> Self {
-        Self { vcores, ..Self::default() }
-    }
+/// All that decides whether a job can start.
+pub(super) struct Ask<'a> {
+    pub size: &'a Resources,
+    /// The fewest containers that it can start with, and their sizes summed.
+    pub need: u64,
+    pub whole: Resources,
+    pub planned_ms: Millis,
+    pub is_master: bool,
+    pub reach: Reach<'a>,
+    /// Whether it stands for jobs with larger containers too. It must then pass wherever one of those would.
+    pub may_be_larger: bool,
 }
 
 /// The planned time of each stage of each live app.
@@ -96,8 +77,12 @@ impl Plans {
         }
     }
 
-    pub fn of(&self, app: AppId, stage: StageLabel) -> Millis {
+    fn of(&self, app: AppId, stage: StageLabel) -> Millis {
         stage.number().and_then(|stage| self.stages_ms[app].get(stage as usize).copied()).unwrap_or(ENDLESS)
+    }
+
+    pub fn end_ms(&self, container: &Container) -> Millis {
+        container.allocated_ms.saturating_add(self.of(container.app, container.stage))
     }
 
     pub fn jobs<'a>(&'a self, cluster: &'a Cluster, app: AppId) -> impl Iterator<Item = Job> + 'a {

@@ -1,31 +1,36 @@
 //! The waiting jobs, in order.
 //!
-//! The naive form sorts them for each round and asks about every one. The incremental form keeps them by shape,
-//! since what refuses one job refuses all of its shape, so that a round costs the same however many there are.
+//! The naive form sorts them for each round and asks about every one. The incremental form sieves them, so that a
+//! round costs about the same however many there are.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::job::{ENDLESS, Job, Plans, Shape};
-use super::shortest::Jobs;
-use crate::engine::{AppId, Cluster, Table};
-use crate::model::{Counter, Millis, Resources};
+use slab::Slab;
+
+use super::job::{Ask, Job, Plans};
+use super::rooms::{Room, Rooms};
+use super::rules;
+use super::sieve::Sieve;
+use crate::engine::{AppId, Cluster, NodeId, Table};
+use crate::model::Counter;
 
 pub(super) enum Line {
     /// The present round's jobs, the last one first.
     Naive(Vec<Job>),
-    Incremental(Box<ByShape>),
+    Incremental(Box<Sieved>),
 }
 
+/// Jobs are known by their numbers in `jobs`.
 #[derive(Default)]
-pub(super) struct ByShape {
-    of_app: Table<AppId, Vec<(Job, Shape)>>,
-    open: BTreeMap<Shape, Jobs>,
-    /// The first job of each open shape.
-    fronts: BTreeSet<Job>,
-    /// All jobs, by the vcores that they need.
-    by_vcores: BTreeMap<i64, Jobs>,
-    /// The shapes that were passed over, which stay so until the lasting room grows.
-    passed_over: BTreeMap<Shape, Jobs>,
+pub(super) struct Sieved {
+    jobs: Slab<Job>,
+    of_app: Table<AppId, Vec<usize>>,
+    /// Each job is in one of these two.
+    open: BTreeMap<Job, usize>,
+    passed_over: Sieve,
+    /// And in one of these. Most start before anything is looked for behind a head, and are never sieved.
+    unsieved: BTreeSet<usize>,
+    sieved: Sieve,
 }
 
 impl Line {
@@ -36,16 +41,24 @@ impl Line {
     /// Follows an app whose requests have changed.
     pub fn follow(&mut self, cluster: &Cluster, plans: &Plans, app: AppId) {
         let Self::Incremental(line) = self else { return };
-        let mut jobs = std::mem::take(line.of_app.entry(app));
-        for (job, shape) in jobs.drain(..) {
-            line.change(&shape, |jobs| jobs.remove(job));
+        while let Some(number) = line.of_app.entry(app).pop() {
+            line.forget(number);
         }
         for job in plans.jobs(cluster, app) {
-            let shape = job.shape(cluster);
-            line.change(&shape, |jobs| jobs.insert(job));
-            jobs.push((job, shape));
+            let number = line.jobs.insert(job);
+            line.of_app[app].push(number);
+            line.open.insert(job, number);
+            line.unsieved.insert(number);
         }
-        line.of_app[app] = jobs;
+    }
+
+    /// Follows a node that may have more free room than it had, and perhaps more lasting room.
+    pub fn follow_room(&mut self, cluster: &Cluster, node: NodeId, is_lasting: bool) {
+        let Self::Incremental(line) = self else { return };
+        line.sieved.wake(cluster, node);
+        if is_lasting {
+            line.passed_over.wake(cluster, node);
+        }
     }
 
     /// Takes out a job that has just got the last of its containers.
@@ -53,39 +66,39 @@ impl Line {
         match self {
             Self::Naive(jobs) => jobs.retain(|other| *other != job),
             Self::Incremental(line) => {
-                let jobs = &mut line.of_app[job.app];
-                if let Some(index) = jobs.iter().position(|(other, _)| *other == job) {
-                    let (_, shape) = jobs.swap_remove(index);
-                    line.change(&shape, |jobs| jobs.remove(job));
+                if let Some(index) = line.position(job) {
+                    let number = line.of_app[job.app].swap_remove(index);
+                    line.forget(number);
                 }
             }
         }
     }
 
-    pub fn begin_round(&mut self, cluster: &Cluster, plans: &Plans, may_have_grown: bool) {
-        match self {
-            Self::Naive(jobs) => {
-                *jobs = cluster.apps().flat_map(|(app, _)| plans.jobs(cluster, app)).collect();
-                cluster.work().add(Counter::APPS_SCANNED, jobs.len() as u64);
-                jobs.sort_by(|a, b| {
-                    cluster.work().add(Counter::COMPARISONS, 1);
-                    b.cmp(a)
-                });
-            }
-            Self::Incremental(line) if may_have_grown => {
-                line.fronts.extend(line.passed_over.values().filter_map(front));
-                line.open.extend(std::mem::take(&mut line.passed_over));
-            }
-            Self::Incremental(_) => {}
-        }
+    pub fn begin_round(&mut self, cluster: &Cluster, plans: &Plans) {
+        let Self::Naive(jobs) = self else { return };
+        *jobs = cluster.apps().flat_map(|(app, _)| plans.jobs(cluster, app)).collect();
+        cluster.work().add(Counter::APPS_SCANNED, jobs.len() as u64);
+        jobs.sort_by(|a, b| {
+            cluster.work().add(Counter::COMPARISONS, 1);
+            b.cmp(a)
+        });
     }
 
-    /// The first job that has not been passed over.
-    pub fn first(&self) -> Option<Job> {
-        match self {
-            Self::Naive(jobs) => jobs.last().copied(),
-            Self::Incremental(line) => line.fronts.first().copied(),
-        }
+    /// The first job, leaving out those that have been passed over and would be again.
+    pub fn first(&mut self, cluster: &Cluster, rooms: &Rooms) -> Option<Job> {
+        let line = match self {
+            Self::Naive(jobs) => return jobs.last().copied(),
+            Self::Incremental(line) => line,
+        };
+        let open = line.open.keys().next().copied();
+        let is_back = |ask: &Ask<'_>| rules::has_room(cluster, rooms, ask, Room::Lasting);
+        let Some(job) = line.passed_over.first((cluster, rooms, Room::Lasting), [None, open], is_back) else {
+            return open;
+        };
+        let number = line.of_app[job.app][line.position(job)?];
+        line.passed_over.remove(number);
+        line.open.insert(job, number);
+        Some(job)
     }
 
     /// Passes the first job over.
@@ -93,91 +106,45 @@ impl Line {
         match self {
             Self::Naive(jobs) => _ = jobs.pop(),
             Self::Incremental(line) => {
-                let first = line.fronts.pop_first();
-                line.passed_over.extend(first.and_then(|job| line.open.remove_entry(&job.shape(cluster))));
-            }
-        }
-    }
-
-    /// The first job behind `after` that can start. None can that needs more than `free` in all.
-    pub fn next_to_start(
-        &self,
-        cluster: &Cluster,
-        (after, free): (Job, &Resources),
-        gap: &mut impl Gap,
-    ) -> Option<Job> {
-        let line = match self {
-            Self::Naive(jobs) => {
-                let behind = &jobs[..jobs.partition_point(|job| *job > after)];
-                return behind.iter().rev().copied().find(|&job| gap.takes(cluster, job));
-            }
-            Self::Incremental(line) => line,
-        };
-        let mut best = None;
-        for (&vcores, jobs) in line.by_vcores.range(..=free.vcores()) {
-            // Where vcores are what is short, one of the first two tries settles it, however many shapes there are.
-            let is_better = |job: &Job| best.is_none_or(|best| *job < best);
-            let mut tried = None;
-            for _ in 0..2 {
-                tried = jobs.first(Some(after), gap.bound_ms(cluster, vcores)).filter(is_better);
-                if tried.is_none_or(|job| gap.takes(cluster, job)) {
-                    best = tried.take().or(best);
-                    break;
+                if let Some((job, number)) = line.open.pop_first() {
+                    line.passed_over.insert(cluster, number, job);
                 }
             }
-            let shapes = line.open.range(Shape::from_vcores(vcores)..).take_while(|(shape, _)| {
-                tried.is_some() && shape.vcores == vcores && shape.memory_mb <= free.memory_mb()
-            });
-            for (_, jobs) in shapes {
-                let first =
-                    jobs.first(Some(after), ENDLESS).filter(|&job| best.is_none_or(|best| job < best));
-                let longest_ms = first.and_then(|job| gap.longest_ms(cluster, job));
-                best = best
-                    .into_iter()
-                    .chain(longest_ms.and_then(|time_ms| jobs.first(Some(after), time_ms)))
-                    .min();
+        }
+    }
+
+    /// The first job behind `after` whose ask `passes`, which takes free room at least.
+    pub fn first_behind(
+        &mut self,
+        (cluster, rooms): (&Cluster, &Rooms),
+        after: Job,
+        mut passes: impl FnMut(&Ask<'_>) -> bool,
+    ) -> Option<Job> {
+        match self {
+            Self::Naive(jobs) => {
+                let behind = &jobs[..jobs.partition_point(|job| *job > after)];
+                behind.iter().rev().copied().find(|job| passes(&job.ask(cluster)))
+            }
+            Self::Incremental(line) => {
+                while let Some(number) = line.unsieved.pop_first() {
+                    line.sieved.insert(cluster, number, line.jobs[number]);
+                }
+                line.sieved.first((cluster, rooms, Room::Free), [Some(after), None], passes)
             }
         }
-        best
     }
 }
 
-/// What later jobs may fill.
-pub(super) trait Gap {
-    /// The longest planned time with which a job of this one's shape can start now, if it has room at all.
-    fn longest_ms(&mut self, cluster: &Cluster, job: Job) -> Option<Millis>;
-
-    /// No job that needs so many vcores in all can start with a longer planned time than this.
-    fn bound_ms(&self, cluster: &Cluster, vcores: i64) -> Millis;
-
-    fn takes(&mut self, cluster: &Cluster, job: Job) -> bool {
-        self.longest_ms(cluster, job) >= Some(job.planned_ms)
+impl Sieved {
+    /// Where a job is among those of its app.
+    fn position(&self, job: Job) -> Option<usize> {
+        self.of_app[job.app].iter().position(|&number| self.jobs[number] == job)
     }
-}
 
-impl ByShape {
-    fn change(&mut self, shape: &Shape, change: impl Fn(&mut Jobs)) {
-        let of_vcores = self.by_vcores.entry(shape.vcores).or_default();
-        change(of_vcores);
-        if front(of_vcores).is_none() {
-            self.by_vcores.remove(&shape.vcores);
-        }
-        let is_open = !self.passed_over.contains_key(shape);
-        let shapes = if is_open { &mut self.open } else { &mut self.passed_over };
-        let jobs = shapes.entry(shape.clone()).or_default();
-        let before = front(jobs);
-        change(jobs);
-        let after = front(jobs);
-        if after.is_none() {
-            shapes.remove(shape);
-        }
-        if is_open && before != after {
-            before.inspect(|job| _ = self.fronts.remove(job));
-            self.fronts.extend(after);
-        }
+    fn forget(&mut self, number: usize) {
+        self.open.remove(&self.jobs.remove(number));
+        self.passed_over.remove(number);
+        self.unsieved.remove(&number);
+        self.sieved.remove(number);
     }
-}
-
-fn front(jobs: &Jobs) -> Option<Job> {
-    jobs.first(None, ENDLESS)
 }

@@ -4,10 +4,11 @@
 
 mod job;
 mod line;
+mod reach;
 mod rooms;
 mod rules;
 mod scheduler;
-mod shortest;
+mod sieve;
 
 use self::scheduler::Scheduler;
 use super::setup::Setup;

@@ -4,7 +4,8 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use rustc_hash::FxHashMap;
 
-use super::job::{ENDLESS, Job};
+use super::job::{Ask, Job, Plans};
+use super::reach::Reach;
 use super::rooms::{Room, Rooms};
 use crate::engine::{Cluster, NodeId};
 use crate::model::{Counter, Millis, Resources};
@@ -25,29 +26,33 @@ fn slots(size: &Resources, room: &Resources) -> u64 {
 /// many of them it takes. Gives how many were taken in all, which is at most `wanted`.
 pub(super) fn first_fit(
     (cluster, rooms): (&Cluster, &Rooms),
-    (job, wanted): (Job, u64),
+    (ask, wanted): (&Ask<'_>, u64),
     room: Room,
     mut take: impl FnMut(NodeId, u64) -> u64,
 ) -> u64 {
-    let (size, mut taken) = (&job.request(cluster).size, 0);
-    rooms.search(cluster, (size, room), |node, room| {
-        if job.allows(cluster, node) {
-            taken += take(node, slots(size, room).min(wanted - taken));
-        }
+    let mut taken = 0;
+    rooms.search(cluster, (ask, room), |node, room| {
+        taken += take(node, slots(ask.size, room).min(wanted - taken));
         if taken == wanted { Break(()) } else { Continue(()) }
     });
     taken
 }
 
 /// Whether the nodes have room for the fewest containers that a job can start with.
-pub(super) fn fits(cluster: &Cluster, rooms: &Rooms, job: Job, room: Room) -> bool {
-    let need = job.need(cluster).into();
-    first_fit((cluster, rooms), (job, need), room, |_, count| count) == need
+pub(super) fn fits(cluster: &Cluster, rooms: &Rooms, ask: &Ask<'_>, room: Room) -> bool {
+    rooms.may_hold(&ask.whole, room)
+        && first_fit((cluster, rooms), (ask, ask.need), room, |_, count| count) == ask.need
 }
 
 /// Whether it is a master for which the limit on masters has no room.
-pub(super) fn is_over_budget(cluster: &Cluster, rooms: &Rooms, job: Job) -> bool {
-    job.is_master() && !rooms.masters.admits(&job.request(cluster).size, cluster.total())
+pub(super) fn is_over_budget(cluster: &Cluster, rooms: &Rooms, ask: &Ask<'_>) -> bool {
+    ask.is_master && !rooms.masters.admits(ask.size, cluster.total())
+}
+
+/// Whether both the limit on masters and the nodes have room for it.
+pub(super) fn has_room(cluster: &Cluster, rooms: &Rooms, ask: &Ask<'_>, room: Room) -> bool {
+    cluster.work().count(Counter::APPS_SCANNED);
+    !is_over_budget(cluster, rooms, ask) && fits(cluster, rooms, ask, room)
 }
 
 /// The promise that the first job in line, the head, can start at the shadow time.
@@ -58,21 +63,22 @@ pub(super) struct Promise {
     spare: u64,
     /// What the containers that are planned to end by then hold on each node.
     freed: FxHashMap<NodeId, Resources>,
-    freed_vcores: i64,
+    /// How much the head needs beyond what they hold in all.
+    lacking: Resources,
 }
 
 impl Promise {
-    pub fn new(cluster: &Cluster, rooms: &Rooms, head: Job) -> Self {
-        let (size, need) = (&head.request(cluster).size, u64::from(head.need(cluster)));
-        let mut fitting = first_fit((cluster, rooms), (head, u64::MAX), Room::Unused, |_, count| count);
+    pub fn new(cluster: &Cluster, rooms: &Rooms, plans: &Plans, head: Job) -> Self {
+        let ask @ Ask { size, need, .. } = head.ask(cluster);
+        let mut fitting = first_fit((cluster, rooms), (&ask, u64::MAX), Room::Unused, |_, count| count);
         let mut promise = Self {
             head,
             shadow_ms: cluster.now_ms(),
             spare: 0,
             freed: FxHashMap::default(),
-            freed_vcores: 0,
+            lacking: ask.whole,
         };
-        for (end_ms, node, held) in rooms.ends() {
+        for (end_ms, node, held) in rooms.ends(cluster, plans, ask.reach) {
             if fitting >= need && end_ms > promise.shadow_ms {
                 break;
             }
@@ -88,19 +94,13 @@ impl Promise {
 
     fn free(&mut self, node: NodeId, held: &Resources) {
         *self.freed.entry(node).or_default() += held;
-        self.freed_vcores += held.vcores();
-    }
-
-    /// No job that needs so many vcores in all can start with a longer planned time than this.
-    pub fn bound_ms(&self, cluster: &Cluster, rooms: &Rooms, vcores: i64) -> Millis {
-        let promised = self.head.request(cluster).size.vcores() * i64::from(self.head.need(cluster));
-        let may_stay = vcores + promised <= rooms.unused.vcores() + self.freed_vcores;
-        if may_stay { ENDLESS } else { self.window_ms(cluster) }
+        self.lacking -= held;
     }
 
     /// A node's room at the shadow time, if the head could use it.
     fn room(&self, cluster: &Cluster, rooms: &Rooms, node: NodeId) -> Option<Resources> {
-        let is_usable = !cluster.node(node).is_draining() && self.head.allows(cluster, node);
+        let is_usable =
+            !cluster.node(node).is_draining() && Reach::of(self.head.request(cluster)).allows(cluster, node);
         let freed = self.freed.get(&node).unwrap_or(const { &Resources::ZERO });
         is_usable.then(|| rooms.of(node, Room::Unused) + freed)
     }
@@ -126,12 +126,41 @@ impl Promise {
         count
     }
 
-    /// The longest planned time with which a job of this one's shape can start now, given that it fits.
-    pub fn longest_ms(&self, cluster: &Cluster, rooms: &Rooms, job: Job) -> Millis {
-        let (size, need, mut spare) = (&job.request(cluster).size, job.need(cluster).into(), self.spare);
-        let take = |node, count| self.allow((cluster, rooms), (size, node, count), &mut spare);
-        let can_stay = first_fit((cluster, rooms), (job, need), Room::Free, take) == need;
-        if can_stay { ENDLESS } else { self.window_ms(cluster) }
+    /// Whether a later job can start now.
+    pub fn admits(&self, cluster: &Cluster, rooms: &Rooms, ask: &Ask<'_>) -> bool {
+        if ask.planned_ms <= self.window_ms(cluster) {
+            return has_room(cluster, rooms, ask, Room::Free);
+        }
+        cluster.work().count(Counter::APPS_SCANNED);
+        if is_over_budget(cluster, rooms, ask)
+            || !rooms.may_hold(&ask.whole, Room::Free)
+            || !rooms.may_hold(&(&ask.whole + &self.lacking), Room::Unused)
+        {
+            return false;
+        }
+        let allow =
+            |node, count, spare: &mut u64| self.allow((cluster, rooms), (ask.size, node, count), spare);
+        let (mut spare, mut gain) =
+            (self.spare, self.spare.saturating_mul(self.most_gained(cluster, ask.size)));
+        let take = |node, count| {
+            if !ask.may_be_larger || self.spare == 0 {
+                return allow(node, count, &mut spare);
+            }
+            // Larger containers may spend the spare on other nodes, so it is taken to buy the most that it could.
+            let [without, with] = [0, self.spare].map(|mut spare| allow(node, count, &mut spare));
+            let gained = gain.min(with - without);
+            gain -= gained;
+            without + gained
+        };
+        first_fit((cluster, rooms), (ask, ask.need), Room::Free, take) == ask.need
+    }
+
+    /// The most containers of a size that can take the place of one of the head's.
+    fn most_gained(&self, cluster: &Cluster, size: &Resources) -> u64 {
+        let promised = &self.head.request(cluster).size;
+        let asked = (0..size.types()).filter(|&kind| size.get(kind) > 0);
+        let most = asked.map(|kind| (promised.get(kind) as u64).div_ceil(size.get(kind) as u64)).max();
+        most.unwrap_or(ANY_NUMBER)
     }
 
     /// Books as many of the containers that a later job is offered on a node as keep the promise, and gives

@@ -90,6 +90,13 @@ impl Attributes {
         self.values[pair.attribute.0 as usize].hosts[pair.value as usize]
     }
 
+    /// The values of an attribute that present hosts have, unless there may be more than `most`.
+    pub fn values_in_use(&self, attribute: Attribute, most: usize) -> Option<impl Iterator<Item = Pair>> {
+        let hosts = &self.values[attribute.0 as usize].hosts;
+        let in_use = (0..).zip(hosts).filter(|(_, hosts)| **hosts > 0);
+        (hosts.len() <= most).then(|| in_use.map(move |(value, _)| Pair { attribute, value }))
+    }
+
     /// The most values of an attribute that this many tasks can sit on.
     pub fn most_values(&self, attribute: Attribute, tasks: usize) -> usize {
         let values = &self.values[attribute.0 as usize];

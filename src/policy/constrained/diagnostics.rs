@@ -74,5 +74,5 @@ pub(super) fn audit(cluster: &Cluster, state: &State, masters: &Masters) -> Resu
         let mut seen = cluster.nodes().filter(|&(node, _)| hosts.is_offered(node) && !hosts.all[node].fresh);
         seen.any(|(node, _)| state.accepts(cluster, id, node, &mut counts))
     };
-    ensure(groups.find_parked(None, could_start).is_none(), "a parked group has missed an offer")
+    ensure(groups.parked.find(could_start).is_none(), "a parked group has missed an offer")
 }

@@ -8,11 +8,17 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use super::attributes::Pair;
 use super::hosts::{Bookmark, Stamp};
-use super::matching::{GroupId, JobId, Room, Shape};
-use super::tree::Tree;
+use super::matching::{GroupId, JobId, Shape};
+use super::parked::Parked;
+use super::pools::Pool;
 use crate::engine::{AppId, NodeId, RequestId, Table};
 use crate::model::Millis;
+use crate::policy::shared::SummedSet;
+
+/// With more lifted limits than this, a group sooner searches all offers anew.
+const MOST_LIFTED: usize = 32;
 
 /// An open request's place in a group's line.
 #[derive(Clone, Copy)]
@@ -24,6 +30,27 @@ pub(super) struct Seat {
     ticket: u64,
 }
 
+/// What a group's searches for an offer need not repeat.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub bookmark: Option<Bookmark>,
+    /// Whether a limit refused any of the offers that the bookmark covers.
+    pub met_limit: bool,
+    /// The values on which a limit has lifted since. The bookmark does not hold for their hosts, so each has its own.
+    pub lifted: Vec<(Pair, Option<Bookmark>)>,
+}
+
+impl Progress {
+    fn lift(&mut self, pair: Pair) {
+        if self.lifted.len() == MOST_LIFTED {
+            *self = Self::default();
+        } else if self.met_limit {
+            self.lifted.retain(|lifted| lifted.0 != pair);
+            self.lifted.push((pair, None));
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Group {
     pub shape: Shape,
@@ -33,9 +60,9 @@ pub(super) struct Group {
     age: u64,
     pub tried_ms: Millis,
     pub wait_ms: Millis,
-    pub bookmark: Option<Bookmark>,
-    /// Whether a limit refused any of the offers that the bookmark covers.
-    pub met_limit: bool,
+    pub progress: Progress,
+    /// How many offers it has refused while parked.
+    pub refusals: usize,
     pub reserved: Option<NodeId>,
     pub next_search_ms: Millis,
     /// The last search for victims that failed.
@@ -59,11 +86,10 @@ pub(super) struct Groups {
     limited: Vec<Vec<GroupId>>,
     tickets: u64,
     /// By time, then in the order in which the times were set.
-    due: Tree<(Millis, u64), ()>,
-    /// Oldest first, with their negated needs.
-    parked: Tree<u64, Room>,
+    due: SummedSet<(Millis, u64), ()>,
+    pub parked: Parked,
     /// The parked groups that should look for victims again once a host has changed.
-    dormant: Tree<u64, ()>,
+    dormant: SummedSet<u64, ()>,
     /// Without back-off: the group that was woken for the first fresh offer, until its attempt.
     pub taker: Option<GroupId>,
     max_back_off_ms: Millis,
@@ -133,22 +159,27 @@ impl Groups {
         Some(group)
     }
 
-    /// Has a job's groups look again at the hosts that a limit kept them from.
-    pub fn lift_limits(&mut self, job: JobId, now_ms: Millis) {
+    /// Follows a task that no longer counts for its job. `shared` are the limited values of its host that
+    /// other hosts have too, at which the job's groups must look again.
+    pub fn lift_limits(&mut self, job: JobId, shared: &[Pair], now_ms: Millis) {
         for index in 0..self.limited.get(job).map_or(0, Vec::len) {
             let id = self.limited[job][index];
-            let group = &mut self.all[id];
-            group.searched = 0;
-            if std::mem::take(&mut group.met_limit) {
-                group.bookmark = None;
+            if shared.is_empty() {
+                self.uncover(id);
+                continue;
             }
+            let Group { shape, progress, searched, .. } = &mut self.all[id];
+            let is_limited =
+                |pair: &&Pair| shape.limits.iter().any(|limit| limit.attribute == pair.attribute);
+            shared.iter().filter(is_limited).for_each(|&pair| progress.lift(pair));
+            *searched = 0;
             self.wake(id, now_ms);
         }
     }
 
     /// The group that is due first, and when.
     pub fn first_due(&self) -> Option<(GroupId, Millis)> {
-        self.due.first().map(|(id, (due_ms, _))| (id, due_ms))
+        self.due.members().first().map(|(id, (due_ms, _))| (id, due_ms))
     }
 
     /// Makes a group due at this time, unless it is due sooner.
@@ -176,8 +207,9 @@ impl Groups {
 
     /// Parks a group, which is due at `search_ms` to look for victims, or else dormant.
     pub fn park(&mut self, id: GroupId, search_ms: Option<Millis>) {
-        let group = &self.all[id];
-        self.parked.insert(id, group.age, group.shape.need.negated());
+        let group = &mut self.all[id];
+        group.refusals = 0;
+        self.parked.insert(id, group.age, &group.shape.need);
         match search_ms {
             Some(at_ms) => self.try_from(id, at_ms),
             None => self.dormant.insert(id, group.age, ()),
@@ -186,7 +218,7 @@ impl Groups {
 
     /// Starts a group's timer again, if it is parked.
     pub fn wake(&mut self, id: GroupId, now_ms: Millis) {
-        if self.is_parked(id) {
+        if self.parked.contains(id) {
             self.parked.remove(id);
             self.dormant.remove(id);
             self.try_from(id, now_ms);
@@ -196,28 +228,33 @@ impl Groups {
     /// With back-off, any change to a host wakes the parked groups. It may also bring victims.
     pub fn follow_host_change(&mut self, now_ms: Millis, has_rivals: bool) {
         while self.max_back_off_ms > 0
-            && let Some((id, _)) = self.parked.first()
+            && let Some(id) = self.parked.first()
         {
             self.wake(id, now_ms);
         }
-        while has_rivals && let Some((id, _)) = self.dormant.first() {
+        while has_rivals && let Some((id, _)) = self.dormant.members().first() {
             self.dormant.remove(id);
             self.try_from(id, now_ms.max(self.all[id].next_search_ms));
         }
     }
 
-    pub fn is_parked(&self, id: GroupId) -> bool {
-        self.parked.key(id).is_some()
+    /// From now on, a parked group is shown only the offers of these pools.
+    pub fn cover(&mut self, id: GroupId, pools: &[Pool]) {
+        let group = &self.all[id];
+        self.parked.cover(id, group.age, &group.shape.need, pools);
     }
 
-    pub fn any_parked(&self) -> bool {
-        !self.parked.is_empty()
+    fn uncover(&mut self, id: GroupId) {
+        let group = &mut self.all[id];
+        if self.parked.uncover(id, group.age, &group.shape.need) {
+            group.refusals = 0;
+        }
     }
 
-    /// The oldest parked group that is `accepted`. Given a room, those that need more are passed over.
-    pub fn find_parked(&self, room: Option<&Room>, accepted: impl FnMut(GroupId) -> bool) -> Option<GroupId> {
-        let room = room.map(Room::negated);
-        let may_fit = |needs: &Room, _| room.as_ref().is_none_or(|room| room.fits_in(needs));
-        self.parked.find(None, may_fit, accepted).map(|(id, _)| id)
+    /// Follows a host that brings a value which no other has, and which no cover could therefore name.
+    pub fn follow_new_value(&mut self, pair: Pair) {
+        while let Some(id) = self.parked.first_covered_by(Pool::Unseen(pair.attribute)) {
+            self.uncover(id);
+        }
     }
 }

@@ -9,9 +9,9 @@ use rand_chacha::ChaCha8Rng;
 use super::attributes::Pairs;
 use super::config::{Config, OrderKey};
 use super::matching::{GroupId, JobId, Room, Shape};
-use super::tree::{Summary, Tree};
 use crate::engine::{Id, IdList, Links, Node, NodeId, Table};
 use crate::model::{HostMode, Millis, Resources};
+use crate::policy::shared::{RoomBound, Summary, SummedSet};
 
 /// Counts changes to hosts, so that a search can tell which it has seen as they are.
 pub(super) type Stamp = u64;
@@ -37,6 +37,14 @@ pub(super) struct Host {
     draw: u64,
 }
 
+impl Host {
+    pub fn offer(&self) -> Offers {
+        // No task needs to be shown a host that is closed already.
+        let revocable_vcores = if self.closed_from_ms == 0 { i64::MIN } else { self.room.revocable_vcores };
+        Offers { room: RoomBound::of(&self.room.resources), revocable_vcores, newest: self.changed }
+    }
+}
+
 /// An offer's place in the order in which offers are tried.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
@@ -48,7 +56,7 @@ pub(super) struct Rank {
 }
 
 impl Rank {
-    const LAST: Self = Self {
+    pub const LAST: Self = Self {
         mode: HostMode::Drained,
         outage: u64::MAX,
         keys: [u64::MAX; OrderKey::NAMES.len()],
@@ -60,20 +68,30 @@ impl Rank {
 /// `seen`. This does the job of Aurora's bans in constant space.
 #[derive(Clone, Copy)]
 pub(super) struct Bookmark {
-    rank: Rank,
-    seen: Stamp,
+    pub rank: Rank,
+    pub seen: Stamp,
 }
 
+/// The most that any of some offers has.
 #[derive(Clone, PartialEq)]
-struct Offers {
-    largest: Room,
-    newest: Stamp,
+pub(super) struct Offers {
+    room: RoomBound,
+    revocable_vcores: i64,
+    pub newest: Stamp,
+}
+
+impl Offers {
+    #[inline]
+    pub fn may_hold(&self, need: &Room) -> bool {
+        need.revocable_vcores <= self.revocable_vcores && self.room.may_hold(&need.resources)
+    }
 }
 
 impl Summary for Offers {
     #[inline]
     fn absorb(&mut self, other: &Self) {
-        self.largest.absorb(&other.largest);
+        self.room.absorb(&other.room);
+        self.revocable_vcores = self.revocable_vcores.max(other.revocable_vcores);
         self.newest = self.newest.max(other.newest);
     }
 }
@@ -83,7 +101,7 @@ pub(super) struct Hosts {
     pub stamp: Stamp,
     /// Every host, in the order of their last changes.
     by_change: (IdList, Links<NodeId>),
-    offers: Tree<Rank, Offers>,
+    pub offers: SummedSet<Rank, Offers>,
     /// Hosts between offers, in order of time. An entry stands only if its host agrees.
     withdrawn: VecDeque<(NodeId, Millis)>,
     /// Reserved hosts, likewise.
@@ -168,7 +186,7 @@ impl Hosts {
         }
         let outage = node.outage_at_ms.map_or(0, |at_ms| u64::MAX - at_ms);
         let rank = Rank { mode: node.mode, outage, keys, joined: node.order };
-        self.offers.insert(id.index(), rank, Offers { largest: host.room.clone(), newest: self.stamp });
+        self.offers.insert(id.index(), rank, host.offer());
     }
 
     /// Notes that a task took a host's offer.
@@ -233,32 +251,6 @@ impl Hosts {
         if let Some(id) = self.fresh.pop_front() {
             self.all[id].fresh = false;
         }
-    }
-
-    /// The first offer that is `accepted`. Unless it `scans_all`, it passes over those that are too small
-    /// or were refused before.
-    pub fn search(
-        &self,
-        need: &Room,
-        bookmark: &mut Option<Bookmark>,
-        scans_all: bool,
-        mut accepted: impl FnMut(NodeId) -> bool,
-    ) -> Option<NodeId> {
-        let accepted = |index| accepted(NodeId::at(index));
-        if scans_all {
-            return self.offers.find(None, |_, _| true, accepted).map(|(index, _)| NodeId::at(index));
-        }
-        let seen = bookmark.map_or(0, |bookmark| bookmark.seen);
-        let found = self.offers.find(
-            bookmark.as_ref().map(|bookmark| &bookmark.rank),
-            |offers, behind| (!behind || offers.newest > seen) && need.fits_in(&offers.largest),
-            accepted,
-        );
-        let rank = found.map_or(Rank::LAST, |(_, rank)| rank);
-        if bookmark.is_none_or(|bookmark| bookmark.rank <= rank) {
-            *bookmark = Some(Bookmark { rank, seen: self.stamp });
-        }
-        found.map(|(index, _)| NodeId::at(index))
     }
 }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use super::attributes::{Attribute, Attributes, Pair};
+use super::attributes::{Attribute, Attributes, Pair, Pairs};
 use super::hosts::{Host, Hosts};
 use super::matching::JobId;
 use crate::engine::{App, AppId, Cluster, IdList, Links, NodeId, Table, UserId};
@@ -177,15 +177,15 @@ impl Jobs {
         self.forget_if_over(job);
     }
 
-    /// Stops counting a task. Gives whether that may lift a limit on some other host.
-    pub fn release(&mut self, cluster: &Cluster, job: JobId, host: &Host, attributes: &Attributes) -> bool {
+    /// Stops counting a task. Gives the values on which that may lift a limit for other hosts.
+    pub fn release(&mut self, cluster: &Cluster, job: JobId, host: &Host, attributes: &Attributes) -> Pairs {
         let job = &mut self.all[job];
         if self.keeps_counts {
             job.adjust(cluster, host, -1);
         }
-        host.pairs
-            .iter()
-            .any(|&pair| job.limited.contains(&pair.attribute) && attributes.hosts_with(pair) > 1)
+        let is_shared =
+            |pair: &Pair| job.limited.contains(&pair.attribute) && attributes.hosts_with(*pair) > 1;
+        host.pairs.iter().copied().filter(is_shared).collect()
     }
 
     /// Whether the kept counts are those of a recount.

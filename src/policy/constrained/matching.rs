@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::attributes::{Attribute, Attributes, DEDICATED_NAME, Pair, Pairs};
 use super::standing::Standing;
-use super::tree::Summary;
 use crate::engine::{AppId, Cluster, Obstacle, RequestId};
 use crate::model::{AppSpec, Constraint, ConstraintRule, Refusal, Resources};
+use crate::policy::shared::Summary;
 
 pub(super) type JobId = usize;
 pub(super) type GroupId = usize;
@@ -73,26 +73,61 @@ impl Summary for Room {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct ValueRule {
-    negated: bool,
-    pairs: Pairs,
+pub(super) struct ValueRule {
+    pub negated: bool,
+    pub pairs: Pairs,
+}
+
+impl ValueRule {
+    #[inline]
+    pub fn passes(&self, host: &[Pair]) -> bool {
+        host.iter().any(|pair| self.pairs.binary_search(pair).is_ok()) != self.negated
+    }
+}
+
+/// The most tasks that a job may have on each value of an attribute.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Limit {
+    pub attribute: Attribute,
+    tasks: i64,
+}
+
+impl Limit {
+    pub fn is_reached(&self, tasks: u32) -> bool {
+        i64::from(tasks) >= self.tasks
+    }
+
+    /// `count` gives the job's tasks on a pair.
+    #[inline]
+    pub fn veto(&self, host: &[Pair], mut count: impl FnMut(Pair) -> u32) -> Option<Veto> {
+        let mut values = host.iter().filter(|pair| pair.attribute == self.attribute).peekable();
+        if values.peek().is_none() {
+            return Some(Veto::Mismatch);
+        }
+        values.any(|&pair| self.is_reached(count(pair))).then_some(Veto::Limit)
+    }
 }
 
 /// The constraints that a host passes or fails by its attributes alone.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Filter {
-    values: Vec<ValueRule>,
+    pub values: Vec<ValueRule>,
     wants_dedicated: bool,
 }
 
 impl Filter {
+    /// Whether the host is dedicated, and the task is not.
+    #[inline]
+    pub fn shuns(&self, host: &[Pair]) -> bool {
+        !self.wants_dedicated && host.iter().any(|pair| pair.attribute == Attribute::DEDICATED)
+    }
+
     #[inline]
     pub fn veto(&self, host: &[Pair]) -> Option<Veto> {
-        if !self.wants_dedicated && host.iter().any(|pair| pair.attribute == Attribute::DEDICATED) {
+        if self.shuns(host) {
             return Some(Veto::Dedicated);
         }
-        let shares = |rule: &ValueRule| host.iter().any(|pair| rule.pairs.binary_search(pair).is_ok());
-        self.values.iter().any(|rule| shares(rule) == rule.negated).then_some(Veto::Mismatch)
+        self.values.iter().any(|rule| !rule.passes(host)).then_some(Veto::Mismatch)
     }
 }
 
@@ -103,7 +138,7 @@ pub(super) struct Shape {
     pub need: Room,
     pub standing: Standing,
     pub filter: Filter,
-    pub limits: SmallVec<[(Attribute, i64); 2]>,
+    pub limits: SmallVec<[Limit; 2]>,
     /// A request that allows only certain places is like no other.
     pub confined: Option<(AppId, RequestId)>,
 }
@@ -118,7 +153,9 @@ impl Shape {
         for Constraint { attribute, rule } in &request.constraints {
             shape.filter.wants_dedicated |= attribute == DEDICATED_NAME;
             match rule {
-                ConstraintRule::Limit(limit) => shape.limits.push((attributes.attribute(attribute), *limit)),
+                ConstraintRule::Limit(tasks) => {
+                    shape.limits.push(Limit { attribute: attributes.attribute(attribute), tasks: *tasks })
+                }
                 ConstraintRule::Values { negated, values } => {
                     let pairs = attributes.pairs(values.iter().map(|value| (attribute, value)));
                     shape.filter.values.push(ValueRule { negated: *negated, pairs });
@@ -137,21 +174,13 @@ impl Shape {
         is_closed: bool,
         mut count: impl FnMut(Pair) -> u32,
     ) -> Option<Veto> {
-        let values_of = |attribute| host.iter().filter(move |pair| pair.attribute == attribute);
         if let Some(first) =
             self.filter.veto(host).into_iter().chain(is_closed.then_some(Veto::Maintenance)).min()
         {
             return Some(first);
         }
-        for &(attribute, limit) in &self.limits {
-            if values_of(attribute).next().is_none() {
-                return Some(Veto::Mismatch);
-            }
-            if values_of(attribute).any(|&pair| i64::from(count(pair)) >= limit) {
-                return Some(Veto::Limit);
-            }
-        }
-        (!self.need.fits_in(room)).then_some(Veto::Insufficient)
+        let limited = self.limits.iter().find_map(|limit| limit.veto(host, &mut count));
+        limited.or_else(|| (!self.need.fits_in(room)).then_some(Veto::Insufficient))
     }
 }
 

@@ -6,8 +6,8 @@ use slab::Slab;
 use super::hosts::{Hosts, Stamp};
 use super::matching::{Filter, Room};
 use super::standing::Standing;
-use super::tree::Tree;
 use crate::engine::NodeId;
+use crate::policy::shared::SummedSet;
 
 /// Past this many entries for each host, or this many sets of prospects, all are dropped.
 const MOST_PER_HOST: usize = 32;
@@ -38,7 +38,7 @@ pub(super) struct Prospects {
     seen: Stamp,
     members: FxHashMap<NodeId, usize>,
     nodes: Slab<NodeId>,
-    rooms: Tree<NodeId, Room>,
+    rooms: SummedSet<NodeId, Room>,
 }
 
 impl Prospects {
@@ -67,7 +67,7 @@ impl Prospects {
         [false, true].into_iter().find_map(|wrapped| {
             let may_hold = |room: &Room, behind: bool| (wrapped || !behind) && need.fits_in(room);
             let accepted = |member| (!wrapped || self.nodes[member] < start) && accepted(self.nodes[member]);
-            self.rooms.find(Some(&start), may_hold, accepted).map(|(_, node)| node)
+            self.rooms.members().find(Some(&start), may_hold, accepted).map(|(_, node)| node)
         })
     }
 }

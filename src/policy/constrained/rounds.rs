@@ -7,6 +7,7 @@ use super::config::Config;
 use super::jobs::Aggregate;
 use super::matching::GroupId;
 use super::preemption::{Preemptor, search_ms};
+use super::search::{PooledOffers, Search};
 use super::state::State;
 use crate::engine::{Actions, Id, NodeId, Wanted};
 use crate::model::{Millis, Result};
@@ -17,12 +18,13 @@ pub(super) struct Rounds {
     /// No attempt may start before this.
     next_attempt_us: u64,
     jitter: ChaCha8Rng,
+    pooled: PooledOffers,
     pub preemptor: Preemptor,
 }
 
 impl Rounds {
     pub fn new(jitter: ChaCha8Rng) -> Self {
-        Self { next_attempt_us: 0, jitter, preemptor: Preemptor::default() }
+        Self { next_attempt_us: 0, jitter, pooled: PooledOffers::default(), preemptor: Preemptor::default() }
     }
 
     fn next_attempt(&self, state: &State) -> Option<(GroupId, Millis)> {
@@ -32,7 +34,7 @@ impl Rounds {
     pub fn next_ms(&self, state: &State) -> Option<Millis> {
         let attempt_ms = self.next_attempt(state).map(|(_, at_ms)| at_ms);
         // Otherwise new offers and the ends of reservations can wait until a round needs them.
-        if !state.groups.any_parked() {
+        if state.groups.parked.is_empty() {
             return attempt_ms;
         }
         let hosts = &state.hosts;
@@ -73,7 +75,7 @@ impl Attempt<'_, '_> {
         let mut placed = 0;
         // The tasks are alike, so once one finds no offer, none will.
         while placed < self.state.config.batch_size
-            && let Some(node) = self.first_offer()
+            && let Some(node) = self.first_offer(&mut rounds.pooled)
         {
             placed += 1;
             self.place(node)?;
@@ -93,14 +95,17 @@ impl Attempt<'_, '_> {
         Ok(())
     }
 
-    fn first_offer(&mut self) -> Option<NodeId> {
-        let State { config, hosts, groups, .. } = &*self.state;
-        let group = &groups.all[self.id];
-        let mut bookmark = group.bookmark;
-        let accepted = |node| self.state.accepts(self.actions, self.id, node, &mut self.counts);
-        let found = hosts.search(&group.shape.need, &mut bookmark, config.scans_all, accepted);
-        let group = &mut self.state.groups.all[self.id];
-        (group.bookmark, group.met_limit) = (bookmark, group.met_limit || self.counts.met_limit);
+    fn first_offer(&mut self, pooled: &mut PooledOffers) -> Option<NodeId> {
+        let mut progress = std::mem::take(&mut self.state.groups.all[self.id].progress);
+        let search = Search {
+            cluster: self.actions,
+            state: self.state,
+            pooled,
+            id: self.id,
+            counts: &mut self.counts,
+        };
+        let found = search.first_offer(&mut progress);
+        self.state.groups.all[self.id].progress = progress;
         found
     }
 

@@ -3,7 +3,6 @@
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::attributes::Attributes;
 use super::config::Config;
 use super::diagnostics;
 use super::masters::Masters;
@@ -20,7 +19,6 @@ use crate::policy::Setup;
 
 struct Constrained {
     state: State,
-    attributes: Attributes,
     masters: Masters,
     rounds: Rounds,
 }
@@ -33,7 +31,6 @@ pub fn build(setup: Setup<'_>) -> Result<Box<dyn Policy>> {
     };
     Ok(Box::new(Constrained {
         state: State::new(Config::read(&setup)?, setup.bookkeeping, random(b"offering")),
-        attributes: Attributes::new(),
         masters: Masters::default(),
         rounds: Rounds::new(random(b"back-off")),
     }))
@@ -108,7 +105,7 @@ impl Policy for Constrained {
             return Ok(Err(Rejection::BadConstraint));
         }
         self.state.standings.note(id, Standing::of(app));
-        self.state.jobs.join(cluster, id, &self.state.hosts, &mut self.attributes);
+        self.state.jobs.join(cluster, id, &self.state.hosts, &mut self.state.attributes);
         cluster.add_named_queue(id).map(Ok)
     }
 
@@ -173,18 +170,18 @@ impl Constrained {
     }
 
     fn seat_requests(&mut self, cluster: &Cluster, id: AppId) {
-        let State { config, jobs, groups, .. } = &mut self.state;
+        let State { config, attributes, jobs, groups, .. } = &mut self.state;
         let (app, job, mut missing) = (cluster.app(id), jobs.of[id], 0);
         for (request_id, request) in app.open_requests() {
             missing += request.missing as usize;
             if groups.of(id, request_id).is_none() {
                 let revocable_vcores = config.revocable_need(app, request_id);
                 let need = Room { resources: request.size.clone(), revocable_vcores };
-                let shape = Shape { job, need, ..Shape::of(cluster, id, request_id, &mut self.attributes) };
+                let shape = Shape { job, need, ..Shape::of(cluster, id, request_id, attributes) };
                 groups.seat(id, request_id, shape, cluster.now_ms(), config.first_delay_ms);
             }
         }
-        jobs.expect(job, missing, &self.attributes);
+        jobs.expect(job, missing, attributes);
     }
 
     fn add_host(&mut self, cluster: &Cluster, id: NodeId) {
@@ -193,15 +190,20 @@ impl Constrained {
             let note = "the constrained policy ignores node labels; use attributes and constraints";
             cluster.catalog().note(note);
         }
-        let pairs = self.attributes.pairs(node.attributes.iter().map(|(name, value)| (name, value)));
-        self.attributes.count_host(&pairs, 1);
+        let pairs = self.state.attributes.pairs(node.attributes.iter().map(|(name, value)| (name, value)));
+        let State { attributes, groups, .. } = &mut self.state;
+        pairs
+            .iter()
+            .filter(|&&pair| attributes.hosts_with(pair) == 0)
+            .for_each(|&pair| groups.follow_new_value(pair));
+        attributes.count_host(&pairs, 1);
         self.state.hosts.add(id, node, pairs, &self.state.config);
         self.state.show_offer(cluster, id);
     }
 
     fn remove_host(&mut self, cluster: &Cluster, id: NodeId) {
         self.bury_dying(cluster, id);
-        self.attributes.count_host(&self.state.hosts.all[id].pairs, -1);
+        self.state.attributes.count_host(&self.state.hosts.all[id].pairs, -1);
         self.state.hosts.remove(id);
         self.state.end_reservation(cluster, id);
     }
@@ -233,8 +235,7 @@ impl Constrained {
     fn forget_task(&mut self, cluster: &Cluster, node: NodeId, job: JobId, revocable_vcores: i64) {
         let host = &mut self.state.hosts.all[node];
         host.room.revocable_vcores += revocable_vcores;
-        if self.state.jobs.release(cluster, job, host, &self.attributes) {
-            self.state.groups.lift_limits(job, cluster.now_ms());
-        }
+        let shared = self.state.jobs.release(cluster, job, host, &self.state.attributes);
+        self.state.groups.lift_limits(job, &shared, cluster.now_ms());
     }
 }

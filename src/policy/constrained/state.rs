@@ -2,27 +2,44 @@
 
 use rand_chacha::ChaCha8Rng;
 
+use super::attributes::Attributes;
 use super::config::Config;
 use super::groups::Groups;
 use super::hosts::Hosts;
 use super::jobs::{Aggregate, Jobs};
 use super::matching::{GroupId, Shape, Veto};
+use super::pools::{self, Facet, Pools};
 use super::standing::Standings;
 use crate::engine::{AppId, Cluster, NodeId, RequestId};
 use crate::model::{Bookkeeping, Counter};
 
+/// A parked group takes memory in each pool of its cover.
+const MOST_POOLS_WHILE_PARKED: usize = 512;
+
 pub(super) struct State {
     pub config: Config,
+    pub attributes: Attributes,
     pub hosts: Hosts,
     pub jobs: Jobs,
     pub groups: Groups,
     pub standings: Standings,
+    /// The parked groups that have just refused an offer.
+    refusers: Vec<GroupId>,
 }
 
 impl State {
     pub fn new(config: Config, bookkeeping: Bookkeeping, random: ChaCha8Rng) -> Self {
         let (hosts, groups) = (Hosts::new(random), Groups::new(config.max_back_off_ms));
-        Self { config, hosts, jobs: Jobs::new(bookkeeping), groups, standings: Standings::default() }
+        let (attributes, jobs) = (Attributes::new(), Jobs::new(bookkeeping));
+        Self {
+            config,
+            attributes,
+            hosts,
+            jobs,
+            groups,
+            standings: Standings::default(),
+            refusers: Vec::new(),
+        }
     }
 
     /// Whether a group may use a host's offer.
@@ -45,6 +62,20 @@ impl State {
         let veto = shape.veto(&host.pairs, &host.room, cluster.now_ms() >= host.closed_from_ms, count);
         counts.met_limit |= veto == Some(Veto::Limit);
         veto
+    }
+
+    /// At most `budget` pools that hold every host that a group could accept, but not one that it has refused.
+    pub fn cover(
+        &self,
+        cluster: &Cluster,
+        id: GroupId,
+        node: NodeId,
+        budget: usize,
+        counts: &mut Aggregate,
+    ) -> Option<Pools> {
+        let shape = &self.groups.all[id].shape;
+        let count = |pair| self.jobs.count(cluster, &self.hosts, shape.job, counts, pair);
+        pools::cover((cluster, &self.attributes), shape, (node, &self.hosts.all[node].pairs), budget, count)
     }
 
     /// Takes a request out of its group. A group that ends gives up its reservation.
@@ -73,7 +104,7 @@ impl State {
     pub fn show_offer(&mut self, cluster: &Cluster, node: NodeId) {
         self.hosts.show(node, cluster.node(node), &self.config);
         self.groups.follow_host_change(cluster.now_ms(), self.standings.has_rivals);
-        if self.groups.any_parked() {
+        if !self.groups.parked.is_empty() {
             self.hosts.mark_fresh(node);
         }
     }
@@ -117,13 +148,39 @@ impl State {
         }
     }
 
-    fn oldest_taker(&self, cluster: &Cluster, node: NodeId) -> Option<GroupId> {
-        let host = &self.hosts.all[node];
+    fn oldest_taker(&mut self, cluster: &Cluster, node: NodeId) -> Option<GroupId> {
+        let mut refusers = std::mem::take(&mut self.refusers);
+        let (host, parked) = (&self.hosts.all[node], &self.groups.parked);
         let takes = |id| self.accepts(cluster, id, node, &mut Aggregate::default());
-        match host.reserved {
+        let taker = match host.reserved {
             _ if !self.hosts.is_offered(node) => None,
-            Some((holder, _)) => Some(holder).filter(|&id| self.groups.is_parked(id) && takes(id)),
-            None => self.groups.find_parked((!self.config.scans_all).then_some(&host.room), takes),
+            Some((holder, _)) => Some(holder).filter(|&id| parked.contains(id) && takes(id)),
+            None if self.config.scans_all => parked.find(takes),
+            None if cluster.now_ms() >= host.closed_from_ms => None,
+            None => {
+                let pools = |facet: Facet| facet.pools(cluster, node, &host.pairs);
+                parked.find_for(&host.room, pools, |id| {
+                    takes(id) || {
+                        refusers.push(id);
+                        false
+                    }
+                })
+            }
+        };
+        refusers.drain(..).for_each(|id| self.note_refusal(cluster, id, node));
+        self.refusers = refusers;
+        taker
+    }
+
+    /// Gives a parked group a cover, once its refusals have paid for one.
+    fn note_refusal(&mut self, cluster: &Cluster, id: GroupId, node: NodeId) {
+        self.groups.all[id].refusals += 1;
+        let budget =
+            pools::budget(self.groups.all[id].refusals).map(|pools| pools.min(MOST_POOLS_WHILE_PARKED));
+        if let Some(cover) =
+            budget.and_then(|it| self.cover(cluster, id, node, it, &mut Aggregate::default()))
+        {
+            self.groups.cover(id, &cover);
         }
     }
 }

@@ -6,6 +6,7 @@ mod ordered_set;
 mod ranking;
 mod run_limits;
 mod sizes;
+mod summed;
 
 pub use acl::Acl;
 pub use master_budget::MasterBudget;
@@ -13,3 +14,4 @@ pub use ordered_set::{Cursor, OrderedSet};
 pub use ranking::{Merge, Ranked, Ranking};
 pub use run_limits::RunLimits;
 pub use sizes::{SizeLimits, allocation_setting, named_amounts, round_up};
+pub use summed::{Members, RoomBound, Summary, SummedSet, SummedSets};
