@@ -2,10 +2,14 @@
 
 use smallvec::SmallVec;
 
+use crate::model::prefetch;
+
 /// The most items in a block.
 const WIDTH: usize = 16;
 /// Blocks are about this full when members come and go at random.
 const USUAL_ITEMS: usize = 5;
+/// About so many blocks stay in the processor's cache.
+const CACHED_BLOCKS: usize = 256;
 
 /// What some members of a set are known by, such as the most room that any has.
 pub trait Summary: Clone + PartialEq {
@@ -90,9 +94,18 @@ impl<K: Ord + Copy, S: Summary> Forest<K, S> {
         Item { key: items[0].key, summary: sum(items), index: block as u32 }
     }
 
+    /// A block that is about to be searched and changed. A binary search alone would wait for one line after another.
+    fn fetched(&self, at: Root) -> &[Item<K, S>] {
+        let items = &self.blocks[at.block][..];
+        if at.height <= 1 && self.blocks.len() > CACHED_BLOCKS {
+            prefetch(items);
+        }
+        items
+    }
+
     /// Where in a block a member is, or the branch that leads to it.
     fn position(&self, at: Root, key: &K) -> usize {
-        self.blocks[at.block][1..].partition_point(|item| item.key <= *key)
+        self.fetched(at)[1..].partition_point(|item| item.key <= *key)
     }
 
     /// Adds a member whose key the tree does not have, and gives the new root.
@@ -109,7 +122,7 @@ impl<K: Ord + Copy, S: Summary> Forest<K, S> {
     /// If the block had to be split, gives a branch to its upper half.
     fn insert_below(&mut self, at: Root, mut item: Item<K, S>) -> Option<Item<K, S>> {
         let place = if at.height == 0 {
-            self.blocks[at.block].partition_point(|other| other.key < item.key)
+            self.fetched(at).partition_point(|other| other.key < item.key)
         } else {
             let place = self.position(at, &item.key);
             let branch = &mut self.blocks[at.block][place];
