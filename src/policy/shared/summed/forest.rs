@@ -1,4 +1,4 @@
-//! B-trees whose branches carry summaries. A block goes only once it is empty, so none is ever merged.
+//! B-trees whose branches carry summaries.
 
 use smallvec::SmallVec;
 
@@ -6,8 +6,8 @@ use crate::model::prefetch;
 
 /// The most items in a block.
 const WIDTH: usize = 16;
-/// Blocks are about this full when members come and go at random.
-const USUAL_ITEMS: usize = 5;
+/// A block with fewer is merged with a neighbour, so blocks hold more than this on average.
+const FEW_ITEMS: usize = 6;
 /// About so many blocks stay in the processor's cache.
 const CACHED_BLOCKS: usize = 256;
 
@@ -75,7 +75,7 @@ fn sum<K, S: Summary>(items: &[Item<K, S>]) -> S {
 impl<K: Ord + Copy, S: Summary> Forest<K, S> {
     /// Sets blocks aside for a tree of so many members.
     pub fn reserve(&mut self, members: usize) {
-        while self.blocks.len() < members / USUAL_ITEMS + 2 {
+        while self.blocks.len() < members / FEW_ITEMS + 2 {
             self.unused.reserve(self.blocks.len() + 1);
             self.unused.push(self.blocks.len());
             self.blocks.push(Vec::with_capacity(WIDTH));
@@ -143,8 +143,9 @@ impl<K: Ord + Copy, S: Summary> Forest<K, S> {
         })
     }
 
-    /// Gives the member with this key another summary, or with none takes it out. Gives the new root.
-    pub fn change(&mut self, mut root: Root, key: &K, summary: Option<S>) -> Option<Root> {
+    /// Gives the member with this key another summary, or with none takes it out. Gives the new root,
+    /// which differs only if it was taken out.
+    pub fn change(&mut self, mut root: Root, key: &K, summary: Option<&S>) -> Option<Root> {
         self.change_below(root, key, summary);
         loop {
             let lower = match &self.blocks[root.block][..] {
@@ -159,23 +160,67 @@ impl<K: Ord + Copy, S: Summary> Forest<K, S> {
     }
 
     /// Gives whether the block's summary may have changed.
-    fn change_below(&mut self, at: Root, key: &K, mut summary: Option<S>) -> bool {
+    fn change_below(&mut self, at: Root, key: &K, summary: Option<&S>) -> bool {
         let place = self.position(at, key);
-        if at.height > 0 {
-            let below = at.below(&self.blocks[at.block][place]);
-            if !self.change_below(below, key, summary) {
-                return false;
+        if at.height == 0 {
+            let items = &mut self.blocks[at.block];
+            match summary {
+                Some(summary) if items[place].summary == *summary => return false,
+                Some(summary) => items[place].summary.clone_from(summary),
+                None => drop(items.remove(place)),
             }
-            summary = Some(&self.blocks[below.block]).filter(|items| !items.is_empty()).map(|it| sum(it));
-            self.unused.extend(summary.is_none().then_some(below.block));
+            return true;
         }
-        let items = &mut self.blocks[at.block];
-        match summary {
-            Some(summary) if items[place].summary == summary => return false,
-            Some(summary) => items[place].summary = summary,
-            None => drop(items.remove(place)),
+        let below = at.below(&self.blocks[at.block][place]);
+        let is_changed = self.change_below(below, key, summary) && self.sum_up(at.block, place, summary);
+        if summary.is_none() && self.blocks[below.block].len() < FEW_ITEMS {
+            self.merge(at, place);
         }
-        true
+        is_changed
+    }
+
+    /// Renews a branch's summary after a member below it has gone or become `member`. Gives whether it changed.
+    fn sum_up(&mut self, block: usize, place: usize, member: Option<&S>) -> bool {
+        let Item { summary: before, index, .. } = &self.blocks[block][place];
+        let Some((first, others)) = self.blocks[*index as usize].split_first() else { return true };
+        // Members are often alike, so a few of them already come to the most that the sum can be.
+        let (mut most, mut sum) = (before.clone(), member.unwrap_or(&first.summary).clone());
+        most.absorb(&sum);
+        sum.absorb(&first.summary);
+        for some in others.chunks(4) {
+            if sum == most {
+                break;
+            }
+            some.iter().for_each(|item| sum.absorb(&item.summary));
+        }
+        let is_changed = sum != *before;
+        self.blocks[block][place].summary = sum;
+        is_changed
+    }
+
+    /// Drops a branch to an empty block, or joins its block with a neighbour if they fit in one.
+    fn merge(&mut self, at: Root, place: usize) {
+        let block = at.block;
+        let length =
+            |place| self.blocks[block].get(place).map(|it: &Item<K, S>| self.blocks[it.index as usize].len());
+        if length(place) == Some(0) {
+            let gone = self.blocks[block].remove(place);
+            return self.unused.push(gone.index as usize);
+        }
+        let fits = |&upper: &usize| {
+            upper > 0 && length(upper - 1).zip(length(upper)).is_some_and(|(a, b)| a + b < WIDTH)
+        };
+        let Some(upper) = [place, place + 1].into_iter().find(fits) else { return };
+        let gone = self.blocks[block].remove(upper);
+        let kept = &mut self.blocks[block][upper - 1];
+        kept.summary.absorb(&gone.summary);
+        let (kept, mut items) = (kept.index as usize, std::mem::take(&mut self.blocks[gone.index as usize]));
+        if at.height > 1 {
+            items[0].key = gone.key;
+        }
+        self.blocks[kept].append(&mut items);
+        self.blocks[gone.index as usize] = items;
+        self.unused.push(gone.index as usize);
     }
 
     pub fn members(&self, root: Option<Root>) -> Members<'_, K, S> {

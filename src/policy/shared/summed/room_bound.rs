@@ -35,7 +35,7 @@ impl RoomBound {
 }
 
 impl Summary for RoomBound {
-    #[inline]
+    #[inline(always)]
     fn absorb(&mut self, other: &Self) {
         self.largest = self.largest.max_each(&other.largest);
         self.memory_mb = std::array::from_fn(|step| self.memory_mb[step].max(other.memory_mb[step]));

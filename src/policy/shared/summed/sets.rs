@@ -84,7 +84,7 @@ impl<N: Copy + Eq + Hash, K: Ord + Copy, S: Summary> SummedSets<N, K, S> {
         self.filed.resize_with(self.filed.len().max(member + 1), || None);
         if self.filed[member].as_ref().is_some_and(|filed| filed.0 == key && filed.1[..] == *names) {
             for name in names {
-                self.forest.change(self.roots[name], &key, Some(summary.clone()));
+                self.forest.change(self.roots[name], &key, Some(summary));
             }
             return;
         }
