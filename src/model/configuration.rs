@@ -84,6 +84,8 @@ pub struct Element {
     pub text: String,
     /// The elements inside it.
     pub children: Vec<Element>,
+    /// Whether there is a comment among them.
+    pub has_comment: bool,
     /// Where it starts.
     pub place: Place,
 }

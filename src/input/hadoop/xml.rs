@@ -135,6 +135,7 @@ impl Walk<'_> {
             } else if child.is_text() {
                 element.text.extend(child.text());
             }
+            element.has_comment |= child.is_comment();
         }
         Ok(())
     }

@@ -152,6 +152,13 @@ fn a_reload_is_refused_for_what_a_run_would_start_with_all_the_same() {
 }
 
 #[test]
+fn a_reload_whose_placement_policy_holds_only_a_comment_is_taken() {
+    let folder = setup(&[], "", &[node("n", 1), app(0, "a", "q", 1, 5000), reload(2000)]);
+    write_next(&folder, "<queuePlacementPolicy><!-- none yet --></queuePlacementPolicy>");
+    assert_has(&decisions(&folder), &["2000,reconfigure", "finish,a"]);
+}
+
+#[test]
 fn a_run_waits_out_a_preemption_timeout_that_a_reload_brings() {
     let mut events =
         [node("n", 4), app(0, "hog", "a", 4, 0), app(10_000, "late", "b", 1, 1000), reload(11_000)];

@@ -73,7 +73,7 @@ impl PlacementRule {
             .filter(|rule| rule.tag == "rule")
             .map(|rule| Self::read(rule, true))
             .collect::<Result<_>>()?;
-        if policy.children.is_empty() && policy.text.is_empty() {
+        if policy.children.is_empty() && policy.text.is_empty() && !policy.has_comment {
             let what = "a <queuePlacementPolicy> with nothing at all inside";
             reading.refuse(&policy.place, what, "here the standard rules apply")?;
         }
