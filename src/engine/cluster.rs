@@ -21,6 +21,7 @@ pub struct Cluster {
     pub(super) queues: Queues,
     pub(super) reservation_links: Links<NodeId>,
     pub(super) counts_memory_only: bool,
+    pub(super) skips_idle: bool,
     usage: Resources,
     /// Counts allocations and reservations.
     serials: u64,
@@ -39,6 +40,7 @@ impl Cluster {
             queues: Queues::default(),
             reservation_links: Links::default(),
             counts_memory_only: false,
+            skips_idle: false,
             usage: Resources::ZERO,
             serials: 0,
             catalog: catalog.clone(),
@@ -54,6 +56,12 @@ impl Cluster {
     /// The first time at which the policy's timer can still have its turn.
     pub fn earliest_timer_ms(&self) -> Millis {
         self.now.first_for(Moment::POLICY_TIMER)
+    }
+
+    /// Whether only the ticks that the policy asks for are delivered, each on time.
+    #[inline]
+    pub(crate) fn skips_idle(&self) -> bool {
+        self.skips_idle
     }
 
     /// Where a policy counts its work.

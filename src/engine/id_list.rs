@@ -60,17 +60,6 @@ impl<I: Id> Links<I> {
         *self.0.entry(member) = Link { previous, next: NONE };
     }
 
-    /// Puts `member` behind `previous`, or first if there is none.
-    #[inline]
-    pub fn insert_after(&mut self, list: &mut IdList, previous: Option<I>, member: I) {
-        let link = member.index() as u32;
-        let forward = previous.map_or(&mut list.first, |previous| &mut self.0[previous].next);
-        let next = std::mem::replace(forward, link);
-        let backward = id(next).map_or(&mut list.last, |next: I| &mut self.0[next].previous);
-        let previous = std::mem::replace(backward, link);
-        *self.0.entry(member) = Link { previous, next };
-    }
-
     #[inline]
     pub fn remove(&mut self, list: &mut IdList, member: I) {
         let Link { previous, next } = self.0[member];
@@ -116,19 +105,15 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded(64))]
         #[test]
-        fn agrees_with_a_plain_vector(steps in prop::collection::vec((0..12usize, 0..12usize), 0..80)) {
+        fn agrees_with_a_plain_vector(members in prop::collection::vec(0..12usize, 0..80)) {
             let (mut links, mut list, mut plain) = (Links::default(), IdList::default(), Vec::new());
-            for (member, place) in steps {
-                let (member, place) = (AppId::at(member), place.min(plain.len()));
+            for member in members.into_iter().map(AppId::at) {
                 if plain.contains(&member) {
                     plain.retain(|&other| other != member);
                     links.remove(&mut list, member);
-                } else if place == plain.len() {
+                } else {
                     links.push(&mut list, member);
                     plain.push(member);
-                } else {
-                    links.insert_after(&mut list, place.checked_sub(1).map(|at| plain[at]), member);
-                    plain.insert(place, member);
                 }
                 prop_assert!(links.iter(list).eq(plain.iter().copied()));
                 prop_assert!(links.iter_back(list).eq(plain.iter().rev().copied()));

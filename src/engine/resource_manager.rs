@@ -42,6 +42,7 @@ impl ResourceManager {
     pub fn new(mut cluster: Cluster, policy: Box<dyn Policy>, policy_name: &str, skips_idle: bool) -> Self {
         let (traits, policy_name) = (policy.traits(), policy_name.to_owned());
         cluster.counts_memory_only = traits.counts_memory_only;
+        cluster.skips_idle = skips_idle;
         cluster.nodes.report_at_once = traits.hears_ends_at_once;
         Self {
             cluster,

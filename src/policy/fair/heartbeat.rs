@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::config::{Assignments, LocalityDelay};
-use super::index::Index;
+use super::index::{Index, Offer, Scan};
 use super::preemption::{Claim, Preemption};
 use super::rules::{limits, locality, reservation, starvation};
 use super::state::State;
 use crate::engine::{Actions, AppId, Locality, NodeId, Obstacle, QueueId, RequestId, Wanted};
-use crate::model::{Counter, Resources, Result};
+use crate::model::{Resources, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Answer {
@@ -44,7 +44,11 @@ pub fn assign(
     }
     let available = actions.available();
     let mut heartbeat = Heartbeat { state, index, preemption, actions, node, available, has_changed: false };
-    heartbeat.run().map(|()| heartbeat.has_changed)
+    heartbeat.run()?;
+    if let Some(preemption) = heartbeat.preemption.filter(|_| heartbeat.has_changed) {
+        preemption.note_change();
+    }
+    Ok(heartbeat.has_changed)
 }
 
 #[inline(always)]
@@ -73,7 +77,9 @@ impl Heartbeat<'_, '_> {
         }
         self.index.begin_offers();
         let (room, mut allocated) = (self.free().clone(), 0);
-        while self.offer(QueueId::ROOT)? == Answer::Allocated {
+        while let Some(offer) = self.index.offer(self.state.view(self.actions), self.node, &self.available)
+            && self.offer(QueueId::ROOT, offer)? == Answer::Allocated
+        {
             allocated += 1;
             let again = match self.state.config.assignments {
                 Assignments::AtMost(most) => allocated < most,
@@ -150,24 +156,23 @@ impl Heartbeat<'_, '_> {
 
     /// `FSQueue.assignContainer`.
     #[inline]
-    fn offer(&mut self, id: QueueId) -> Result<Answer> {
+    fn offer(&mut self, id: QueueId, offer: Offer) -> Result<Answer> {
         let view = self.state.view(self.actions);
-        view.cluster.work().count(Counter::QUEUE_VISITS);
-        if !self.index.could_use(view, id, self.node)
-            || limits::check_usage(view, id, &self.index.usage(view, id)).is_err()
-        {
-            Ok(Answer::Declined)
-        } else if view.queue(id).config.is_leaf {
-            self.offer_to_attempts(id)
+        if limits::check_usage(view, id, &self.index.usage(view, id)).is_err() {
+            self.index.renew_queue(view, id);
+            return Ok(Answer::Declined);
+        }
+        let mut scan = self.index.scan(view, id, offer, &self.available);
+        if view.queue(id).config.is_leaf {
+            self.offer_to_attempts(&mut scan)
         } else {
-            self.offer_to_children(id)
+            self.offer_to_children(&mut scan)
         }
     }
 
-    fn offer_to_children(&mut self, parent: QueueId) -> Result<Answer> {
-        let mut scan = self.index.scan_children(self.state.view(self.actions), parent);
-        while let Some(child) = self.index.next_child(self.state.view(self.actions), &mut scan) {
-            match self.offer(child)? {
+    fn offer_to_children(&mut self, scan: &mut Scan) -> Result<Answer> {
+        while let Some(child) = self.index.next_child(self.state.view(self.actions), scan) {
+            match self.offer(child, scan.offer)? {
                 Answer::Declined => {}
                 answer => return Ok(answer),
             }
@@ -175,12 +180,8 @@ impl Heartbeat<'_, '_> {
         Ok(Answer::Declined)
     }
 
-    fn offer_to_attempts(&mut self, leaf: QueueId) -> Result<Answer> {
-        let mut scan =
-            self.index.scan_attempts(self.state.view(self.actions), leaf, self.node, &self.available);
-        while let Some(app) =
-            self.index.next_attempt(self.state.view(self.actions), &mut scan, &self.available)
-        {
+    fn offer_to_attempts(&mut self, scan: &mut Scan) -> Result<Answer> {
+        while let Some(app) = self.index.next_attempt(self.state.view(self.actions), scan) {
             match self.offer_to_attempt(app)? {
                 Answer::Declined => {}
                 answer => return Ok(answer),
@@ -204,10 +205,10 @@ impl Heartbeat<'_, '_> {
                     return self.allocate(app, id, locality).map(|()| Answer::Allocated);
                 }
                 Ok(locality) => {
-                    self.index.passed_over(request, true);
+                    self.index.passed_over(request);
                     return self.try_to_reserve(app, id, locality);
                 }
-                Err(_) => self.index.passed_over(request, false),
+                Err(_) => self.index.passed_over(request),
             }
         }
         Ok(Answer::Declined)
@@ -254,9 +255,9 @@ impl Heartbeat<'_, '_> {
     fn allocate(&mut self, app: AppId, id: RequestId, locality: Locality) -> Result<()> {
         let container = self.actions.allocate(app, id, self.node)?;
         self.has_changed = true;
-        if self.state.config.pass_ms.is_some() {
-            let request = &self.actions.app(app).requests[id];
-            self.state.filled.extend((request.missing == 0 && request.reservations > 0).then_some(app));
+        let request = &self.actions.app(app).requests[id];
+        if request.missing == 0 && request.reservations > 0 {
+            self.void_reservations(app);
         }
         let (container, attempt) = (self.actions.container(container), &mut self.state.attempts[app]);
         if container.is_master() {
@@ -275,6 +276,16 @@ impl Heartbeat<'_, '_> {
         Ok(())
     }
 
+    /// Follows a request that is filled while it has nodes reserved.
+    fn void_reservations(&mut self, app: AppId) {
+        self.state.filled.extend(self.state.config.pass_ms.map(|_| app));
+        // A search for victims reads reservations, so these must go when they do in YARN.
+        if self.preemption.is_some() {
+            let nodes: SmallVec<[NodeId; 16]> = self.actions.reservations_of(app).collect();
+            nodes.into_iter().for_each(|node| self.actions.request_heartbeats(Wanted::Node(node)));
+        }
+    }
+
     fn try_to_reserve(&mut self, app: AppId, id: RequestId, locality: Locality) -> Result<Answer> {
         let view = self.state.view(self.actions);
         let (request, serial) = (&view.cluster.app(app).requests[id], view.attempt(app).serial);
@@ -286,7 +297,7 @@ impl Heartbeat<'_, '_> {
         let stays_valid = self.stays_valid(app, id);
         self.unreserve();
         self.has_changed = true;
-        self.index.reserving(self.state.view(self.actions), app, id, stays_valid);
+        self.index.reserving(self.state.view(self.actions), (app, id), self.node, stays_valid);
         reserve(self.actions, app, id, self.node, stays_valid).map(|()| Answer::Reserved)
     }
 

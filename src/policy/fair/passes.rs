@@ -2,11 +2,11 @@
 //! which of them can change nothing.
 
 use super::heartbeat;
-use super::index::{Index, NodeOrder, Standing};
+use super::index::{Index, NodeOrder, Reach, Standing};
 use super::preemption::Preemption;
 use super::rules::reservation;
 use super::state::{State, View};
-use crate::engine::{Actions, AppId, Cluster, Interest, NodeId};
+use crate::engine::{Actions, AppId, Cluster, NodeId};
 use crate::model::{Bookkeeping, Counter, Result};
 
 #[derive(Debug)]
@@ -67,7 +67,7 @@ impl Passes {
     /// Whether a pass now may change something.
     #[inline]
     pub fn is_wanted(&self, view: View<'_>, index: &Index) -> bool {
-        !self.is_still && (self.order.has_held() || !matches!(index.interest(view), Interest::Nothing))
+        !self.is_still && (self.order.has_held() || index.reach(view) != Reach::Nothing)
     }
 
     pub fn run(
@@ -94,9 +94,9 @@ impl Passes {
 
 /// No request has a use for a node with less free memory.
 fn least_useful_mb(view: View<'_>, index: &Index) -> i64 {
-    match index.interest(view) {
-        Interest::Nothing => i64::MAX,
-        Interest::Room(smallest) => smallest.memory_mb(),
-        Interest::AnyNode | Interest::Always => i64::MIN,
+    match index.reach(view) {
+        Reach::Nothing => i64::MAX,
+        Reach::Room([memory_mb, ..]) => memory_mb,
+        Reach::AnyNode => i64::MIN,
     }
 }

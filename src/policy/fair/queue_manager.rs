@@ -164,7 +164,7 @@ impl QueueManager<'_> {
     /// Sets up a queue that the cluster has just added, or one that was deleted.
     fn set_up(&mut self, id: QueueId, declared: Option<&QueueSettings>, is_leaf: bool) {
         self.state.add_queue(self.cluster, id, self.resolve(id, declared, is_leaf));
-        self.index.add_queue(id, &self.state.queues[id]);
+        self.index.add_queue(self.state.view(self.cluster), id);
         self.names.children.entry(id);
     }
 

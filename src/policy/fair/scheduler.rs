@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::config::{Config, Flavour, LocalityDelay, SchedulingPolicy};
-use super::index::Index;
+use super::index::{Index, Reach};
 use super::passes::Passes;
 use super::preemption::Preemption;
 use super::queue_manager::{QueueManager, QueueNames};
@@ -28,7 +28,9 @@ struct FairScheduler {
     passes: Option<Box<Passes>>,
     /// The first tick after the last update.
     following_tick_ms: Millis,
+    /// These two are only memory to work in.
     stakes: Vec<Stake>,
+    useful_room: Resources,
 }
 
 pub fn build(setup: Setup<'_>, flavour: Flavour) -> Result<Box<dyn Policy>> {
@@ -40,12 +42,13 @@ impl FairScheduler {
         let Setup { cluster, settings, configuration, bookkeeping, .. } = setup;
         let config = Rc::new(Config::read(settings, configuration, flavour, cluster.catalog())?);
         let mut scheduler = Self {
-            index: Index::new(bookkeeping),
+            index: Index::new(bookkeeping, config.preemption.is_some()),
             names: QueueNames::default(),
-            preemption: config.preemption.map(|config| Box::new(Preemption::new(config))),
+            preemption: config.preemption.map(|config| Box::new(Preemption::new(config, bookkeeping))),
             passes: config.pass_ms.map(|_| Box::new(Passes::new(bookkeeping))),
             following_tick_ms: config.update_interval_ms,
             stakes: Vec::new(),
+            useful_room: Resources::ZERO,
             state: State::new(config, cluster.catalog().resource_names().len()),
         };
         scheduler.queue_manager(cluster).start()?;
@@ -61,13 +64,19 @@ impl FairScheduler {
     fn follow_nodes(&mut self, cluster: &Cluster) {
         if self.index.take_nodes_changed() {
             self.state.follow_nodes(cluster);
-            self.index.rebuild(self.state.view(cluster), |leaf| leaf.config.policy == SchedulingPolicy::Drf);
+            self.index.rebuild(self.state.view(cluster), false);
         }
     }
 
     #[inline]
     fn wake_passes(&mut self) {
         self.passes.iter_mut().for_each(|passes| passes.wake());
+    }
+
+    #[inline]
+    fn note_change(&mut self) {
+        self.wake_passes();
+        self.preemption.iter_mut().for_each(|preemption| preemption.note_change());
     }
 
     #[inline]
@@ -91,11 +100,12 @@ impl FairScheduler {
         self.follow_nodes(actions);
         if !self.index.stale.is_empty() {
             actions.request_heartbeats(Wanted::Progress);
+            self.note_change();
         }
         let Self { state, index, stakes, preemption, .. } = self;
         Update { state, index, cluster: actions, stakes }.run();
-        if let Some(preemption) = preemption.as_mut().filter(|preemption| preemption.is_on(actions)) {
-            for node in preemption.run(state, index, actions) {
+        if let Some(preemption) = preemption {
+            for node in preemption.tick(state, index, actions) {
                 actions.request_heartbeats(Wanted::Node(node));
                 actions.request_heartbeats(Wanted::Progress);
                 self.node_touched(actions, node);
@@ -113,16 +123,14 @@ impl FairScheduler {
             self.make_runnable(cluster, app);
         }
         self.index.attach(self.state.view(cluster), app);
-        self.preemption.iter_mut().for_each(|preemption| preemption.add_attempt(app, cluster.now_ms()));
+        self.preemption
+            .iter_mut()
+            .for_each(|preemption| preemption.add_attempt(&mut self.state, app, cluster.now_ms()));
     }
 
     fn make_runnable(&mut self, cluster: &Cluster, app: AppId) {
-        self.state.make_runnable(app);
-        self.follow_runnable(cluster, cluster.app(app).queue);
-    }
-
-    fn follow_runnable(&mut self, cluster: &Cluster, leaf: QueueId) {
-        self.state.follow_runnable(cluster, leaf, |queue| self.index.stale.mark_shares(queue));
+        self.state.make_runnable(cluster, app);
+        self.index.runnable_changed(self.state.view(cluster), cluster.app(app).queue);
     }
 
     fn let_run(&mut self, cluster: &Cluster, held: AppId) {
@@ -132,7 +140,7 @@ impl FairScheduler {
 
     /// Gives the place of an attempt that no longer runs in a leaf to those that are held.
     fn vacate(&mut self, cluster: &Cluster, app: AppId, leaf: QueueId) {
-        self.follow_runnable(cluster, leaf);
+        self.index.runnable_changed(self.state.view(cluster), leaf);
         while let Some(held) = self.state.run_limits.release_from(cluster, app, leaf) {
             self.let_run(cluster, held);
         }
@@ -141,7 +149,7 @@ impl FairScheduler {
     fn end_attempt(&mut self, cluster: &Cluster, app: AppId) {
         let leaf = cluster.app(app).queue;
         if self.state.end_attempt(cluster, app) {
-            self.index.master_ended(self.state.view(cluster), leaf);
+            self.index.limits_changed(self.state.view(cluster), leaf);
         }
         self.index.detach(self.state.view(cluster), app);
         if self.state.run_limits.end(cluster, app) {
@@ -192,7 +200,7 @@ impl Policy for FairScheduler {
     }
 
     fn notify(&mut self, cluster: &Cluster, change: Change<'_>) {
-        self.wake_passes();
+        self.note_change();
         let view = self.state.view(cluster);
         match change {
             Change::Released(container) => {
@@ -238,9 +246,9 @@ impl Policy for FairScheduler {
     fn reconfigure(&mut self, cluster: &mut Cluster, configuration: &Configuration) -> Result<()> {
         let config = self.state.config.reloaded(configuration.allocations.as_ref(), cluster.catalog())?;
         self.follow_nodes(cluster);
-        self.wake_passes();
+        self.note_change();
         let declared = self.queue_manager(cluster).reload(Rc::new(config));
-        self.index.rebuild(self.state.view(cluster), |_| true);
+        self.index.rebuild(self.state.view(cluster), true);
         for held in self.state.run_limits.release_all(cluster) {
             self.let_run(cluster, held);
         }
@@ -271,17 +279,26 @@ impl Policy for FairScheduler {
     }
 
     fn interest(&mut self, cluster: &Cluster) -> Interest<'_> {
-        self.index.interest(self.state.view(cluster))
+        match self.index.reach(self.state.view(cluster)) {
+            Reach::Nothing => Interest::Nothing,
+            Reach::AnyNode => Interest::AnyNode,
+            Reach::Room(amounts) => {
+                amounts.into_iter().enumerate().for_each(|(kind, amount)| self.useful_room.set(kind, amount));
+                Interest::Room(&self.useful_room)
+            }
+        }
     }
 
     fn next_timer(&self, cluster: &Cluster, earliest_ms: Millis) -> Option<Millis> {
         let preemption = self.preemption.as_deref();
-        let ticks =
-            !self.index.stale.is_empty() || preemption.is_some_and(|preemption| preemption.is_on(cluster));
+        let wanted_ms = match self.index.stale.is_empty() {
+            true => preemption.and_then(|preemption| preemption.next_round_ms(cluster, &self.index)),
+            false => Some(0),
+        };
         // This is asked before every step, and in a busy run the answer needs no division.
-        let tick_ms = ticks.then(|| match self.following_tick_ms {
-            following_ms if earliest_ms <= following_ms => following_ms,
-            _ => earliest_ms.next_multiple_of(self.state.config.update_interval_ms),
+        let tick_ms = wanted_ms.and_then(|wanted_ms| match wanted_ms.max(earliest_ms) {
+            from_ms if from_ms <= self.following_tick_ms => Some(self.following_tick_ms),
+            from_ms => from_ms.checked_next_multiple_of(self.state.config.update_interval_ms),
         });
         let kill_ms = preemption.and_then(|preemption| preemption.marks.next_kill_ms());
         [tick_ms, kill_ms, self.state.delay_expiry_ms, self.names.conversion_ms].into_iter().flatten().min()

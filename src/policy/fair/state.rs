@@ -1,5 +1,6 @@
 //! The figures that YARN keeps for each queue (`FSQueue`) and each attempt (`FSAppAttempt`).
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::config::{Config, QueueConfig, SchedulingPolicy};
@@ -12,8 +13,9 @@ pub struct State {
     pub config: Rc<Config>,
     pub queues: Table<QueueId, Queue>,
     pub attempts: Table<AppId, Attempt>,
+    /// Empty unless preemption is on.
+    pub lacks: Table<AppId, Lacks>,
     pub attempt_links: Links<AppId>,
-    pub active_links: Links<QueueId>,
     pub run_limits: RunLimits,
     pub master_budget: MasterBudget,
     /// How many resource types DRF works with.
@@ -48,18 +50,13 @@ pub struct Queue {
     pub moved_masters: Resources,
     /// The largest container, by its own limit, the cluster's and the nodes'.
     pub ceiling: Resources,
-    /// All its attempts, by start time.
     pub attempts: IdList,
-    /// Its children that have a runnable attempt below them.
-    pub active_children: IdList,
+    /// Under FIFO, its runnable attempts by start time, and then in the order in which they became runnable.
+    pub turns: BTreeSet<Turn>,
     /// When it last had its minimum share.
     pub satisfied_ms: Millis,
-    /// Whether any of its attempts may be starved of its minimum share.
-    pub has_min_lacks: bool,
     /// Whether any of its attempts may keep a share of its own.
     pub has_own_shares: bool,
-    /// Whether it is among its parent's `active_children`.
-    is_active: bool,
 }
 
 #[derive(Debug, Default)]
@@ -79,10 +76,25 @@ pub struct Attempt {
     /// Counts attempts from 1; 0 once it has ended.
     pub serial: u64,
     /// Counts attempts in the order in which they became runnable.
-    pub runnable_serial: u64,
+    runnable_serial: u64,
     /// Its own share, where attempts' shares differ.
     pub share: Resources,
     pub delays: Table<RequestId, Delay>,
+}
+
+type Turn = (Millis, u64, AppId);
+
+/// What an attempt is starved of.
+#[derive(Debug, Default)]
+pub struct Lacks {
+    pub fair: Resources,
+    pub min: Resources,
+    /// When it last had the part of its fair share that is promised.
+    pub satisfied_ms: Millis,
+    /// When it was last dealt a part of what its leaf lacks of the minimum.
+    pub dealt_ms: Millis,
+    /// After a search for victims it is left alone until then.
+    pub rests_until_ms: Millis,
 }
 
 /// How long a request with preferred places has held out for them.
@@ -100,8 +112,8 @@ impl State {
         let mut state = Self {
             queues: Table::default(),
             attempts: Table::default(),
+            lacks: Table::default(),
             attempt_links: Links::default(),
-            active_links: Links::default(),
             run_limits: RunLimits::default(),
             master_budget: MasterBudget::default(),
             types,
@@ -137,11 +149,9 @@ impl State {
             moved_masters: Resources::ZERO,
             ceiling: Resources::ZERO,
             attempts: IdList::default(),
-            active_children: IdList::default(),
+            turns: BTreeSet::new(),
             satisfied_ms: cluster.now_ms(),
-            has_min_lacks: false,
             has_own_shares: false,
-            is_active: false,
         };
         if self.queues.get(id).is_some() {
             self.queues[id] = queue;
@@ -155,7 +165,11 @@ impl State {
     pub fn set_queue_config(&mut self, cluster: &Cluster, id: QueueId, config: QueueConfig) {
         if config.policy != self.queues[id].config.policy {
             let attempts: Vec<_> = self.view(cluster).attempts_in(id).collect();
-            attempts.into_iter().for_each(|app| self.keep_share(app, id));
+            attempts.iter().for_each(|&app| self.keep_share(app, id));
+            let in_line =
+                |&app: &AppId| config.policy == SchedulingPolicy::Fifo && self.attempts[app].runnable;
+            let turns = attempts.into_iter().filter(in_line).map(|app| self.turn(cluster, app)).collect();
+            self.queues[id].turns = turns;
             self.queues[id].has_own_shares = true;
         }
         self.queues[id].config = config;
@@ -195,15 +209,25 @@ impl State {
         self.run_limits.start(cluster, app, self.serials)
     }
 
-    pub fn make_runnable(&mut self, app: AppId) {
+    fn turn(&self, cluster: &Cluster, app: AppId) -> Turn {
+        (cluster.app(app).attempt_started_ms, self.attempts[app].runnable_serial, app)
+    }
+
+    pub fn make_runnable(&mut self, cluster: &Cluster, app: AppId) {
         self.serials += 1;
         (self.attempts[app].runnable, self.attempts[app].runnable_serial) = (true, self.serials);
+        let (turn, leaf) = (self.turn(cluster, app), &mut self.queues[cluster.app(app).queue]);
+        if leaf.config.policy == SchedulingPolicy::Fifo {
+            leaf.turns.insert(turn);
+        }
     }
 
     /// Gives whether a master has stopped counting with it.
     pub fn end_attempt(&mut self, cluster: &Cluster, app: AppId) -> bool {
         let master = View { cluster, state: self }.master_of(app).cloned();
+        let turn = self.turn(cluster, app);
         let (leaf, attempt) = (&mut self.queues[cluster.app(app).queue], &mut self.attempts[app]);
+        leaf.turns.remove(&turn);
         (attempt.runnable, attempt.serial) = (false, 0);
         leaf.members_demand -= &attempt.demand;
         self.attempt_links.remove(&mut leaf.attempts, app);
@@ -218,7 +242,8 @@ impl State {
     pub fn move_attempt(&mut self, cluster: &Cluster, app: AppId, from: QueueId) -> bool {
         let master = self.view(cluster).master_of(app).cloned().unwrap_or_default();
         self.keep_share(app, from);
-        let (attempt, old) = (&self.attempts[app], &mut self.queues[from]);
+        let (turn, attempt, old) = (self.turn(cluster, app), &self.attempts[app], &mut self.queues[from]);
+        old.turns.remove(&turn);
         old.members_demand -= &attempt.demand;
         old.master_usage -= &master;
         self.attempt_links.remove(&mut old.attempts, app);
@@ -226,12 +251,8 @@ impl State {
         let new = &mut self.queues[cluster.app(app).queue];
         new.members_demand += &attempt.demand;
         new.moved_masters += &master;
-        new.has_min_lacks |= attempt.has_min_lack;
         new.has_own_shares = true;
-        let started_ms = |app| cluster.app(app).attempt_started_ms;
-        let previous =
-            self.attempt_links.iter_back(new.attempts).find(|&other| started_ms(other) <= started_ms(app));
-        self.attempt_links.insert_after(&mut new.attempts, previous, app);
+        self.attempt_links.push(&mut new.attempts, app);
         self.serials += 1;
         self.run_limits.follow_move(cluster, app, from, self.serials)
     }
@@ -242,32 +263,20 @@ impl State {
         (self.attempts[app].share, self.attempts[app].keeps_own_share) = (share, true);
     }
 
-    #[inline]
-    fn share_in(&self, app: AppId, leaf: QueueId) -> &Resources {
-        let (attempt, leaf) = (&self.attempts[app], &self.queues[leaf]);
-        let are_equal = leaf.config.policy != SchedulingPolicy::Fifo && !self.config.size_based_weight;
-        if attempt.has_share && are_equal && !attempt.keeps_own_share {
-            &leaf.attempt_share
-        } else {
-            &attempt.share
-        }
+    #[inline(always)]
+    fn has_equal_share(&self, app: AppId, leaf: QueueId) -> bool {
+        let attempt = &self.attempts[app];
+        let are_equal =
+            self.queues[leaf].config.policy != SchedulingPolicy::Fifo && !self.config.size_based_weight;
+        attempt.has_share && are_equal && !attempt.keeps_own_share
     }
 
-    /// Follows a leaf gaining or losing a runnable attempt. `changed` is told each queue whose set of active
-    /// members that changes.
-    pub fn follow_runnable(&mut self, cluster: &Cluster, leaf: QueueId, mut changed: impl FnMut(QueueId)) {
-        changed(leaf);
-        for queue in cluster.queues().path(leaf) {
-            let is_active = self.run_limits.running(queue) > 0;
-            let flipped = std::mem::replace(&mut self.queues[queue].is_active, is_active) != is_active;
-            let Some(parent) = cluster.queues().parent(queue).filter(|_| flipped) else { return };
-            let active = &mut self.queues[parent].active_children;
-            if is_active {
-                self.active_links.push(active, queue)
-            } else {
-                self.active_links.remove(active, queue)
-            }
-            changed(parent);
+    #[inline]
+    fn share_in(&self, app: AppId, leaf: QueueId) -> &Resources {
+        if self.has_equal_share(app, leaf) {
+            &self.queues[leaf].attempt_share
+        } else {
+            &self.attempts[app].share
         }
     }
 
@@ -325,6 +334,12 @@ impl<'a> View<'a> {
     pub fn master_of(self, id: AppId) -> Option<&'a Resources> {
         let app = self.cluster.app(id);
         app.master_request().filter(|_| self.attempt(id).had_master).map(|master| &app.requests[master].size)
+    }
+
+    /// Whether an attempt's share is its leaf's `attempt_share`.
+    #[inline(always)]
+    pub fn has_equal_share(self, app: AppId) -> bool {
+        self.state.has_equal_share(app, self.cluster.app(app).queue)
     }
 
     #[inline]

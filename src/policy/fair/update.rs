@@ -1,9 +1,11 @@
 //! `FairScheduler.update`: demands, then shares. Both stand still between updates.
 
+use rustc_hash::FxHashMap;
+
 use super::config::SchedulingPolicy;
 use super::index::Index;
 use super::rules::shares::{self, Stake};
-use super::state::{Queue, State};
+use super::state::State;
 use crate::engine::{AppId, Cluster, QueueId};
 use crate::model::{Counter, Resources};
 
@@ -17,9 +19,12 @@ pub struct Update<'a> {
 
 impl Update<'_> {
     pub fn run(&mut self) {
-        let attempts = self.index.stale.begin(self.cluster);
-        attempts.iter().for_each(|&app| self.update_attempt(app));
-        self.index.stale.end(attempts);
+        if self.index.stale.begin(self.cluster) {
+            self.index.peers.rebuild(self.state.view(self.cluster));
+        }
+        while let Some(app) = self.index.stale.next_attempt() {
+            self.update_attempt(app);
+        }
         while let Some(queue) = self.index.stale.next_demand() {
             self.update_demand(queue);
         }
@@ -65,16 +70,17 @@ impl Update<'_> {
         let (running, types) = (self.state.run_limits.running(id), self.types_divided_by(id));
         match self.cluster.queues().parent(id) {
             None => self.state.queues[id].share.clone_from(self.cluster.total()),
-            Some(parent) if running == 0 => {
-                (0..self.types_divided_by(parent)).for_each(|kind| self.state.queues[id].share.set(kind, 0));
+            Some(parent) => {
+                for kind in 0..self.types_divided_by(parent) {
+                    let share = if running == 0 { 0 } else { self.index.peers.share(id, kind) };
+                    self.state.queues[id].share.set(kind, share);
+                }
             }
-            Some(_) => {}
         }
         let queue = &mut self.state.queues[id];
         if !queue.config.is_leaf {
             return self.divide_among_children(id, types);
         }
-        let mut rose = true;
         if queue.config.policy == SchedulingPolicy::Fifo {
             self.give_to_earliest(id);
         } else if self.state.config.size_based_weight {
@@ -83,14 +89,12 @@ impl Update<'_> {
             let each = |share: Resources, kind| {
                 share.with(kind, shares::divide_equally(queue.share.get(kind), running))
             };
-            let share = (0..types).fold(Resources::ZERO, each);
-            rose = queue.has_own_shares || !share.fits_in(&queue.attempt_share);
-            queue.attempt_share = share;
+            queue.attempt_share = (0..types).fold(Resources::ZERO, each);
             if queue.has_own_shares {
                 self.renew_own_shares(id, types);
             }
         }
-        self.index.shares_changed(self.state.view(self.cluster), id, rose);
+        self.index.limits_changed(self.state.view(self.cluster), id);
     }
 
     /// The other types of its members' shares keep whatever values they had.
@@ -102,53 +106,68 @@ impl Update<'_> {
     /// Gives the equal share to the attempts that keep their own, which they need not once it is the same.
     #[cold]
     fn renew_own_shares(&mut self, leaf: QueueId, types: usize) {
-        let (leaf, attempts) = (&mut self.state.queues[leaf], &mut self.state.attempts);
-        leaf.has_own_shares = false;
-        for app in self.state.attempt_links.iter(leaf.attempts) {
-            let attempt = &mut attempts[app];
-            if attempt.keeps_own_share && attempt.runnable {
+        let view = self.state.view(self.cluster);
+        let keepers: Vec<_> =
+            view.attempts_in(leaf).filter(|&app| view.attempt(app).keeps_own_share).collect();
+        self.state.queues[leaf].has_own_shares = false;
+        for app in keepers {
+            let (leaf, attempt) = (&mut self.state.queues[leaf], &mut self.state.attempts[app]);
+            if attempt.runnable {
                 (0..types).for_each(|kind| attempt.share.set(kind, leaf.attempt_share.get(kind)));
             }
             // One that is held has never had a share.
-            attempt.keeps_own_share &= attempt.runnable && attempt.share != leaf.attempt_share;
+            attempt.keeps_own_share = attempt.runnable && attempt.share != leaf.attempt_share;
             leaf.has_own_shares |= attempt.keeps_own_share;
+            self.index.renew_attempt(self.state.view(self.cluster), app);
         }
     }
 
     fn divide_among_children(&mut self, parent: QueueId, types: usize) {
-        let State { queues, active_links, .. } = self.state;
-        let active = queues[parent].active_children;
-        let stake = |queue: &Queue, kind| Stake {
-            weight: queue.config.weight,
-            min: queue.config.min.get(kind) as f64,
-            max: queue.max.get(kind).max(0) as f64,
-        };
+        let (queues, Index { peers, stale, .. }) = (&self.state.queues, &mut *self.index);
         for kind in 0..types {
             self.stakes.clear();
-            self.stakes.extend(active_links.iter(active).map(|child| stake(&queues[child], kind)));
+            self.stakes.extend(peers.groups(parent).map(|(group, members)| Stake {
+                weight: queues[group].config.weight,
+                min: queues[group].config.min.get(kind) as f64,
+                max: queues[group].max.get(kind).max(0) as f64,
+                members: members.into(),
+            }));
             let rate = shares::divide(queues[parent].share.get(kind), self.stakes);
-            for (child, stake) in active_links.iter(active).zip(self.stakes.iter()) {
-                if queues[child].share.get(kind) != stake.at(rate) {
-                    queues[child].share.set(kind, stake.at(rate));
-                    self.index.stale.mark_shares(child);
-                }
-            }
+            let shares = self.stakes.iter().map(|stake| stake.at(rate));
+            peers.share_out((parent, kind), shares, |child| stale.mark_shares(child));
         }
     }
 
     fn divide_by_size(&mut self, leaf: QueueId, types: usize) {
-        let State { queues, attempts, attempt_links, .. } = self.state;
-        let stake = |weight| Stake { weight, min: 0.0, max: f64::INFINITY };
-        let all = || attempt_links.iter(queues[leaf].attempts);
+        let (view, stake) = (self.state.view(self.cluster), |weight| Stake {
+            weight,
+            min: 0.0,
+            max: f64::INFINITY,
+            members: 1,
+        });
+        let mut places = FxHashMap::default();
         self.stakes.clear();
-        self.stakes
-            .extend(all().filter(|&app| attempts[app].runnable).map(|app| stake(attempts[app].weight)));
+        for attempt in view.attempts_in(leaf).map(|app| view.attempt(app)).filter(|attempt| attempt.runnable)
+        {
+            match *places.entry(attempt.weight.to_bits()).or_insert(self.stakes.len()) {
+                known if known < self.stakes.len() => self.stakes[known].members += 1,
+                _ => self.stakes.push(stake(attempt.weight)),
+            }
+        }
         for kind in 0..types {
-            let rate = shares::divide(queues[leaf].share.get(kind), self.stakes);
-            for app in all() {
-                let attempt = &mut attempts[app];
-                if attempt.runnable {
-                    attempt.share.set(kind, stake(attempt.weight).at(rate));
+            let rate = shares::divide(self.state.queues[leaf].share.get(kind), self.stakes);
+            let mut next = self.state.queues[leaf].attempts.first();
+            while let Some(app) = next {
+                next = self.state.attempt_links.next(app);
+                let attempt = &mut self.state.attempts[app];
+                let (before, share) = (attempt.share.get(kind), stake(attempt.weight).at(rate));
+                if !attempt.runnable {
+                    continue;
+                }
+                attempt.share.set(kind, share);
+                // One that holds nothing is starved of any share.
+                if share > before && (before == 0 || !self.cluster.app(app).usage.is_zero()) {
+                    self.index.renew_attempt(self.state.view(self.cluster), app);
                 }
             }
         }
@@ -156,13 +175,9 @@ impl Update<'_> {
 
     /// `FifoPolicy.computeShares`.
     fn give_to_earliest(&mut self, leaf: QueueId) {
-        let view = self.state.view(self.cluster);
-        let turn = |app| (self.cluster.app(app).attempt_started_ms, view.attempt(app).runnable_serial, app);
-        let mut runnable =
-            view.attempts_in(leaf).filter(|&app| view.attempt(app).runnable).map(turn).peekable();
-        let Some(&(earliest_ms, ..)) = runnable.peek() else { return };
-        if let Some((.., app)) = runnable.take_while(|turn| turn.0 == earliest_ms).min() {
+        if let Some(&(.., app)) = self.state.queues[leaf].turns.first() {
             self.state.attempts[app].share = self.state.queues[leaf].share.clone();
+            self.index.renew_attempt(self.state.view(self.cluster), app);
         }
     }
 }

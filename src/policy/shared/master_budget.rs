@@ -11,9 +11,19 @@ impl MasterBudget {
     /// How explanations name this limit.
     pub const RULE: &str = "the permissive default: half the cluster for all masters";
 
-    /// Whether one more master of this size may start on a cluster of this total.
+    /// The largest master that may start on a cluster of this total.
+    #[inline]
+    pub fn room(&self, total: &Resources) -> Resources {
+        if self.used.is_zero() {
+            Resources::UNLIMITED
+        } else {
+            total.zip(&self.used, |total, used| total / 2 - used)
+        }
+    }
+
+    /// Whether one more master of this size may.
     #[inline]
     pub fn admits(&self, size: &Resources, total: &Resources) -> bool {
-        self.used.is_zero() || (&self.used + size).all(total, |wanted, total| wanted <= total / 2)
+        size.fits_in(&self.room(total))
     }
 }

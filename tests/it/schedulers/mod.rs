@@ -4,6 +4,7 @@ mod behaviour;
 mod capacity;
 mod case;
 mod fair;
+mod fair_growth;
 mod live_apps;
 mod made_queues;
 mod monitors;

@@ -1,187 +1,200 @@
-//! Knowing which nodes a queue would decline, without asking its members.
-//!
-//! Whatever could let an attempt take more widens the [`AskBound`] of its leaf and of the ancestors at once; a
-//! scan that finds no taker narrows the queue's to what it saw. So a full node costs O(1) however long the
-//! backlog, and the root's bound tells the engine which heartbeats to skip.
+//! The rules, turned into [`Ask`]s and [`Offer`]s: what an attempt needs, what a queue's own limits let
+//! through to its parent, and what a node has for the members of a queue.
 
-use super::ask_bound::AskBound;
-use super::size_classes::{Members, SizeClass};
+use super::ask_bound::{
+    ANY, AVAILABLE, Amounts, Ask, AskBound, MASTER, Offer, PlaceSet, USAGE, cut, fits, least, size_of,
+};
 use super::usage::Usage;
-use crate::engine::{AppId, QueueId, Table};
-use crate::model::Resources;
-use crate::policy::fair::config::MasterLimit;
-use crate::policy::fair::rules::{limits, reservation};
-use crate::policy::fair::state::View;
+use crate::engine::{AppId, NodeId, QueueId, Request};
+use crate::model::{MEMORY, Resources, VCORES};
+use crate::policy::fair::config::{MasterLimit, SchedulingPolicy};
+use crate::policy::fair::rules::{limits, locality, order, reservation, starvation};
+use crate::policy::fair::state::{Queue, View};
 
-#[derive(Debug)]
-pub struct Bounds {
-    pub of_queue: Table<QueueId, AskBound>,
-    blocked: Table<QueueId, BlockedMasters>,
-    /// The leaves whose masters a release anywhere could unblock.
-    awaiting_release: Vec<QueueId>,
-    /// Whether any leaf has a `maxAMShare`. The permissive limit changes only when a master ends.
-    has_master_shares: bool,
-    /// No node has ever had less of any type.
-    pub smallest_node: Resources,
+/// The top half of a float's bits, which rises with it. A negative one gives -1.
+#[inline(always)]
+fn top_half(measure: f64) -> i32 {
+    if measure < 0.0 { -1 } else { (measure.abs().to_bits() >> 32) as i32 }
 }
 
-#[derive(Debug, Default)]
-struct BlockedMasters {
-    /// Whether the leaf's bound leaves out a class of masters that the limit blocks.
-    are_left_out: bool,
-    await_release: bool,
+/// The highest [`USAGE`] that is below the equal share of a leaf's attempts. Many attempts hold just their share,
+/// so this goes by the next whole amount down, which the cut to 32 bits tells apart from it.
+pub fn starved_usage(view: View<'_>, leaf: &Queue) -> i32 {
+    let (policy, total) = (leaf.config.policy, view.cluster.total());
+    if policy != SchedulingPolicy::Drf {
+        return top_half((leaf.attempt_share.memory_mb() - 1) as f64);
+    }
+    let share = order::measure(policy, &leaf.attempt_share, total);
+    let next_below = |whole: f64| {
+        let mut parts =
+            [1.0, 0.0, -1.0].into_iter().map(|step| ((share * whole) as i64 as f64 + step) / whole);
+        parts.find(|&part| part < share).unwrap_or(share)
+    };
+    let wholes = total.amounts().filter(|&whole| whole > 0);
+    top_half(wholes.map(|whole| next_below(whole as f64)).fold(-1.0, f64::max))
 }
 
-/// Whether the master limit blocks every attempt in a class.
+/// An attempt's [`USAGE`], unless it has a share of its own and is not starved of that.
 #[inline]
-pub fn is_blocked(view: View<'_>, leaf: QueueId, class: &SizeClass, available: &Resources) -> bool {
-    class.kind.is_master && limits::check_master_share(view, leaf, &class.bound.smallest, available).is_err()
+fn usage_term(view: View<'_>, app: AppId) -> Option<i32> {
+    if view.has_equal_share(app) && !view.attempt(app).has_min_lack {
+        Some(top_half(order::measure(
+            view.leaf_of(app).config.policy,
+            &view.cluster.app(app).usage,
+            view.cluster.total(),
+        )))
+    } else {
+        starvation::is_starved(view, app).then_some(ANY)
+    }
 }
 
-impl Bounds {
-    pub fn new() -> Self {
-        let (of_queue, blocked, awaiting_release) = Default::default();
-        Self {
-            of_queue,
-            blocked,
-            awaiting_release,
-            has_master_shares: false,
-            smallest_node: Resources::UNLIMITED,
-        }
-    }
+#[inline]
+fn places_of(request: &Request) -> PlaceSet {
+    request.places.as_deref().filter(|places| places.strict).map_or(PlaceSet::ANYWHERE, |places| {
+        let hosts = places.hosts.iter().map(|&host| PlaceSet::host(host));
+        let racks = places.listed_racks.iter().map(|&rack| PlaceSet::rack(rack));
+        hosts.chain(racks).fold(PlaceSet::default(), PlaceSet::join)
+    })
+}
 
-    pub fn add_queue(&mut self) {
-        self.of_queue.push(AskBound::NONE);
-        self.blocked.push(BlockedMasters::default());
+/// Works out the bound of an attempt that wants containers. No node has less than `smallest_node`.
+#[inline]
+pub fn of_attempt(view: View<'_>, id: AppId, smallest_node: &Resources, bound: &mut AskBound) {
+    let (app, mut terms) = (view.cluster.app(id), [ANY; 4]);
+    bound.clear();
+    if let Some(master) = limits::awaited_master(view, id) {
+        (terms[MASTER[MEMORY]], terms[MASTER[VCORES]]) = (cut(master.memory_mb()), cut(master.vcores()));
     }
-
-    pub fn follow_master_limit(&mut self, master_limit: MasterLimit) {
-        self.has_master_shares |= matches!(master_limit, MasterLimit::Share(_));
-    }
-
-    /// The bound of an attempt that wants containers, leaving aside maximums and the master limit.
-    #[inline]
-    pub fn of_attempt(&self, view: View<'_>, id: AppId) -> AskBound {
-        let (app, mut bound) = (view.cluster.app(id), AskBound::NONE);
-        for (_, request) in app.open_requests() {
-            let placed = request.places.is_some();
-            bound.when_full |= placed && view.config().locality_delay.is_some()
-                || (placed || app.reservations < view.state.reservation_limit)
-                    && reservation::is_reservable(view, id, request);
-            bound.smallest =
-                if bound.is_none() { request.size.clone() } else { bound.smallest.min_each(&request.size) };
-            // A request that matches on every node hides those behind it.
-            if app.open().len() > 1
-                && !placed
-                && !view.queue(app.queue).config.under_max
-                && request.size.fits_in(&self.smallest_node)
-            {
-                break;
-            }
-        }
-        bound
-    }
-
-    /// The bound of a leaf's classes that are not blocked. It notes what could unblock the others.
-    #[inline]
-    pub fn of_classes(
-        &mut self,
-        view: View<'_>,
-        leaf: QueueId,
-        members: &Members,
-        available: &Resources,
-    ) -> AskBound {
-        let (mut bound, mut left_out, mut awaits) = (AskBound::NONE, false, false);
-        for class in members.classes.iter().filter(|class| !class.members.is_empty()) {
-            if is_blocked(view, leaf, class, available) {
-                left_out = true;
-                awaits |= view.queue(leaf).config.master_limit == MasterLimit::HalfTheCluster
-                    || !is_blocked(view, leaf, class, view.cluster.total());
-            } else {
-                bound.widen(&class.bound);
-            }
-        }
-        self.blocked[leaf].are_left_out = left_out;
-        if awaits && !std::mem::replace(&mut self.blocked[leaf].await_release, true) {
-            self.awaiting_release.push(leaf);
-        }
-        bound
-    }
-
-    /// Whether a queue's maximum leaves no room for anything within its bound.
-    #[inline(always)]
-    pub fn is_at_max(&self, view: View<'_>, usage: &Usage, id: QueueId) -> bool {
-        view.queue(id).config.has_max && self.lacks_room(view, usage, id)
-    }
-
-    #[inline(never)]
-    fn lacks_room(&self, view: View<'_>, usage: &Usage, id: QueueId) -> bool {
-        limits::check_maximum(view, id, &usage.of_queue(view, id), &self.of_queue[id].smallest).is_err()
-    }
-
-    /// Widens the bounds of a queue and its ancestors.
-    #[inline]
-    pub fn widen(&mut self, view: View<'_>, usage: &Usage, from: QueueId, bound: &AskBound) {
-        for queue in view.cluster.queues().path(from) {
-            if self.of_queue[queue].includes(bound) {
-                return;
-            }
-            self.of_queue[queue].widen(bound);
-            // A parent may have left this queue out altogether, for being at its maximum.
-            if view.queue(queue).config.has_max {
-                return self.pass_up(view, usage, queue);
-            }
-        }
-    }
-
-    /// Lets the ancestors of a queue with a maximum know its whole bound.
-    fn pass_up(&mut self, view: View<'_>, usage: &Usage, queue: QueueId) {
-        if let Some(parent) =
-            view.cluster.queues().parent(queue).filter(|_| !self.is_at_max(view, usage, queue))
+    for (request_id, request) in app.open_requests() {
+        let is_placed = request.places.is_some();
+        let when_full = is_placed && locality::notes_offers(view, id, request_id);
+        let mut ask = Ask {
+            least: Amounts { size: size_of(&request.size), terms },
+            places: places_of(request),
+            when_full,
+        };
+        bound.widen(&ask);
+        if (is_placed || app.reservations < view.state.reservation_limit)
+            && reservation::is_worth_a_node(view, id, request)
+            && let Some(usage) = usage_term(view, id)
         {
-            self.widen(view, usage, parent, &self.of_queue[queue].clone());
+            (ask.least.terms[USAGE], ask.when_full) = (usage, true);
+            bound.widen(&ask);
+        }
+        // A request that matches on every node hides those behind it.
+        if app.open().len() > 1
+            && !is_placed
+            && !view.queue(app.queue).config.under_max
+            && request.size.fits_in(smallest_node)
+        {
+            break;
         }
     }
+}
 
-    pub fn widen_to_classes(&mut self, view: View<'_>, usage: &Usage, leaf: QueueId, members: &Members) {
-        let bound = self.of_classes(view, leaf, members, &view.cluster.available());
-        self.widen(view, usage, leaf, &bound);
+#[inline(never)]
+fn room_under_maximum(view: View<'_>, usage: &Usage, id: QueueId) -> [i32; 4] {
+    size_of(&(&view.queue(id).max - &*usage.of_queue(view, id)))
+}
+
+/// The memory and vcores that a leaf's `maxAMShare` leaves for more masters.
+#[inline]
+fn room_for_masters(leaf: &Queue, part: f64, available: [i64; 2]) -> [i32; 2] {
+    [MEMORY, VCORES].map(|kind| {
+        let most =
+            limits::most_for_masters(leaf.share.get(kind), available[kind].min(leaf.max.get(kind)), part);
+        cut(most.saturating_sub(leaf.master_usage.get(kind)))
+    })
+}
+
+/// Works out a queue's bound from that of its members, less the asks that its own limits refuse. What is left
+/// of their terms is on the whole cluster.
+#[inline]
+pub fn of_queue(
+    view: View<'_>,
+    usage: &Usage,
+    id: QueueId,
+    (members, starved_usage): (&AskBound, i32),
+    bound: &mut AskBound,
+) {
+    let queue = view.queue(id);
+    let room = if queue.config.has_max { room_under_maximum(view, usage, id) } else { [i32::MAX; 4] };
+    bound.clear();
+    for ask in members.asks().iter().filter(|ask| fits(ask.least.size, room)) {
+        if let Some(terms) = pass_terms(queue, starved_usage, ask.least.terms) {
+            bound.widen(&Ask { least: Amounts { terms, ..ask.least }, ..*ask });
+        }
     }
+}
 
-    /// Follows a release in a leaf, which makes room under maximums and under master limits.
-    #[inline]
-    pub fn follow_release(
-        &mut self,
-        view: View<'_>,
-        usage: &Usage,
-        leaf: QueueId,
-        all: &Table<QueueId, Members>,
-    ) {
-        if view.queue(leaf).config.under_max {
-            for queue in view.cluster.queues().path(leaf).filter(|&queue| view.queue(queue).config.has_max) {
-                self.pass_up(view, usage, queue);
+#[inline]
+fn pass_terms(queue: &Queue, starved_usage: i32, mut terms: [i32; 4]) -> Option<[i32; 4]> {
+    if std::mem::replace(&mut terms[USAGE], ANY) > starved_usage {
+        return None;
+    }
+    let limit = queue.config.master_limit;
+    if !queue.config.is_leaf || terms[MASTER[MEMORY]] == ANY || limit == MasterLimit::HalfTheCluster {
+        return Some(terms);
+    }
+    let master = MASTER.map(|term| std::mem::replace(&mut terms[term], ANY));
+    let MasterLimit::Share(part) = limit else { return Some(terms) };
+    let admits = |vcores| {
+        let room = room_for_masters(queue, part, [i64::MAX, vcores]);
+        master[MEMORY] <= room[MEMORY] && master[VCORES] <= room[VCORES]
+    };
+    if queue.share.vcores() == 0 && part > 0.0 {
+        let nearly =
+            ((queue.master_usage.vcores() + i64::from(master[VCORES]) - 1) as f64 / part).floor() as i64;
+        terms[AVAILABLE] = cut(nearly.saturating_add(i64::from(!admits(nearly))));
+    }
+    admits(i64::MAX).then_some(terms)
+}
+
+/// The terms that the cluster as a whole offers.
+#[inline]
+pub fn cluster_terms(view: View<'_>, available_vcores: i64) -> [i32; 4] {
+    let mut terms = [i32::MAX; 4];
+    terms[AVAILABLE] = cut(available_vcores);
+    if view.config().permissive {
+        let room = view.state.master_budget.room(view.cluster.total());
+        (terms[MASTER[MEMORY]], terms[MASTER[VCORES]]) = (cut(room.memory_mb()), cut(room.vcores()));
+    }
+    terms
+}
+
+/// A node as it is offered to the root, leaving aside where it is.
+#[inline]
+pub fn offer_of(view: View<'_>, node: NodeId, available: &Resources) -> Offer {
+    let node = view.cluster.node(node);
+    Offer {
+        rooms: [size_of(&node.free), size_of(&node.total)],
+        terms: cluster_terms(view, available.vcores()),
+        places: [PlaceSet::ANYWHERE; 2],
+    }
+}
+
+/// Makes an offer to a queue into the one to its members.
+#[inline(always)]
+pub fn pass_down(
+    view: View<'_>,
+    usage: &Usage,
+    id: QueueId,
+    (available, starved_usage): (&Resources, i32),
+    offer: &mut Offer,
+) {
+    let queue = view.queue(id);
+    if queue.config.has_max {
+        let room = room_under_maximum(view, usage, id);
+        offer.rooms = offer.rooms.map(|own| least(own, room));
+    }
+    if queue.config.is_leaf {
+        offer.terms[USAGE] = starved_usage;
+        [offer.terms[MASTER[MEMORY]], offer.terms[MASTER[VCORES]]] = match queue.config.master_limit {
+            MasterLimit::Off => [i32::MAX; 2],
+            MasterLimit::Share(part) => {
+                room_for_masters(queue, part, [available.memory_mb(), available.vcores()])
             }
-        }
-        if !self.awaiting_release.is_empty() && self.has_master_shares {
-            self.recheck_all_masters(view, usage, all);
-        }
-    }
-
-    pub fn recheck_all_masters(&mut self, view: View<'_>, usage: &Usage, all: &Table<QueueId, Members>) {
-        // A leaf that is still blocked joins the end of the list again.
-        let listed = self.awaiting_release.len();
-        for index in 0..listed {
-            let leaf = self.awaiting_release[index];
-            self.blocked[leaf].await_release = false;
-            self.recheck_masters(view, usage, leaf, &all[leaf]);
-        }
-        self.awaiting_release.drain(..listed);
-    }
-
-    /// Takes a leaf's masters back into its bound if the limit no longer blocks them.
-    pub fn recheck_masters(&mut self, view: View<'_>, usage: &Usage, leaf: QueueId, members: &Members) {
-        if self.blocked[leaf].are_left_out {
-            self.widen_to_classes(view, usage, leaf, members);
-        }
+            MasterLimit::HalfTheCluster => MASTER.map(|term| offer.terms[term]),
+        };
     }
 }

@@ -3,77 +3,93 @@
 
 mod ask_bound;
 mod bounds;
+mod dormant;
+mod forest;
+mod marked;
 mod node_order;
 mod orders;
-mod size_classes;
+mod peers;
+mod repeats;
 mod stale;
+mod strict;
 mod usage;
+mod watch;
 
 use std::borrow::Cow;
 
-use self::ask_bound::AskBound;
-use self::bounds::{Bounds, is_blocked};
+pub use self::ask_bound::Offer;
+use self::ask_bound::{ANY, AskBound, fits, least, size_of};
+use self::forest::{Cursor, Found};
 pub use self::node_order::{NodeOrder, Standing};
-use self::orders::Orders;
-use self::size_classes::Visit;
-pub use self::size_classes::Walk;
+use self::orders::{Orders, attempt_key};
+use self::peers::Peers;
+pub use self::repeats::NextReservation;
 use self::stale::Stale;
+use self::strict::StrictPlaces;
 use self::usage::Usage;
+use self::watch::Changes;
+pub use self::watch::{Finding, Watch};
 use super::config::SchedulingPolicy;
-use super::rules::{order, reservation};
-use super::state::{Queue, View};
-use crate::engine::{AppId, Container, Id, Interest, NodeId, QueueId, Request, RequestId};
-use crate::model::{Bookkeeping, Counter, Resources, prefetch};
-use crate::policy::shared::Merge;
+use super::rules::{locality, order};
+use super::state::{State, View};
+use crate::engine::{AppId, Cluster, Container, Id, NodeId, QueueId, Request, RequestId};
+use crate::model::{Bookkeeping, Counter, Resources};
 
 #[derive(Debug)]
 pub struct Index {
     usage: Usage,
     orders: Orders,
-    bounds: Bounds,
+    strict: StrictPlaces,
+    pub peers: Peers,
     pub stale: Stale,
+    /// What the next round of preemption must look at, if it `preempts`.
+    pub changes: Changes,
+    preempts: bool,
+    /// Only memory to work in.
+    bound: AskBound,
+    /// No node has ever had less of any type.
+    smallest_node: Resources,
+    /// That and the limit on reservations, as the attempts' bounds have assumed them.
+    assumed: (Resources, u32),
     /// Whether bounds are kept, and whatever they rule out is passed over.
     prunes: bool,
     /// Nodes often come in their thousands, so following them is put off until it matters.
     nodes_changed: bool,
     next_reservation: Option<NextReservation>,
-    /// Whether any answer in the present heartbeat hung on more than the node's free room.
+    /// Whether any answer in the present heartbeat hung on where the node is.
     node_mattered: bool,
 }
 
-/// The request that the next node without room would go to. One starved app may reserve hundreds in a row.
-#[derive(Clone, Copy, Debug)]
-pub struct NextReservation {
-    pub app: AppId,
-    pub request: RequestId,
-    pub stays_valid: bool,
-    /// How many nodes its attempt may hold.
-    most: u32,
+/// An offer of a node to a queue's members, in order. Asking for the next says that the last one declined.
+pub struct Scan {
+    queue: QueueId,
+    pub offer: Offer,
+    cursor: Option<Cursor>,
+    last: Option<AppId>,
 }
 
-/// An offer of a node to a parent's children, in order. Asking for the next says that the last one declined.
-pub struct ChildScan {
-    parent: QueueId,
-    walk: Merge,
-    last: Option<QueueId>,
-    seen: AskBound,
-}
-
-/// The same for a leaf's attempts.
-pub struct AttemptScan {
-    leaf: QueueId,
-    node: NodeId,
-    walk: Walk,
-    last: Option<Visit>,
+/// The nodes that an offer may find a taker for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Nothing,
+    /// Those with so much of the first three types free.
+    Room([i64; 3]),
+    AnyNode,
 }
 
 /// Keeping up with the state.
 impl Index {
-    pub fn new(bookkeeping: Bookkeeping) -> Self {
+    pub fn new(bookkeeping: Bookkeeping, preempts: bool) -> Self {
         Self {
             usage: Usage::new(bookkeeping),
             orders: Orders::new(bookkeeping),
-            bounds: Bounds::new(),
+            strict: StrictPlaces::default(),
+            changes: Changes::default(),
+            preempts,
+            bound: AskBound::default(),
+            smallest_node: Resources::UNLIMITED,
+            assumed: (Resources::UNLIMITED, 0),
+            peers: Peers::default(),
             stale: Stale::new(bookkeeping.updates_all),
             prunes: !bookkeeping.scans_all,
             nodes_changed: false,
@@ -84,14 +100,16 @@ impl Index {
 
     /// Takes in a new queue, which gets its place among its siblings with [`queue_changed`](Self::queue_changed).
     /// One that was deleted is known already, and as empty as a new one.
-    pub fn add_queue(&mut self, id: QueueId, queue: &Queue) {
-        if self.orders.members.get(id).is_none() {
+    pub fn add_queue(&mut self, view: View<'_>, id: QueueId) {
+        if self.orders.queues.get(id).is_none() {
             self.usage.add_queue();
             self.orders.add_queue();
-            self.bounds.add_queue();
+            self.peers.add_queue(view, id);
             self.stale.add_queue();
+        } else {
+            self.stale.mark_all_queues();
         }
-        self.bounds.follow_master_limit(queue.config.master_limit);
+        self.mark_leaf(id);
     }
 
     /// Takes an attempt into its leaf, with whatever it holds.
@@ -117,36 +135,40 @@ impl Index {
         self.attempt_changed(view, id);
     }
 
+    /// Follows a leaf gaining or losing a runnable attempt.
+    pub fn runnable_changed(&mut self, view: View<'_>, leaf: QueueId) {
+        let changed = std::iter::successors(Some(leaf), |&queue| self.peers.follow_running(view, queue));
+        changed.for_each(|queue| self.stale.mark_shares(queue));
+    }
+
     /// Follows a detached attempt having moved out of a leaf, which a recount of usage shows only now.
     pub fn moved_out(&mut self, view: View<'_>, leaf: QueueId) {
         view.cluster.queues().path(leaf).for_each(|queue| self.queue_changed(view, queue));
-        self.bounds.follow_release(view, &self.usage, leaf, &self.orders.members);
-        self.master_ended(view, leaf);
+        view.cluster.queues().path(leaf).for_each(|queue| self.renew_queue(view, queue));
     }
 
-    /// Forgets every bound and ranks every queue anew, and the attempts of the leaves that `reorders` picks.
+    /// Ranks every queue anew and renews its bound. So it does with the attempts, if the settings have been
+    /// `reloaded` or the nodes matter to them.
     #[cold]
-    pub fn rebuild(&mut self, view: View<'_>, reorders: impl Fn(&Queue) -> bool) {
+    pub fn rebuild(&mut self, view: View<'_>, reloaded: bool) {
         self.stale.mark_all_queues();
         self.next_reservation = None;
+        let limit = view.state.reservation_limit;
+        let (smallest, old_limit) = std::mem::replace(&mut self.assumed, (self.smallest_node.clone(), limit));
+        let all = reloaded || limit > old_limit || smallest != self.smallest_node;
         for id in view.cluster.queues().ids() {
-            let members = &mut self.orders.members[id];
-            if !members.is_empty() {
-                self.bounds.of_queue[id] = AskBound::ALL;
-                members.classes.iter_mut().for_each(|class| class.bound = AskBound::ALL);
-            }
-            self.bounds.follow_master_limit(view.queue(id).config.master_limit);
-            if reorders(view.queue(id)) {
+            if all || view.queue(id).config.policy == SchedulingPolicy::Drf {
                 view.attempts_in(id).for_each(|app| self.attempt_changed(view, app));
             }
             self.queue_changed(view, id);
+            self.limits_changed(view, id);
         }
     }
 
     /// Follows a node that has come, gone or changed its size.
     pub fn node_changed(&mut self, size: &Resources) {
         (self.nodes_changed, self.next_reservation) = (true, None);
-        self.bounds.smallest_node = self.bounds.smallest_node.min_each(size);
+        self.smallest_node = self.smallest_node.min_each(size);
         self.stale.mark_all_queues();
     }
 
@@ -159,10 +181,8 @@ impl Index {
     /// Follows a change in what a queue is ordered by.
     #[inline(always)]
     pub fn queue_changed(&mut self, view: View<'_>, id: QueueId) {
-        if let Some(parent) = view.cluster.queues().parent(id)
-            && self.orders.rank_queue(view, &self.usage, id, parent)
-        {
-            self.bounds.of_queue[id] = AskBound::NONE;
+        if let Some(parent) = view.cluster.queues().parent(id) {
+            self.orders.rank_queue(view, &self.usage, id, parent);
         }
     }
 
@@ -170,41 +190,49 @@ impl Index {
     #[inline]
     pub fn attempt_changed(&mut self, view: View<'_>, app: AppId) {
         let leaf = view.cluster.app(app).queue;
-        let was_empty = self.orders.members[leaf].is_empty();
+        let was_empty = self.orders.is_empty(leaf);
         self.orders.rank_attempt(view, &self.usage, app);
-        if self.orders.members[leaf].is_empty() != was_empty {
+        if self.orders.is_empty(leaf) != was_empty {
             view.cluster.queues().path(leaf).for_each(|queue| self.queue_changed(view, queue));
         }
         self.next_reservation = None;
-        self.widen(view, app);
+        self.mark_attempt(app, leaf);
+        self.renew_attempt(view, app);
     }
 
     /// Follows a change in what an attempt asks for, or in whether it may ask.
     #[inline]
     pub fn requests_changed(&mut self, view: View<'_>, app: AppId) {
         self.stale.mark_attempt(app);
+        if self.prunes {
+            self.strict.follow_requests(view, app);
+        }
         self.attempt_changed(view, app);
     }
 
-    /// Follows a change that the app's own usage shows already. Gives whether its class may lack its bound.
+    /// Follows a change that the app's own usage shows already. Gives whether it has come to want nodes by it.
     #[inline]
     fn usage_changed(&mut self, view: View<'_>, app: AppId, change: impl Fn(&mut Resources)) -> bool {
-        let moved = self.orders.rank_attempt(view, &self.usage, app);
-        for queue in view.cluster.queues().path(view.cluster.app(app).queue) {
+        let (leaf, has_joined) =
+            (view.cluster.app(app).queue, self.orders.rank_attempt(view, &self.usage, app));
+        for queue in view.cluster.queues().path(leaf) {
             self.usage.adjust(view, queue, &change);
             self.queue_changed(view, queue);
         }
         self.next_reservation = None;
-        moved
+        self.mark_attempt(app, leaf);
+        has_joined
     }
 
     #[inline]
     pub fn allocated(&mut self, view: View<'_>, container: &Container) {
-        // A request that has run out no longer hides those behind it.
+        let request = &view.cluster.app(container.app).requests[container.request];
+        // A request that has run out no longer hides those behind it, and one with places may hold out again.
         if self.usage_changed(view, container.app, |usage| *usage += &container.size)
-            || view.cluster.app(container.app).requests[container.request].missing == 0
+            || request.missing == 0
+            || request.places.is_some()
         {
-            self.widen(view, container.app);
+            self.renew_attempt(view, container.app);
         }
     }
 
@@ -212,10 +240,12 @@ impl Index {
     pub fn released(&mut self, view: View<'_>, container: &Container) {
         self.stale.mark_attempt(container.app);
         self.usage_changed(view, container.app, |usage| *usage -= &container.size);
-        self.widen(view, container.app);
-        if self.prunes {
-            let leaf = view.cluster.app(container.app).queue;
-            self.bounds.follow_release(view, &self.usage, leaf, &self.orders.members);
+        self.renew_attempt(view, container.app);
+        let path = view.cluster.queues().path(view.cluster.app(container.app).queue);
+        for queue in path.take_while(|&queue| view.queue(queue).config.under_max) {
+            if view.queue(queue).config.has_max {
+                self.renew_queue(view, queue);
+            }
         }
     }
 
@@ -223,40 +253,71 @@ impl Index {
     pub fn unreserved(&mut self, view: View<'_>, app: AppId) {
         if self.orders.attempts[app].wants {
             self.next_reservation = None;
-            self.widen(view, app);
+            self.renew_attempt(view, app);
         }
     }
 
-    /// Follows a master ceasing to count in a leaf.
-    pub fn master_ended(&mut self, view: View<'_>, leaf: QueueId) {
-        self.bounds.recheck_all_masters(view, &self.usage, &self.orders.members);
-        self.bounds.recheck_masters(view, &self.usage, leaf, &self.orders.members[leaf]);
-    }
-
-    /// Follows a leaf dividing its share anew. If its attempts' shares `rose`, any of them may now be starved.
-    pub fn shares_changed(&mut self, view: View<'_>, leaf: QueueId, rose: bool) {
+    /// Follows a change in a leaf's share, its attempts' equal share or what its masters hold.
+    pub fn limits_changed(&mut self, view: View<'_>, leaf: QueueId) {
         self.next_reservation = None;
-        let members = &mut self.orders.members[leaf];
-        if rose && self.prunes && !members.is_empty() {
-            members.classes.iter_mut().for_each(|class| class.bound.when_full |= !class.kind.never_reserves);
-            self.bounds.widen_to_classes(view, &self.usage, leaf, members);
-        }
-        self.bounds.recheck_masters(view, &self.usage, leaf, members);
+        self.mark_leaf(leaf);
+        self.orders.queues[leaf].starved_usage = bounds::starved_usage(view, view.queue(leaf));
+        self.renew_queue(view, leaf);
     }
 
-    /// Follows a change that may let an attempt take more.
-    #[inline]
-    pub fn widen(&mut self, view: View<'_>, app: AppId) {
-        let entry = &self.orders.attempts[app];
-        if self.prunes && entry.wants {
-            let (leaf, bound) = (view.cluster.app(app).queue, self.bounds.of_attempt(view, app));
-            self.orders.members[leaf].classes[entry.class as usize].bound.widen(&bound);
-            self.bounds.widen(view, &self.usage, leaf, &bound);
+    /// Works out an attempt's bound again, as it must be after a change that may let it take more.
+    #[inline(always)]
+    pub fn renew_attempt(&mut self, view: View<'_>, app: AppId) {
+        if self.prunes && self.orders.attempts[app].wants {
+            self.renew_wanting(view, app);
+        }
+    }
+
+    #[inline(never)]
+    fn renew_wanting(&mut self, view: View<'_>, app: AppId) {
+        bounds::of_attempt(view, app, &self.smallest_node, &mut self.bound);
+        if self.orders.attempts[app].slot.is_some_and(|slot| self.orders.forest.set_bound(slot, &self.bound))
+        {
+            self.renew_queue(view, view.cluster.app(app).queue);
+        }
+    }
+
+    /// The same for a queue, and for its ancestors as far as that widens theirs.
+    #[inline(never)]
+    pub fn renew_queue(&mut self, view: View<'_>, from: QueueId) {
+        let Self { orders: Orders { forest, queues, .. }, usage, bound, prunes, .. } = self;
+        for id in view.cluster.queues().path(from).take_while(|_| *prunes) {
+            bounds::of_queue(
+                view,
+                usage,
+                id,
+                (forest.bound(queues[id].members), queues[id].starved_usage),
+                bound,
+            );
+            if !forest.set_bound(queues[id].slot, bound) {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn mark_attempt(&mut self, app: AppId, leaf: QueueId) {
+        if self.preempts {
+            self.changes.attempts.mark(app);
+            self.changes.leaves.mark(leaf);
+        }
+    }
+
+    #[inline(always)]
+    fn mark_leaf(&mut self, leaf: QueueId) {
+        if self.preempts {
+            self.changes.leaves.mark(leaf);
         }
     }
 
     pub fn prefetch(&self, app: AppId) {
-        self.orders.attempts.get(app).inspect(|entry| prefetch(*entry));
+        let slot = self.orders.attempts.get(app).filter(|entry| entry.wants).and_then(|entry| entry.slot);
+        slot.inspect(|&slot| self.orders.forest.prefetch(slot));
         self.stale.prefetch(app);
     }
 }
@@ -272,153 +333,102 @@ impl Index {
         *self.usage(view, queue) == self.usage.recount(view, queue)
     }
 
-    #[inline]
-    pub fn interest(&self, view: View<'_>) -> Interest<'_> {
-        let (bound, is_known) = (&self.bounds.of_queue[QueueId::ROOT], self.prunes && !self.nodes_changed);
-        let is_closed = || bound.is_none() || self.bounds.is_at_max(view, &self.usage, QueueId::ROOT);
-        if self.orders.wanting == 0 || is_known && is_closed() {
-            Interest::Nothing
-        } else if is_known && !bound.when_full {
-            Interest::Room(&bound.smallest)
-        } else {
-            Interest::AnyNode
-        }
-    }
-
-    /// Whether a queue might take a node. The naive form always says so.
     #[inline(always)]
-    pub fn could_use(&self, view: View<'_>, queue: QueueId, node: NodeId) -> bool {
-        !self.prunes
-            || self.bounds.of_queue[queue].covers(&view.cluster.node(node).free)
-                && !self.bounds.is_at_max(view, &self.usage, queue)
+    fn root_bound(&self) -> &AskBound {
+        self.orders.forest.bound(self.orders.queues[QueueId::ROOT].slot)
     }
 
     #[inline]
-    pub fn scan_children(&mut self, view: View<'_>, parent: QueueId) -> ChildScan {
-        self.orders.settle(view, &self.usage, parent);
-        ChildScan { parent, walk: Merge::default(), last: None, seen: AskBound::NONE }
+    pub fn reach(&self, view: View<'_>) -> Reach {
+        if self.orders.wanting == 0 {
+            return Reach::Nothing;
+        } else if !self.prunes || self.nodes_changed {
+            return Reach::AnyNode;
+        }
+        let (cluster, mut smallest) = (view.cluster, None);
+        let offered = || bounds::cluster_terms(view, cluster.total().vcores() - cluster.usage().vcores());
+        for ask in self.root_bound().asks() {
+            if ask.least.terms != [ANY; 4] && !fits(ask.least.terms, offered()) {
+                continue;
+            } else if ask.when_full && fits(ask.least.size, size_of(cluster.largest_node())) {
+                return Reach::AnyNode;
+            }
+            smallest = Some(smallest.map_or(ask.least.size, |smallest| least(smallest, ask.least.size)));
+        }
+        smallest.map_or(Reach::Nothing, |size| Reach::Room([size[0], size[1], size[2]].map(i64::from)))
+    }
+
+    /// A node as it is offered to the root, unless that is known to decline it.
+    #[inline]
+    pub fn offer(&mut self, view: View<'_>, node: NodeId, available: &Resources) -> Option<Offer> {
+        view.cluster.work().count(Counter::QUEUE_VISITS);
+        let mut offer = bounds::offer_of(view, node, available);
+        if !self.strict.is_empty() {
+            self.strict.locate(view, &self.orders, node, &mut offer);
+        }
+        (!self.prunes || self.root_bound().covers(&offer)).then_some(offer)
+    }
+
+    /// Passes an offer to a queue on to its members. The naive form yields them all.
+    #[inline(always)]
+    pub fn scan(&mut self, view: View<'_>, queue: QueueId, mut offer: Offer, available: &Resources) -> Scan {
+        self.orders.settle(view, &self.usage, queue);
+        let entry = self.orders.queues[queue];
+        if self.prunes {
+            bounds::pass_down(view, &self.usage, queue, (available, entry.starved_usage), &mut offer);
+        }
+        let cursor = self.orders.forest.scan(entry.members, self.prunes.then_some(&offer));
+        Scan { queue, offer, cursor, last: None }
     }
 
     #[inline(always)]
-    pub fn next_child(&mut self, view: View<'_>, scan: &mut ChildScan) -> Option<QueueId> {
-        if let Some(last) =
-            scan.last.filter(|&last| self.prunes && !self.bounds.is_at_max(view, &self.usage, last))
-        {
-            scan.seen.widen(&self.bounds.of_queue[last]);
+    fn next_member(&mut self, view: View<'_>, scan: &mut Scan, visits: Counter) -> Option<usize> {
+        let (offer, work) = (self.prunes.then_some(&scan.offer), view.cluster.work());
+        if let Some(cursor) = &mut scan.cursor {
+            match self.orders.forest.next(cursor, offer, (work, visits)) {
+                Found::Member(member) => return Some(member),
+                Found::Nothing { has_narrowed: false } => return None,
+                Found::Nothing { has_narrowed: true } => {}
+            }
         }
-        scan.last =
-            scan.walk.next(&self.orders.members[scan.parent].classes[0].members, None).map(QueueId::at);
-        if scan.last.is_none() {
-            self.bounds.of_queue[scan.parent] = scan.seen.clone();
-        }
-        scan.last
+        self.renew_queue(view, scan.queue);
+        None
     }
 
-    #[inline]
-    pub fn scan_attempts(
-        &mut self,
-        view: View<'_>,
-        leaf: QueueId,
-        node: NodeId,
-        available: &Resources,
-    ) -> AttemptScan {
-        self.orders.settle(view, &self.usage, leaf);
-        let free = &view.cluster.node(node).free;
-        let walk = Walk::through(&self.orders.members[leaf], |class| {
-            !self.prunes || class.bound.covers(free) && !is_blocked(view, leaf, class, available)
-        });
-        AttemptScan { leaf, node, walk, last: None }
+    #[inline(always)]
+    pub fn next_child(&mut self, view: View<'_>, scan: &mut Scan) -> Option<QueueId> {
+        self.next_member(view, scan, Counter::QUEUE_VISITS).map(QueueId::at)
     }
 
     /// The next attempt that wants containers.
     #[inline(always)]
-    pub fn next_attempt(
-        &mut self,
-        view: View<'_>,
-        scan: &mut AttemptScan,
-        available: &Resources,
-    ) -> Option<AppId> {
+    pub fn next_attempt(&mut self, view: View<'_>, scan: &mut Scan) -> Option<AppId> {
+        // One that counts offers declines them by the thousand, and is owed the next all the same.
+        if let Some(declined) = scan.last.filter(|&app| !locality::counts_every_offer(view, app)) {
+            self.renew_attempt(view, declined);
+        }
         loop {
-            if let Some(last) = scan.last.filter(|&last| self.prunes && self.narrow(view, scan, last)) {
-                scan.walk.leave(last.class);
-            }
-            let members = &self.orders.members[scan.leaf];
-            scan.last = scan.walk.next(members);
-            let Some(app) = scan.last.map(|visit| AppId::at(visit.member)) else {
-                if self.prunes {
-                    self.bounds.of_queue[scan.leaf] =
-                        self.bounds.of_classes(view, scan.leaf, members, available);
-                }
-                return None;
-            };
-            view.cluster.work().count(Counter::APPS_SCANNED);
+            let app = AppId::at(self.next_member(view, scan, Counter::APPS_SCANNED)?);
             if self.orders.attempts[app].wants {
-                return Some(app);
+                return Some(*scan.last.insert(app));
             }
             view.cluster.work().count(Counter::IDLE_APPS_SCANNED);
         }
     }
 
-    /// Narrows a class's bound by what a scan has seen of it, just after one of its attempts has declined the
-    /// node. Gives whether the rest of the class would decline it too.
-    #[inline]
-    fn narrow(&mut self, view: View<'_>, scan: &AttemptScan, visit: Visit) -> bool {
-        let (app, leaf, config) = (AppId::at(visit.member), view.queue(scan.leaf), view.config());
-        let bound =
-            if self.orders.attempts[app].wants { self.bounds.of_attempt(view, app) } else { AskBound::NONE };
-        // Attempts with equal shares are in order of usage, so none is starved behind one that has its share.
-        // That does not quite hold for DRF in 32 bits.
-        let policy = leaf.config.policy;
-        let rest_have_shares = (policy == SchedulingPolicy::Fair
-            || policy == SchedulingPolicy::Drf && view.state.types == 2)
-            && !config.size_based_weight
-            && config.locality_delay.is_none()
-            && !leaf.has_min_lacks
-            && !leaf.has_own_shares
-            && !order::is_below(
-                policy,
-                &view.cluster.app(app).usage,
-                &leaf.attempt_share,
-                view.cluster.total(),
-            );
-        let class = &mut self.orders.members[scan.leaf].classes[visit.class];
-        if visit.is_first {
-            class.seen = AskBound::NONE;
-        }
-        class.seen.widen(&bound);
-        if visit.is_last {
-            class.bound = class.seen.clone();
-        } else if rest_have_shares {
-            class.bound.when_full = class.seen.when_full;
-        }
-        rest_have_shares && !class.bound.smallest.fits_in(&view.cluster.node(scan.node).free)
-    }
-
-    /// Starts a walk through a leaf's attempts that have demand. A copy of it starts over.
-    pub fn walk_attempts(&mut self, view: View<'_>, leaf: QueueId) -> Walk {
-        self.orders.settle(view, &self.usage, leaf);
-        Walk::through(&self.orders.members[leaf], |_| true)
-    }
-
-    pub fn next_with_demand(&self, view: View<'_>, leaf: QueueId, walk: &mut Walk) -> Option<AppId> {
-        let members = std::iter::from_fn(|| walk.next(&self.orders.members[leaf]));
-        members.map(|visit| AppId::at(visit.member)).find(|&app| {
-            view.cluster.work().count(Counter::APPS_SCANNED);
-            order::has_demand(view, app)
+    /// The next leaf that a round of preemption must survey.
+    pub fn next_leaf(&mut self, watch: &mut Watch, state: &mut State, cluster: &Cluster) -> Option<QueueId> {
+        let Self { changes, orders, usage, .. } = self;
+        watch.next_leaf(state, cluster, changes, |view, app| {
+            let is_runnable = orders.attempts[app].is_attached && view.attempt(app).runnable;
+            (is_runnable && order::has_demand(view, app)).then(|| attempt_key(view, usage, app))
         })
     }
 
-    /// The request that would reserve this node, if that is known without an offer: nothing has changed since
-    /// it reserved the last one, and nothing fits here.
+    /// The request that would reserve this node, if that is known without an offer.
     #[inline]
-    pub fn known_reservation(&self, view: View<'_>, node: NodeId) -> Option<NextReservation> {
-        self.next_reservation.filter(|next| {
-            let node = view.cluster.node(node);
-            // One whose app asks for nothing is void, and dropping it changes nothing else.
-            node.reservation.as_ref().is_none_or(|held| view.cluster.app(held.app).open().is_empty())
-                && view.cluster.app(next.app).reservations < next.most
-                && !self.bounds.of_queue[QueueId::ROOT].smallest.fits_in(&node.free)
-        })
+    pub fn known_reservation(&self, view: View<'_>, id: NodeId) -> Option<NextReservation> {
+        self.next_reservation.filter(|next| next.repeats_on(view, id, self.root_bound()))
     }
 
     #[inline]
@@ -426,18 +436,22 @@ impl Index {
         (self.next_reservation, self.node_mattered) = (None, false);
     }
 
-    /// Hears that a request did not get the node: for lack of room alone, if it `matched`.
+    /// Hears that a request did not get the node.
     #[inline]
-    pub fn passed_over(&mut self, request: &Request, matched: bool) {
-        self.node_mattered |=
-            !matched || request.places.is_some() || !request.size.fits_in(&self.bounds.smallest_node);
+    pub fn passed_over(&mut self, request: &Request) {
+        self.node_mattered |= request.places.is_some();
     }
 
-    /// Hears that a request is about to reserve the node.
+    /// Hears that a request is about to reserve a node.
     #[inline]
-    pub fn reserving(&mut self, view: View<'_>, app: AppId, id: RequestId, stays_valid: bool) {
-        let repeats = self.prunes && !self.node_mattered && view.config().preemption.is_none();
-        let most = reservation::most_nodes(view, app, &view.cluster.app(app).requests[id]);
-        self.next_reservation = repeats.then_some(NextReservation { app, request: id, stays_valid, most });
+    pub fn reserving(
+        &mut self,
+        view: View<'_>,
+        (app, id): (AppId, RequestId),
+        node: NodeId,
+        stays_valid: bool,
+    ) {
+        let repeats = self.prunes && !self.node_mattered && self.strict.is_empty() && !self.preempts;
+        self.next_reservation = repeats.then(|| NextReservation::new(view, (app, id), node, stays_valid));
     }
 }

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::marked::Marked;
 use crate::engine::{AppId, Cluster, QueueId, Table};
-use crate::model::prefetch;
 
 /// Children have higher ids than their parents. So demands come out up the tree and shares down it, and each
 /// queue comes once.
@@ -13,11 +13,10 @@ pub struct Stale {
     /// Whether every update works out everything, as YARN's does.
     updates_all: bool,
     is_all_stale: bool,
-    attempts: Vec<AppId>,
+    attempts: Marked<AppId>,
     demands: BinaryHeap<QueueId>,
     shares: BinaryHeap<Reverse<QueueId>>,
-    /// Whether each is on those lists. An app's mark outlives its attempt.
-    has_attempt: Table<AppId, bool>,
+    /// Whether each queue is in those heaps.
     has_queue: Table<QueueId, [bool; 2]>,
 }
 
@@ -37,9 +36,7 @@ impl Stale {
 
     #[inline]
     pub(super) fn mark_attempt(&mut self, app: AppId) {
-        if !std::mem::replace(self.has_attempt.entry(app), true) {
-            self.attempts.push(app);
-        }
+        self.attempts.mark(app);
     }
 
     #[inline]
@@ -58,25 +55,30 @@ impl Stale {
     }
 
     pub(super) fn prefetch(&self, app: AppId) {
-        self.has_attempt.get(app).inspect(|mark| prefetch(*mark));
+        self.attempts.prefetch(app);
     }
 
     pub(super) fn mark_all_queues(&mut self) {
         self.is_all_stale = true;
     }
 
-    /// Begins an update. Gives the attempts whose demands may have changed, for [`end`](Self::end) to take back.
-    pub fn begin(&mut self, cluster: &Cluster) -> Vec<AppId> {
+    /// Begins an update. Gives whether it covers every queue.
+    pub fn begin(&mut self, cluster: &Cluster) -> bool {
         if self.updates_all {
             cluster.apps().for_each(|(app, _)| self.mark_attempt(app));
         }
-        if std::mem::take(&mut self.is_all_stale) || self.updates_all {
+        let covers_all = std::mem::take(&mut self.is_all_stale) || self.updates_all;
+        if covers_all {
             for queue in cluster.queues().ids() {
                 self.mark_demand(queue);
                 self.mark_shares(queue);
             }
         }
-        std::mem::take(&mut self.attempts)
+        covers_all
+    }
+
+    pub fn next_attempt(&mut self) -> Option<AppId> {
+        self.attempts.pop()
     }
 
     pub fn next_demand(&mut self) -> Option<QueueId> {
@@ -85,10 +87,5 @@ impl Stale {
 
     pub fn next_shares(&mut self) -> Option<QueueId> {
         self.shares.pop().map(|queue| queue.0).inspect(|&queue| self.has_queue[queue][1] = false)
-    }
-
-    pub fn end(&mut self, mut attempts: Vec<AppId>) {
-        attempts.drain(..).for_each(|app| self.has_attempt[app] = false);
-        self.attempts = attempts;
     }
 }

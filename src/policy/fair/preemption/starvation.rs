@@ -1,105 +1,123 @@
 //! `FSLeafQueue.updateStarvedApps`: which attempts have lacked their fair share or their leaf's minimum for
 //! too long, and by how much.
 
-use crate::engine::{Actions, AppId, QueueId, Table, Wanted};
+use crate::engine::{Actions, AppId, QueueId, Wanted};
 use crate::model::{Millis, Resources};
-use crate::policy::fair::index::{Index, Walk};
+use crate::policy::fair::index::{Finding, Index, Watch};
 use crate::policy::fair::rules::starvation::{self, less};
 use crate::policy::fair::state::{State, View};
+use crate::policy::shared::Cursor;
 
-#[derive(Debug, Default)]
-pub struct Lacks {
-    pub fair: Resources,
-    pub min: Resources,
-    /// When it last had the part of its fair share that is promised.
-    pub satisfied_ms: Millis,
-    /// After a search for victims it is left alone until then.
-    pub rests_until_ms: Millis,
-}
-
-/// One look at every leaf.
+/// One look at the leaves.
 pub struct Survey<'a, 'b> {
-    pub lacks: &'a mut Table<AppId, Lacks>,
+    pub watch: &'a mut Watch,
     pub state: &'a mut State,
     pub index: &'a mut Index,
     pub actions: &'a mut Actions<'b>,
-    /// What it has found. An attempt may be there twice.
-    pub starved: Vec<AppId>,
+    /// What it has found. An attempt may be there more than once.
+    pub starved: &'a mut Vec<AppId>,
 }
 
 impl Survey<'_, '_> {
-    pub fn run(mut self) -> Vec<AppId> {
-        for leaf in self.actions.queues().ids() {
-            if self.state.queues[leaf].config.is_leaf {
-                let walk = self.index.walk_attempts(self.state.view(self.actions), leaf);
-                let fair_lacks = self.find_fair_lacks(leaf, walk.clone());
-                self.find_min_lacks(leaf, walk, &fair_lacks);
+    pub fn run(mut self) {
+        while let Some(leaf) = self.index.next_leaf(self.watch, self.state, self.actions) {
+            self.survey(leaf);
+        }
+        while let Some(app) = self.watch.with_min_lacks.pop() {
+            if self.state.lacks[app].dealt_ms != self.actions.now_ms() {
+                self.set_min_lack(app, Resources::ZERO);
             }
         }
-        self.starved
     }
 
     fn view(&self) -> View<'_> {
         self.state.view(self.actions)
     }
 
-    fn next_awake(&self, leaf: QueueId, walk: &mut Walk) -> Option<AppId> {
-        let mut attempts = std::iter::from_fn(|| self.index.next_with_demand(self.view(), leaf, walk));
-        attempts.find(|&app| self.lacks[app].rests_until_ms <= self.actions.now_ms())
+    fn survey(&mut self, leaf: QueueId) {
+        let (mut finding, before) = (Finding::default(), self.starved.len());
+        let (fair_lacks, last) = self.find_fair_lacks(leaf, &mut finding);
+        let min_lack = self.find_min_lack(leaf, &mut finding);
+        let left = less(&min_lack, &fair_lacks);
+        finding.deals = !min_lack.is_zero() || !left.is_zero();
+        let (view, changes) = (self.state.view(self.actions), &mut self.index.changes);
+        if self.watch.accept(view, changes, leaf, (finding, last)) && finding.deals {
+            self.deal(leaf, left);
+            // Those that now rest leave the lack to others.
+            if self.starved.len() > before {
+                self.watch.set_alarm(leaf, self.actions.now_ms() + 1);
+            }
+        }
     }
 
-    /// Goes on until an attempt lacks nothing, and gives the sum of the lacks.
-    fn find_fair_lacks(&mut self, leaf: QueueId, mut walk: Walk) -> Resources {
-        let (timeout_ms, now_ms) = (self.state.queues[leaf].config.fair_timeout_ms, self.actions.now_ms());
+    /// Whether a lack has lasted for a timeout. If it is yet to, the leaf is surveyed then.
+    fn is_overdue(&mut self, leaf: QueueId, since_ms: Millis, timeout_ms: Option<Millis>) -> bool {
+        let Some(due_ms) = timeout_ms.map(|timeout_ms| since_ms.saturating_add(timeout_ms)) else {
+            return false;
+        };
+        if due_ms > self.actions.now_ms() {
+            self.watch.set_alarm(leaf, due_ms);
+        }
+        due_ms <= self.actions.now_ms()
+    }
+
+    /// Goes on until an attempt lacks nothing. Gives the sum of the lacks, and that attempt.
+    fn find_fair_lacks(&mut self, leaf: QueueId, finding: &mut Finding) -> (Resources, Option<AppId>) {
+        let (timeout_ms, mut cursor) = (self.state.queues[leaf].config.fair_timeout_ms, Cursor::default());
         let mut sum = Resources::ZERO;
-        while let Some(app) = self.next_awake(leaf, &mut walk) {
-            let (lack, lacks) = (starvation::fair_lack(self.view(), app), &mut self.lacks[app]);
+        while let Some(app) = self.watch.next_awake(self.actions, leaf, &mut cursor) {
+            let lack = starvation::fair_lack(self.view(), app);
             if lack.is_none() {
-                lacks.satisfied_ms = now_ms;
+                self.state.lacks[app].satisfied_ms = self.actions.now_ms();
+                finding.satisfied = Some((app, self.state.attempts[app].serial));
             }
-            let is_overdue = timeout_ms.is_some_and(|timeout_ms| now_ms - lacks.satisfied_ms >= timeout_ms);
-            let lack = lack.filter(|_| is_overdue).unwrap_or_default();
+            let since_ms = self.state.lacks[app].satisfied_ms;
+            let lack = lack.filter(|_| self.is_overdue(leaf, since_ms, timeout_ms)).unwrap_or_default();
+            let lacks = &mut self.state.lacks[app];
             if lack.is_zero() != lacks.fair.is_zero() {
                 self.actions.request_heartbeats(Wanted::Progress);
             }
             lacks.fair = lack;
             if lacks.fair.is_zero() {
-                break;
+                return (sum, Some(app));
             }
             sum += &lacks.fair;
             self.starved.push(app);
         }
-        sum
+        (sum, None)
+    }
+
+    /// What a leaf has lacked of its minimum for too long.
+    fn find_min_lack(&mut self, id: QueueId, finding: &mut Finding) -> Resources {
+        let lack = starvation::min_lack(&self.state.queues[id], &self.index.usage(self.view(), id));
+        let leaf = &mut self.state.queues[id];
+        finding.has_minimum = lack.is_zero();
+        if finding.has_minimum {
+            leaf.satisfied_ms = self.actions.now_ms();
+            return lack;
+        }
+        let (since_ms, timeout_ms) = (leaf.satisfied_ms, leaf.config.min_timeout_ms);
+        if self.is_overdue(id, since_ms, timeout_ms) { lack } else { Resources::ZERO }
     }
 
     /// Deals out what a leaf lacks of its minimum beyond its attempts' fair lacks.
-    fn find_min_lacks(&mut self, id: QueueId, mut walk: Walk, fair_lacks: &Resources) {
-        let lack = starvation::min_lack(&self.state.queues[id], &self.index.usage(self.view(), id));
-        let (leaf, now_ms) = (&mut self.state.queues[id], self.actions.now_ms());
-        if lack.is_zero() {
-            leaf.satisfied_ms = now_ms;
+    fn deal(&mut self, leaf: QueueId, mut left: Resources) {
+        let mut cursor = Cursor::default();
+        while !left.is_zero()
+            && let Some(app) = self.watch.next_awake(self.actions, leaf, &mut cursor)
+        {
+            let lack = starvation::take_min_lack(self.view(), app, &self.state.lacks[app].fair, &mut left);
+            self.starved.push(app);
+            self.state.lacks[app].dealt_ms = self.actions.now_ms();
+            self.set_min_lack(app, lack);
         }
-        let is_overdue =
-            leaf.config.min_timeout_ms.is_some_and(|timeout_ms| now_ms - leaf.satisfied_ms >= timeout_ms);
-        let mut left = less(if is_overdue { &lack } else { const { &Resources::ZERO } }, fair_lacks);
-        if left.is_zero() && !leaf.has_min_lacks {
-            return;
+    }
+
+    fn set_min_lack(&mut self, app: AppId, lack: Resources) {
+        if std::mem::replace(&mut self.state.attempts[app].has_min_lack, !lack.is_zero()) == lack.is_zero() {
+            self.index.renew_attempt(self.state.view(self.actions), app);
+            self.actions.request_heartbeats(Wanted::Progress);
         }
-        while let Some(app) = self.next_awake(id, &mut walk) {
-            let mut lack = Resources::ZERO;
-            if !left.is_zero() {
-                self.starved.push(app);
-                lack = starvation::take_min_lack(self.view(), app, &self.lacks[app].fair, &mut left);
-            }
-            if std::mem::replace(&mut self.state.attempts[app].has_min_lack, !lack.is_zero())
-                == lack.is_zero()
-            {
-                self.index.widen(self.state.view(self.actions), app);
-                self.actions.request_heartbeats(Wanted::Progress);
-            }
-            self.lacks[app].min = lack;
-        }
-        let has_min_lacks = self.view().attempts_in(id).any(|app| self.state.attempts[app].has_min_lack);
-        self.state.queues[id].has_min_lacks = has_min_lacks;
+        self.state.lacks[app].min = lack;
     }
 }

@@ -117,6 +117,14 @@ pub fn check_node<R: Deref<Target = Resources>>(
     check_maximums(view, view.cluster.app(app).queue, &request.size, usage_of)
 }
 
+/// How much of one type a `maxAMShare` lets a leaf's masters hold: that part of its share, or of a fallback if
+/// it has none, rounded up.
+#[inline]
+pub fn most_for_masters(share: i64, fallback: i64, part: f64) -> i64 {
+    let most = (if share == 0 { fallback } else { share }) as f64 * part;
+    (most as i64).saturating_add(i64::from((most as i64 as f64) < most))
+}
+
 /// `FSLeafQueue.canRunAppAM`. `available` is the cluster less its usage.
 pub fn check_master_share(
     view: View<'_>,
@@ -129,10 +137,8 @@ pub fn check_master_share(
         MasterLimit::Off => Ok(()),
         MasterLimit::Share(part) => {
             let fallback = available.min_each(&leaf.max);
-            let base = leaf.share.zip(&fallback, |share, fallback| if share == 0 { fallback } else { share });
-            // A whole number is at most a limit rounded up if it is below the limit plus one.
-            let fits = (&leaf.master_usage + size)
-                .all(&base, |wanted, base| ((wanted - 1) as f64) < base as f64 * part);
+            let most = leaf.share.zip(&fallback, |share, fallback| most_for_masters(share, fallback, part));
+            let fits = (&leaf.master_usage + size).fits_in(&most);
             fits.then_some(()).ok_or(Obstacle::of_queue(Refusal::MasterLimit, id, "maxAMShare"))
         }
         MasterLimit::HalfTheCluster => {
@@ -142,12 +148,18 @@ pub fn check_master_share(
     }
 }
 
+/// The size of the master that an attempt waits for.
+#[inline]
+pub fn awaited_master(view: View<'_>, app: AppId) -> Option<&Resources> {
+    let app = view.cluster.app(app);
+    app.awaits_master.then(|| app.open_requests().next()).flatten().map(|(_, master)| &master.size)
+}
+
 /// `FSAppAttempt.isOverAMShareLimit`: an attempt that waits for its master gets nothing while that is refused.
 #[inline]
 pub fn check_master(view: View<'_>, app: AppId, available: &Resources) -> Result<(), Obstacle> {
-    let app = view.cluster.app(app);
-    let master = app.awaits_master.then(|| app.open_requests().next()).flatten();
-    master.map_or(Ok(()), |(_, master)| check_master_share(view, app.queue, &master.size, available))
+    awaited_master(view, app)
+        .map_or(Ok(()), |size| check_master_share(view, view.cluster.app(app).queue, size, available))
 }
 
 /// `FSAppAttempt.getHeadroom`, the same for all attempts of a leaf. Ancestors' maximums play no part.

@@ -43,6 +43,26 @@ pub fn time_offer(delay: &mut Delay, times_ms: [Millis; 2], now_ms: Millis) -> b
     moves
 }
 
+/// Whether an offer that a request with places declines may still move its delay on.
+#[inline]
+pub fn notes_offers(view: View<'_>, app: AppId, id: RequestId) -> bool {
+    match view.config().locality_delay {
+        None => false,
+        // The count goes on at the farthest level, and matters once a closer match has lowered that.
+        Some(LocalityDelay::Offers(_)) => true,
+        Some(LocalityDelay::Times(_)) => {
+            view.attempt(app).delays.get(id).is_none_or(|delay| delay.level != Some(Locality::Any))
+        }
+    }
+}
+
+/// Whether each of an attempt's requests counts the offers that it gets.
+#[inline]
+pub fn counts_every_offer(view: View<'_>, app: AppId) -> bool {
+    matches!(view.config().locality_delay, Some(LocalityDelay::Offers(_)))
+        && view.cluster.app(app).open_requests().all(|(_, request)| request.places.is_some())
+}
+
 /// How closely a node matches a request, if that is close enough for the level that it has reached.
 #[inline]
 pub fn check(view: View<'_>, app: AppId, id: RequestId, node: NodeId) -> Result<Locality, Obstacle> {

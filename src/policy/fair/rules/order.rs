@@ -14,7 +14,7 @@ use crate::policy::shared::Ranked;
 
 /// A member's place among its siblings. The bits of a non-negative float sort as the float does, so
 /// ratios and flags pack into integers that compare without branching on the ordering.
-#[derive(Clone, Debug, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Key {
     ratios: u128,
     /// DRF's ratios past the fourth type.
@@ -108,13 +108,19 @@ pub fn has_demand(view: View<'_>, app: AppId) -> bool {
     view.attempt(app).demand != view.cluster.app(app).usage
 }
 
+/// The one figure by which an amount is held against a share.
+#[inline]
+pub fn measure(policy: SchedulingPolicy, amount: &Resources, total: &Resources) -> f64 {
+    match policy {
+        SchedulingPolicy::Drf => dominance::largest_part(amount, total),
+        _ => amount.memory_mb() as f64,
+    }
+}
+
 /// Whether `a` is below `b`: the test for being starved, and for being safe from preemption.
 #[inline]
 pub fn is_below(policy: SchedulingPolicy, a: &Resources, b: &Resources, total: &Resources) -> bool {
-    match policy {
-        SchedulingPolicy::Drf => dominance::largest_part(a, total) < dominance::largest_part(b, total),
-        _ => a.memory_mb() < b.memory_mb(),
-    }
+    measure(policy, a, total) < measure(policy, b, total)
 }
 
 /// `ResourceCalculator.compare`, which under DRF breaks ties by the lesser parts.

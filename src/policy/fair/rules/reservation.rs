@@ -5,19 +5,13 @@ use crate::engine::{AppId, Locality, NodeId, Obstacle, Request};
 use crate::model::Refusal;
 use crate::policy::fair::state::View;
 
-/// Whether a request's containers are below the size that may reserve a node.
+/// `isReservable`, less the test for being starved: whether a request is large enough to reserve a node, and
+/// has a use for another.
 #[inline]
-pub fn is_small(view: View<'_>, app: AppId, request: &Request) -> bool {
+pub fn is_worth_a_node(view: View<'_>, app: AppId, request: &Request) -> bool {
     let (policy, threshold) = (view.leaf_of(app).config.policy, &view.config().reservation_threshold);
-    order::is_smaller(policy, &request.size, threshold, view.cluster.total())
-}
-
-/// `isReservable`: whether a request may reserve any node at all.
-#[inline]
-pub fn is_reservable(view: View<'_>, app: AppId, request: &Request) -> bool {
     (request.reservations < request.missing || view.config().over_reserves)
-        && !is_small(view, app, request)
-        && starvation::is_starved(view, app)
+        && !order::is_smaller(policy, &request.size, threshold, view.cluster.total())
 }
 
 /// Whether a request may reserve this node, which it matches so closely.
@@ -37,7 +31,7 @@ pub fn check(
         }
         Locality::Any => cluster.app(app).reservations < view.state.reservation_limit,
     };
-    if !is_reservable(view, app, request) || !is_under_limit() {
+    if !is_worth_a_node(view, app, request) || !starvation::is_starved(view, app) || !is_under_limit() {
         Err(Obstacle::new(Refusal::NoRoom, ""))
     } else if node.reservation.as_ref().is_some_and(|reservation| reservation.app != app) {
         Err(Obstacle::new(Refusal::Reservation, ""))
@@ -57,10 +51,7 @@ pub fn most_nodes(view: View<'_>, app: AppId, request: &Request) -> u32 {
 /// Whether a request's reservations stay valid for as long as it misses containers.
 #[inline]
 pub fn stays_valid(view: View<'_>, app: AppId, request: &Request) -> bool {
-    request.places.is_none()
-        && !view.cluster.app(app).awaits_master
-        && !view.leaf_of(app).config.under_max
-        && view.config().preemption.is_none()
+    request.places.is_none() && !view.cluster.app(app).awaits_master && !view.leaf_of(app).config.under_max
 }
 
 /// Whether a node's reservation is valid and does not fit, and will stay so until the node, the request or the

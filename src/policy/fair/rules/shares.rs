@@ -20,15 +20,21 @@ fn rate_for(goal: i64, sum_at: impl Fn(f64) -> i64) -> f64 {
     high
 }
 
-/// One member's claim on one resource type.
+/// The claim on one resource type that each of so many members has.
 #[derive(Clone, Copy, Debug)]
 pub struct Stake {
     pub weight: f64,
     pub min: f64,
     pub max: f64,
+    pub members: i64,
 }
 
 impl Stake {
+    #[inline]
+    fn sum_at(self, rate: f64) -> i64 {
+        self.at(rate).saturating_mul(self.members)
+    }
+
     #[inline]
     pub fn at(self, rate: f64) -> i64 {
         let share = self.weight * rate;
@@ -39,12 +45,12 @@ impl Stake {
 
 /// The rate at which members with these stakes divide a total.
 pub fn divide(total: i64, stakes: &[Stake]) -> f64 {
-    let sum_at = |rate| stakes.iter().fold(0_i64, |sum, stake| sum.saturating_add(stake.at(rate)));
+    let sum_at = |rate| stakes.iter().fold(0_i64, |sum, stake| sum.saturating_add(stake.sum_at(rate)));
     // Members of weight 0 hold their minimum at any rate, which takes them out of the division.
     let settled = stakes
         .iter()
         .filter(|stake| stake.weight <= 0.0)
-        .fold(0_i64, |sum, stake| sum.saturating_add(stake.at(0.0)));
+        .fold(0_i64, |sum, stake| sum.saturating_add(stake.sum_at(0.0)));
     rate_for(total.max(settled).min(sum_at(f64::INFINITY)), sum_at)
 }
 

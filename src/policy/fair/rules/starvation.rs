@@ -31,13 +31,22 @@ pub fn is_starved(view: View<'_>, app: AppId) -> bool {
     view.attempt(app).has_min_lack || is_below_share(view, app, &view.cluster.app(app).usage)
 }
 
+/// The part of a share that a leaf's threshold promises.
+pub fn promised(leaf: &Queue, share: &Resources) -> Resources {
+    share.map(|share| (share as f64 * leaf.config.fair_threshold) as i64)
+}
+
+/// For how many containers of a size a lack has victims sought.
+pub fn containers_in(lack_mb: i64, size_mb: i64) -> u32 {
+    (lack_mb as f32 / size_mb as f32) as u32
+}
+
 /// `FSAppAttempt.fairShareStarvation`, before its timeout: what an attempt lacks of the part of its share that
 /// the threshold promises, unless it has that.
 pub fn fair_lack(view: View<'_>, app: AppId) -> Option<Resources> {
-    let (leaf, usage) = (&view.leaf_of(app).config, &view.cluster.app(app).usage);
-    let promised = view.share_of(app).map(|share| (share as f64 * leaf.fair_threshold) as i64);
-    let due = promised.min_each(&view.attempt(app).demand);
-    order::is_below(leaf.policy, usage, &due, view.cluster.total()).then(|| less(&due, usage))
+    let (leaf, usage) = (view.leaf_of(app), &view.cluster.app(app).usage);
+    let due = promised(leaf, view.share_of(app)).min_each(&view.attempt(app).demand);
+    order::is_below(leaf.config.policy, usage, &due, view.cluster.total()).then(|| less(&due, usage))
 }
 
 /// `FSLeafQueue.minShareStarvation`, before its timeout.
