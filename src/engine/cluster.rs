@@ -58,7 +58,12 @@ impl Cluster {
         self.now.first_for(Moment::POLICY_TIMER)
     }
 
-    /// Whether only the ticks that the policy asks for are delivered, each on time.
+    /// The same for the heartbeat of a node with this [`order`](Node::order). The present one has not passed yet.
+    pub(crate) fn earliest_heartbeat_ms(&self, order: u32) -> Millis {
+        self.now.first_for(Moment::turn_of_node(order))
+    }
+
+    /// Whether only the ticks and heartbeats that the policy asks for are delivered, each on time.
     #[inline]
     pub(crate) fn skips_idle(&self) -> bool {
         self.skips_idle
