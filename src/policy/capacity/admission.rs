@@ -34,10 +34,13 @@ impl<A: Amount> Terms<A> {
         submission::check_acl(&context.config, leaf, Some(&app.spec))?;
         let charge = match app.master_request().map(|id| &app.requests[id]) {
             Some(master) => Charge {
+                is_master: true,
                 partition: submission::check_request(context, cluster, leaf, master, &master.asked)?,
                 size: submission::normalize(context, cluster, &A::of(&master.asked), &leaf.max_allocation),
             },
-            None => Charge { partition: PartitionId::DEFAULT, size: context.minimum.clone() },
+            None => {
+                Charge { is_master: false, partition: PartitionId::DEFAULT, size: context.minimum.clone() }
+            }
         };
         let priority = submission::priority(&context.config, leaf, &app.spec)?;
         Ok(Self { charge, priority, lifetime_ms: submission::lifetime_ms(&app.spec, leaf) })

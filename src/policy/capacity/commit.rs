@@ -22,7 +22,7 @@ pub enum Retry {
     /// It stays, and its request has counted one more retry.
     Counted(AppId, RequestId),
     /// It stays, and further retries make no difference to its request.
-    Held,
+    Held(AppId),
 }
 
 impl<A: Amount> Commit<'_, '_, A> {
@@ -83,7 +83,7 @@ impl<A: Amount> Commit<'_, '_, A> {
         *self.leaves.counters(app, id) = after;
         if !fits || is_draining {
             let is_held = after.re_reservations == before.re_reservations;
-            return Ok(if is_held { Retry::Held } else { Retry::Counted(app, id) });
+            return Ok(if is_held { Retry::Held(app) } else { Retry::Counted(app, id) });
         }
         self.allocate(app, id, node)?;
         self.actions.unreserve(node);

@@ -14,7 +14,7 @@ use crate::model::{Refusal, Rejection, figures};
 pub fn obstacle<A: Amount>(
     env: Env<A>,
     leaves: &LeafQueues<A>,
-    turns: &TurnState,
+    turns: &TurnState<A>,
     roster: &Roster,
     app: AppId,
 ) -> Obstacle {
@@ -25,7 +25,7 @@ pub fn obstacle<A: Amount>(
     } else if phase == Phase::Waiting {
         let mut limits = leaves.master_limits(queues.view(leaf, charge.partition));
         let mut within_leaf = || limits.check(&leaves.users().charged(user, charge.partition), &charge.size);
-        let refusal = leaves.check_budget(env, app).and_then(|_| within_leaf()).err();
+        let refusal = leaves.budget().check(env, leaves.attempt(app)).and_then(|_| within_leaf()).err();
         // A limit that has grown lets nothing in until the next pass of activation.
         return refusal.unwrap_or(Reason::QueueMasters).obstacle(leaf);
     }
@@ -49,7 +49,7 @@ pub fn obstacle<A: Amount>(
 fn obstacle_in<A: Amount>(
     env: Env<A>,
     leaves: &LeafQueues<A>,
-    turns: &TurnState,
+    turns: &TurnState<A>,
     roster: &Roster,
     allocator: &Allocator<A>,
     leaf: QueueView<A>,

@@ -87,6 +87,10 @@ impl<I: Id, T> Grid<I, T> {
 }
 
 fn find<T>(row: &[(PartitionId, T)], partition: PartitionId) -> Result<usize, usize> {
+    // Most rows that are long have every label.
+    if row.get(partition.index() - 1).is_some_and(|entry| entry.0 == partition) {
+        return Ok(partition.index() - 1);
+    }
     row.binary_search_by_key(&partition.index(), |(own, _)| own.index())
 }
 

@@ -1,58 +1,37 @@
 //! The apps in every leaf (YARN's `AbstractLeafQueue`). All changes to attempts, users and the index go
 //! through here, which keeps the three in step.
 
-use std::collections::VecDeque;
-
-use smallvec::SmallVec;
-
+use super::activation::{Activation, Budget};
 use super::attempt::{Attempt, Phase};
 use super::config::OrderingPolicy;
-use super::index::Index;
+use super::index::{Failure, Index, Offer, Rest, Scan, Shelving, Walk};
+use super::last_limits::LastLimits;
 use super::queue_manager::{Env, QueueManager};
 use super::rules::allocator::{Allocator, Counters};
-use super::rules::masters::{Charge, MasterLimits};
-use super::rules::ordering::Snapshot;
-use super::rules::{Amount, QueueView, Reason, limits, require};
+use super::rules::{Amount, Context, QueueView, Reason, limits, masters::MasterLimits, ordering::Snapshot};
 use super::users::{LeafUserId, UsersManager};
 use crate::engine::{AppId, Cluster, NodeId, PartitionId, QueueId, RequestId, Reservation, Table};
-use crate::model::{Bookkeeping, Counter, Result, prefetch};
-use crate::policy::shared::{MasterBudget, Merge};
-
-#[derive(Debug, Default)]
-struct Leaf<A> {
-    /// The limit handed to it at the last refresh or scan. Masters may have a part of it.
-    last_limit: A,
-    /// The apps that are [`Attempt::to_reorder`], and perhaps some that have left.
-    to_reorder: Vec<AppId>,
-    awaits_budget: bool,
-}
+use crate::model::{Bookkeeping, Result, prefetch};
 
 #[derive(Debug)]
 pub struct LeafQueues<A> {
-    leaves: Table<QueueId, Leaf<A>>,
     attempts: Table<AppId, Attempt<A>>,
     users: UsersManager<A>,
     index: Index<A>,
+    last_limits: LastLimits<A>,
+    budget: Budget,
+    /// Each leaf's apps that are [`Attempt::to_reorder`], and perhaps some that have left.
+    to_reorder: Table<QueueId, Vec<AppId>>,
     /// Apps that get their new places once the present scan is over, as placing one voids a scan.
     to_place: Vec<AppId>,
-    budget: MasterBudget,
-    /// The leaves that have a master that the budget refused, in turn.
-    awaiting_budget: VecDeque<QueueId>,
 }
 
 impl<A: Amount> LeafQueues<A> {
     /// It is ready for apps after the first [`refresh`](Self::refresh).
     pub fn new(env: Env<A>, bookkeeping: Bookkeeping) -> Self {
-        let (leaves, attempts, users, to_place, budget, awaiting_budget) = Default::default();
-        Self {
-            index: Index::new(env, &[], bookkeeping),
-            leaves,
-            attempts,
-            users,
-            to_place,
-            budget,
-            awaiting_budget,
-        }
+        let (attempts, users, last_limits, budget, to_reorder, to_place) = Default::default();
+        let index = Index::new(env, &[], bookkeeping);
+        Self { attempts, users, index, last_limits, budget, to_reorder, to_place }
     }
 
     pub fn attempt(&self, app: AppId) -> &Attempt<A> {
@@ -68,32 +47,24 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     pub fn master_limits<'a>(&self, leaf: QueueView<'a, A>) -> MasterLimits<'a, A> {
-        MasterLimits::new(leaf, &self.leaves[leaf.id].last_limit)
+        MasterLimits::new(leaf, self.last_limits.of(leaf.id))
     }
 
-    /// Each leaf's first master may always start, so many leaves' could fill the cluster and leave their tasks
-    /// no room. The permissive default therefore limits them all together. Gives whether the app's would count.
-    pub fn check_budget(&self, env: Env<A>, app: AppId) -> Result<bool, Reason> {
-        let (Attempt { leaf, charge, .. }, cluster) = (&self.attempts[app], env.cluster);
-        if !env.queues.config(*leaf).has_master_budget || cluster.app(app).master_request().is_none() {
-            return Ok(false);
-        }
-        // One that fits no node must not use up the limits.
-        require(
-            env.queues.context().could_ever_hold(cluster, charge.partition, &charge.size),
-            Reason::NoRoom,
-        )?;
-        require(self.budget.admits(&charge.size.size(), cluster.total()), Reason::AllMasters).map(|()| true)
+    pub fn last_limits(&self) -> &LastLimits<A> {
+        &self.last_limits
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     /// By how much an app's user is over its limit, if the app may go on all the same.
     #[inline]
     pub fn user_excess(&self, leaf: QueueView<A>, app: AppId) -> Result<A, Reason> {
-        let (users, user) = (&self.users, self.attempts[app].user);
-        let unreserved = || users.used(user, PartitionId::DEFAULT).minus(self.index.apps.reserved(app));
-        limits::user_excess(leaf, &users.limit(user, leaf), users.used(user, leaf.partition), unreserved)
+        self.users.excess(self.attempts[app].user, leaf, self.index.apps.reserved(app))
     }
 
+    #[inline]
     pub fn allocator<'a>(&self, env: Env<'a, A>, app: AppId, id: RequestId) -> Allocator<'a, A> {
         let (attempt, Env { cluster, queues }) = (&self.attempts[app], env);
         let (leaf, request) = (queues.config(attempt.leaf), &cluster.app(app).requests[id]);
@@ -107,7 +78,7 @@ impl<A: Amount> LeafQueues<A> {
         let (attempt, totals) = (&self.attempts[app], &self.index.queues);
         let (leaf, record) = attempt.seen_in.unwrap_or((attempt.leaf, self.users.record(attempt.user)));
         attempt.headroom_partitions().iter().fold(A::default(), |sum, &partition| {
-            let (view, last_limit) = (queues.view(leaf, partition), &self.leaves[leaf].last_limit);
+            let (view, last_limit) = (queues.view(leaf, partition), self.last_limits.of(leaf));
             let user_room = self.users.room(record, view);
             let (used, all_used) = (totals.used(leaf, partition), totals.used(QueueId::ROOT, partition));
             sum.plus(&limits::headroom(view, last_limit, &user_room, used, all_used))
@@ -162,7 +133,7 @@ impl<A: Amount> LeafQueues<A> {
         self.users
             .reconfigure(emptied, |leaf, user| queues.config(leaf).user_weight(cluster.user_name(user)));
         self.attempts.iter_mut().for_each(|attempt| attempt.to_reorder = false);
-        self.leaves.iter_mut().for_each(|leaf| leaf.to_reorder.clear());
+        self.to_reorder.iter_mut().for_each(Vec::clear);
         self.rebuild(queues.on(cluster));
         self.refresh(cluster, queues);
     }
@@ -171,7 +142,7 @@ impl<A: Amount> LeafQueues<A> {
     pub fn add_twin(&mut self, env: Env<A>, leaf: QueueId, twin: QueueId) {
         self.users.grow(env.queues.count());
         self.index.update_queues(env, [leaf]);
-        self.refresh_queue(env, leaf, &self.leaves[twin].last_limit.clone());
+        self.refresh_queue(env, leaf, &self.last_limits.of(twin).clone());
     }
 
     fn refresh_queue(&mut self, env: Env<A>, id: QueueId, handed: &A) {
@@ -183,9 +154,11 @@ impl<A: Amount> LeafQueues<A> {
         if !view.config.is_leaf {
             return;
         }
-        self.leaves.entry(id).last_limit = limits::last_limit(view, handed);
+        self.last_limits.set(id, limits::last_limit(view, handed));
+        self.to_reorder.entry(id);
+        self.index.apps.clear_shelves(env, id);
         self.users.recount_ratios(view.context, id);
-        self.activate(env, id);
+        self.activation(env).activate(id);
         self.users.void_limits(id);
         if self.users.has_active_attempts(id) {
             self.users.update_limit(view);
@@ -194,7 +167,7 @@ impl<A: Amount> LeafQueues<A> {
         while let Some(app) = self.index.apps.next(&mut scan).filter(|_| self.index.apps.has_unseen(id)) {
             self.see(app);
         }
-        self.end_scan(env);
+        self.end_scan(env, id);
     }
 
     // The life of an attempt.
@@ -222,27 +195,20 @@ impl<A: Amount> LeafQueues<A> {
         self.index.apps.place(env, &self.attempts[app]);
         self.users.count_attempts(self.attempts[app].user, 1, 0);
         if env.cluster.node_count() > 0 {
-            self.activate(env, self.attempts[app].leaf);
+            let leaf = self.attempts[app].leaf;
+            self.activation(env).activate(leaf);
         }
     }
 
     /// `finishApplicationAttempt`.
     pub fn end_attempt(&mut self, env: Env<A>, app: AppId) {
         self.index.detach(env, &self.attempts[app]);
-        let Attempt { leaf, user, ref charge, ref mut phase, .. } = self.attempts[app];
-        match std::mem::take(phase) {
-            Phase::Waiting => self.users.count_attempts(user, -1, 0),
-            Phase::Active => {
-                self.users.charge(user, charge.partition, &charge.size.signed(false));
-                self.users.count_attempts(user, 0, -1);
-            }
-            Phase::Held | Phase::Ended => {}
-        }
-        if std::mem::take(&mut self.attempts[app].is_budgeted) {
-            self.budget.used -= &self.attempts[app].charge.size.size();
-            self.serve_budget(env);
-        }
-        self.activate(env, leaf);
+        self.activation(env).follow_end(app);
+    }
+
+    fn activation<'a>(&'a mut self, env: Env<'a, A>) -> Activation<'a, A> {
+        let Self { attempts, users, index, last_limits, budget, .. } = self;
+        Activation { env, attempts, users, index, last_limits, budget }
     }
 
     /// `moveApplication`: an attempt takes all that it has to another leaf. It waits there if it `runs`, even if it
@@ -280,59 +246,6 @@ impl<A: Amount> LeafQueues<A> {
         }
     }
 
-    /// Lets the leaves that wait for the budget activate in turn, until it refuses one that has had nothing.
-    fn serve_budget(&mut self, env: Env<A>) {
-        while let Some(leaf) = self.awaiting_budget.pop_front() {
-            let before = self.budget.used.clone();
-            self.leaves[leaf].awaits_budget = false;
-            self.activate(env, leaf);
-            if self.leaves[leaf].awaits_budget {
-                // It keeps its turn, unless it has just had one.
-                self.awaiting_budget.rotate_right(usize::from(self.budget.used == before));
-                return;
-            }
-        }
-    }
-
-    /// `activateApplications`: goes through a leaf's waiting attempts, and activates each whose master fits.
-    fn activate(&mut self, env: Env<A>, leaf: QueueId) {
-        let (mut limits, mut may_be_full) = (SmallVec::<[MasterLimits<A>; 1]>::new(), true);
-        for app in self.index.apps.waiting(leaf) {
-            env.cluster.work().count(Counter::APPS_SCANNED);
-            let Attempt { user, charge: Charge { partition, ref size }, .. } = self.attempts[app];
-            let is_budgeted = match self.check_budget(env, app) {
-                Ok(is_budgeted) => is_budgeted,
-                Err(reason) => {
-                    if reason == Reason::AllMasters
-                        && !std::mem::replace(&mut self.leaves[leaf].awaits_budget, true)
-                    {
-                        self.awaiting_budget.push_back(leaf);
-                    }
-                    if reason == Reason::AllMasters { break } else { continue }
-                }
-            };
-            let at = limits.iter().take_while(|limits| limits.leaf.partition != partition).count();
-            limits.extend((at == limits.len()).then(|| self.master_limits(env.queues.view(leaf, partition))));
-            let charged = self.users.charged(user, partition);
-            if limits[at].check(&charged, size).is_ok() {
-                self.users.charge(user, partition, size);
-                self.users.count_attempts(user, -1, 1);
-                if is_budgeted {
-                    self.budget.used += &size.size();
-                }
-                self.attempts[app].is_budgeted = is_budgeted;
-                (self.attempts[app].phase, may_be_full) = (Phase::Active, true);
-                self.to_place.push(app);
-            } else if std::mem::take(&mut may_be_full)
-                && let Some(least) = self.index.apps.least_charge(leaf)
-                && limits[at].refuses_all(charged.leaf, self.users.charged_to_waiting(leaf, partition), least)
-            {
-                break;
-            }
-        }
-        self.end_scan(env);
-    }
-
     pub fn set_asking(&mut self, app: AppId, asking: bool) {
         if self.attempts[app].asking != asking && self.users.count_asking(self.attempts[app].user, asking) {
             self.attempts[app].asking = asking;
@@ -363,9 +276,9 @@ impl<A: Amount> LeafQueues<A> {
     /// `allocateResource` or, if `change` is negative, `releaseResource`.
     #[inline]
     pub fn add_used(&mut self, env: Env<A>, app: AppId, node: NodeId, change: &A) {
-        let (&Attempt { leaf, user, .. }, partition) = (&self.attempts[app], env.partition(node));
-        self.users.add_used(env.queues.context(), user, partition, change);
-        self.index.queues.add_used(env, leaf, partition, change);
+        let (attempt, partition) = (&self.attempts[app], env.partition(node));
+        self.users.add_used(env.queues.context(), attempt.user, partition, change);
+        self.index.add_used(env, attempt, partition, change);
         self.index.changed();
     }
 
@@ -404,21 +317,21 @@ impl<A: Amount> LeafQueues<A> {
     pub fn reorder(&mut self, queues: &QueueManager<A>, app: AppId) {
         let Attempt { leaf, ref mut to_reorder, .. } = self.attempts[app];
         if queues.config(leaf).ordering != OrderingPolicy::Fifo && !std::mem::replace(to_reorder, true) {
-            self.leaves[leaf].to_reorder.push(app);
+            self.to_reorder[leaf].push(app);
         }
     }
 
     // What YARN does on the side, as it looks for an app to serve.
 
     /// Starts a walk through a parent's children.
-    pub fn walk(&mut self, env: Env<A>, parent: QueueView<A>) -> Merge {
+    pub fn walk(&mut self, env: Env<A>, parent: QueueView<A>) -> Walk {
         self.index.queues.walk(env, parent)
     }
 
     /// `reorderScheduleEntities`, which comes before each reading of a leaf's order.
     #[inline]
     pub fn take_snapshots(&mut self, env: Env<A>, leaf: QueueId) {
-        while let Some(app) = self.leaves[leaf].to_reorder.pop() {
+        while let Some(app) = self.to_reorder[leaf].pop() {
             let attempt = &mut self.attempts[app];
             let is_due = attempt.leaf == leaf && std::mem::take(&mut attempt.to_reorder);
             if is_due && attempt.phase == Phase::Active {
@@ -428,20 +341,16 @@ impl<A: Amount> LeafQueues<A> {
         }
     }
 
-    /// An app finds its leaf open. Gives whether that moved the leaf's last limit.
+    /// An app finds its leaf open. Gives whether that shows for the first time that the last limits alternate.
     #[inline]
     pub fn enter(&mut self, queues: &QueueManager<A>, leaf: QueueView<A>, handed: &A) -> bool {
         self.users.update_limit(leaf);
         let limit = limits::last_limit(queues.view(leaf.id, PartitionId::DEFAULT), handed);
-        std::mem::replace(&mut self.leaves[leaf.id].last_limit, limit.clone()) != limit
-    }
-
-    pub fn last_limit(&self, leaf: QueueId) -> &A {
-        &self.leaves[leaf].last_limit
+        self.last_limits.follow_scan(leaf.id, limit, self.index.version)
     }
 
     pub fn set_last_limit(&mut self, leaf: QueueId, limit: A) {
-        self.leaves[leaf].last_limit = limit;
+        self.last_limits.set(leaf, limit);
     }
 
     pub fn update_user_limit(&mut self, leaf: QueueView<A>) {
@@ -472,9 +381,55 @@ impl<A: Amount> LeafQueues<A> {
         }
     }
 
-    pub fn end_scan(&mut self, env: Env<A>) {
-        self.to_place.iter().for_each(|&app| self.index.apps.place(env, &self.attempts[app]));
-        self.to_place.clear();
+    #[inline]
+    pub fn end_scan(&mut self, env: Env<A>, leaf: QueueId) {
+        self.index.apps.end_scan(env, leaf);
+        while let Some(app) = self.to_place.pop() {
+            self.index.apps.place(env, &self.attempts[app]);
+        }
+    }
+
+    // What the index learns from a search, and from a round of preemption.
+
+    pub fn add_shelved(&mut self, scan: &mut Scan, leaf: QueueView<A>, offer: Offer<A>) {
+        self.index.apps.add_shelved(scan, offer, |user| self.users.excess(user, leaf, &A::default()).is_ok());
+    }
+
+    pub fn shelve_later(&mut self, app: AppId, shelving: Shelving<A>) {
+        self.index.apps.shelve_later(app, shelving);
+    }
+
+    /// Follows a search that has moved the counters of an app's request.
+    pub fn follow_counters(&mut self, cluster: &Cluster, app: AppId) {
+        self.index.apps.shelve_later(app, Shelving::default());
+        self.index.retries.wake_app(cluster, app);
+    }
+
+    /// Follows a retry that did nothing.
+    pub fn rest_reservation(&mut self, cluster: &Cluster, app: AppId, node: NodeId) {
+        if !self.index.scans_all() {
+            self.index.retries.rest(cluster, app, node);
+        }
+    }
+
+    pub fn wake_reservation(&mut self, cluster: &Cluster, node: NodeId) {
+        self.index.retries.wake_node(cluster, node);
+    }
+
+    pub fn rest(&mut self, env: Env<A>, child: QueueId, partition: PartitionId, rest: Rest) {
+        self.index.queues.rest(env, child, partition, rest);
+    }
+
+    pub fn note_failure(&mut self, context: &Context<A>, partition: PartitionId, failure: Failure<A>) {
+        self.index.note_failure(context, partition, failure);
+    }
+
+    pub fn start_epoch(&mut self) {
+        self.index.epoch += 1;
+    }
+
+    pub fn update_demand(&mut self, env: Env<A>) {
+        self.index.update_demand(env, &self.attempts);
     }
 
     #[cfg(test)]

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::config::{Config, LastParts, Lookup, Origin, QueueConfig, State, Tree};
 use super::rules::capacities::{self, Division};
 use super::rules::{Amount, Capacities, Context, LimitKind, QueueView, require, submission, vectors};
-use crate::engine::{AppId, Cluster, Id, NodeId, PartitionId, QueueId, Queues, Request, Table};
+use crate::engine::{AppId, Cluster, Id, NodeId, PartitionId, QueueId, Queues, Table};
 use crate::model::Rejection;
 
 /// Up to so many siblings, each new one moves the shares of all. The first is YARN's default `max-queues`.
@@ -397,7 +397,7 @@ impl<A: Amount> Lookup for Env<'_, A> {
     }
 }
 
-impl<'a, A: Amount> Env<'a, A> {
+impl<A: Amount> Env<'_, A> {
     /// A queue and its ancestors.
     pub fn path(self, queue: QueueId) -> impl Iterator<Item = QueueId> {
         self.cluster.queues().path(queue)
@@ -421,14 +421,10 @@ impl<'a, A: Amount> Env<'a, A> {
         containers.map(|own| (own.node, A::of(&own.size))).chain(self.reservations(app))
     }
 
-    /// The open requests that an app has in a partition.
-    pub fn requests(self, app: AppId, here: PartitionId) -> impl Iterator<Item = &'a Request> {
-        let open = self.cluster.app(app).open_requests().map(|(_, request)| request);
-        open.filter(move |request| self.queues.context.request_partition(request) == here)
-    }
-
-    /// What those requests miss, together.
+    /// What an app's requests miss in a partition, together.
     pub fn pending(self, app: AppId, here: PartitionId) -> A {
-        self.requests(app, here).fold(A::default(), |sum, request| sum.plus(&A::of(&request.pending())))
+        let open = self.cluster.app(app).open_requests().map(|(_, request)| request);
+        let open = open.filter(|request| self.queues.context.request_partition(request) == here);
+        open.fold(A::default(), |sum, request| sum.plus(&A::of(&request.pending())))
     }
 }

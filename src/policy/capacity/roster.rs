@@ -1,17 +1,14 @@
 //! The nodes, as asynchronous and multi-node placement go through them. Under neither it stays empty.
 
-use std::collections::BTreeMap;
 use std::ops::{Bound, RangeBounds};
 
 use itertools::Either;
+use smallvec::SmallVec;
 
 use super::config::{Modes, QueueConfig};
-use super::node_sort::NodeSort;
-use crate::engine::{Cluster, NodeId, PartitionId, Table};
+use super::{index::InOrder, node_sort::NodeSort};
+use crate::engine::{Cluster, Node, NodeId, PartitionId, Table};
 use crate::model::{Bookkeeping, Millis, Resources};
-
-/// Nodes by their [`order`](crate::engine::Node::order).
-type InOrder = BTreeMap<u32, NodeId>;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Entry {
@@ -78,26 +75,29 @@ impl Roster {
         Some((first, *self.partitions.get(first as usize)?)).filter(|_| (from, to).contains(&first))
     }
 
-    /// The first node within these orders that a search could fill. The naive form gives every node.
+    /// The first node within these orders that a search could fill, and on which it is not known to fail. The naive
+    /// form gives every node.
     #[inline]
     pub fn next_with_room(
         &mut self,
         cluster: &Cluster,
-        from: Bound<u32>,
-        to: Bound<u32>,
-        is_idle: bool,
+        orders: (Bound<u32>, Bound<u32>),
+        would_fail: impl Fn(PartitionId, &Node) -> bool,
     ) -> Option<(u32, NodeId)> {
-        if is_idle && !self.visits_all {
-            return None;
-        }
-        loop {
-            let (&order, &node) = self.with_room.range((from, to)).next()?;
-            if self.visits_all || cluster.fits(&self.minimum, &cluster.node(node).free) {
-                return Some((order, node));
-            }
-            self.with_room.remove(&order);
+        let mut full = SmallVec::<[NodeId; 8]>::new();
+        let mut may_take = |id| {
+            let (node, partition) = (cluster.node(id), self.entries[id].partition);
+            let has_room = cluster.fits(&self.minimum, &node.free);
+            full.extend((!has_room).then_some(id));
+            has_room && node.reservation.is_none() && partition.is_some_and(|own| !would_fail(own, node))
+        };
+        let found = self.with_room.range(orders).find(|&(_, &node)| self.visits_all || may_take(node));
+        let found = found.map(|(&order, &node)| (order, node));
+        for node in full {
+            self.with_room.remove(&cluster.node(node).order);
             self.entries[node].may_have_room = false;
         }
+        found
     }
 
     /// A partition's nodes, in the order added.

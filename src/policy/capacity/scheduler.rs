@@ -3,7 +3,7 @@
 use super::admission::{Admission, label_master};
 use super::config::{Config, Lookup, OrderingPolicy, Tree};
 use super::rules::{Amount, submission};
-use super::steady::{Journal, LONGEST_COUNT_MS};
+use super::steady::{HeartbeatJournal, LONGEST_COUNT_MS, PassJournal};
 use super::turns::{TurnState, Turns};
 use super::{creation::Creator, entitlements::QueueManagement, preview, reload::Reload};
 use super::{diagnostics, leaves::LeafQueues};
@@ -30,8 +30,9 @@ struct CapacityScheduler<A> {
     leaves: LeafQueues<A>,
     admission: Admission,
     roster: Roster,
-    turns: TurnState,
-    journal: Journal<A>,
+    turns: TurnState<A>,
+    heartbeats: HeartbeatJournal<A>,
+    passes: PassJournal<A>,
     monitor: Monitor,
     /// A node whose size has just changed. Its reservation goes as soon as the policy can act.
     resized: Option<NodeId>,
@@ -46,14 +47,15 @@ impl<A: Amount> CapacityScheduler<A> {
         let queues = QueueManager::new(cluster, config, tree);
         let admission = Admission::new(queues.on(cluster));
         let leaves = LeafQueues::new(queues.on(cluster), bookkeeping);
-        let (turns, journal, monitor, management) = Default::default();
+        let (turns, heartbeats, passes, monitor, management) = Default::default();
         Self {
             queues,
             leaves,
             admission,
             roster,
             turns,
-            journal,
+            heartbeats,
+            passes,
             monitor,
             management,
             resized: None,
@@ -71,11 +73,13 @@ impl<A: Amount> CapacityScheduler<A> {
         self.queues.context().config.modes.pass_ms
     }
 
-    /// Makes up for skipped passes. Whatever reads or changes the leaves starts with this.
+    /// Makes up for skipped heartbeats and passes. Whatever reads or changes the leaves starts with this.
     #[inline]
     fn catch_up(&mut self, cluster: &Cluster) {
         if let Some(pass_ms) = self.pass_ms() {
-            self.journal.catch_up(cluster, &mut self.leaves, &self.roster, pass_ms);
+            self.passes.catch_up(cluster, &mut self.leaves, &self.roster, pass_ms);
+        } else if self.heartbeats.is_due(cluster.now_ms()) {
+            self.heartbeats.catch_up(cluster, &mut self.leaves);
         }
     }
 
@@ -88,22 +92,20 @@ impl<A: Amount> CapacityScheduler<A> {
     /// Keeps the roster in step with the nodes.
     #[inline(never)]
     fn follow_nodes(&mut self, cluster: &Cluster, change: Change) {
-        self.catch_up(cluster);
-        match change {
+        let with_more_room = match change {
             Change::NodeAdded(node) => {
-                self.roster.add(cluster, node, self.queues.on(cluster).partition(node))
+                return self.roster.add(cluster, node, self.queues.on(cluster).partition(node));
             }
-            Change::NodeRemoved(node) => self.roster.remove(cluster, node),
-            Change::NodeResized { node, .. } => self.roster.follow_room(cluster, node),
+            Change::NodeRemoved(node) => return self.roster.remove(cluster, node),
+            Change::NodeResized { node, .. } | Change::RoomReturned(node) => node,
             Change::Released(container) | Change::Resized { container, .. } => {
-                self.roster.follow_room(cluster, cluster.container(container).node);
+                cluster.container(container).node
             }
-            Change::RoomReturned(node) => {
-                self.roster.follow_room(cluster, node);
-                self.leaves.changed();
-            }
-            _ => {}
-        }
+            _ => return,
+        };
+        self.roster.follow_room(cluster, with_more_room);
+        self.leaves.wake_reservation(cluster, with_more_room);
+        self.leaves.changed();
     }
 
     fn count_node(&mut self, cluster: &Cluster, node: NodeId) {
@@ -151,14 +153,16 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
     fn heartbeat(&mut self, actions: &mut Actions, node: NodeId) -> Result<()> {
         self.roster.follow_heartbeat(actions, node);
         if self.pass_ms().is_none() {
-            let Self { queues, leaves, roster, turns, .. } = self;
-            Turns { actions, queues, leaves, state: turns, roster, journal: None }.heartbeat(node)?;
+            self.catch_up(actions);
+            let Self { queues, leaves, roster, turns, heartbeats, .. } = self;
+            Turns { actions, queues, leaves, state: turns, roster }.heartbeat(node, heartbeats)?;
         }
         if actions.node(node).is_draining() { self.shrink(actions, node) } else { Ok(()) }
     }
 
-    fn update_node(&mut self, actions: &mut Actions, _: NodeId) -> Result<()> {
+    fn update_node(&mut self, actions: &mut Actions, node: NodeId) -> Result<()> {
         self.catch_up(actions);
+        self.leaves.wake_reservation(actions, node);
         if let Some(node) = self.resized.take()
             && let Some(held) = actions.unreserve(node)
         {
@@ -181,17 +185,18 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
     }
 
     fn next_pass(&self, _: &Cluster, earliest_ms: Millis) -> Option<Millis> {
-        self.journal.next_pass(&self.leaves, earliest_ms)
+        self.passes.next_pass(&self.leaves, earliest_ms)
     }
 
     fn pass(&mut self, actions: &mut Actions) -> Result<()> {
         let Some(pass_ms) = self.pass_ms() else { return Ok(()) };
         self.catch_up(actions);
-        let Self { queues, leaves, roster, turns, journal, .. } = self;
-        Turns { actions, queues, leaves, state: turns, roster, journal: Some(journal) }.pass(pass_ms)
+        let Self { queues, leaves, roster, turns, passes, .. } = self;
+        Turns { actions, queues, leaves, state: turns, roster }.pass(pass_ms, passes)
     }
 
     fn notify(&mut self, cluster: &Cluster, change: Change) {
+        self.catch_up(cluster);
         if self.roster.is_kept() {
             self.follow_nodes(cluster, change);
         }
@@ -280,7 +285,7 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
 
     fn interest(&mut self, _: &Cluster) -> Interest<'_> {
         let (index, config) = (self.leaves.index(), &self.queues.context().config);
-        if index.is_idle() && index.reserved_nodes().is_empty() || config.modes.pass_ms.is_some() {
+        if index.is_idle() && index.retries.due().is_empty() || config.modes.pass_ms.is_some() {
             Interest::Nothing
         } else if config.modes.multi_node.is_some() {
             Interest::AnyNode
@@ -374,6 +379,7 @@ impl<A: Amount> Diagnostics for CapacityScheduler<A> {
     }
 
     fn limits(&mut self, cluster: &Cluster, queue: QueueId) -> QueueLimits {
+        self.catch_up(cluster);
         self.refresh_if_due(cluster);
         diagnostics::queue_limits(self.queues.on(cluster), &self.leaves, queue)
     }

@@ -1,17 +1,23 @@
 //! Going down the tree for one proposal (YARN's `assignContainers`, of parents and of leaves).
 
+use smallvec::SmallVec;
+
+use super::index::{Offer, Rest, Scan};
 use super::rules::allocator::{Allocator, Counters, Margins, Proposal, Step};
 use super::rules::{Amount, LimitKind, QueueView, Reason, limits};
-use super::{leaves::LeafQueues, queue_manager::Env, roster::Roster, steady::Journal};
+use super::{lasting, leaves::LeafQueues, queue_manager::Env, roster::Roster, steady::Trace};
 use crate::engine::{AppId, NodeId, PartitionId, QueueId};
 use crate::model::Counter;
 
 /// What a search or a retry did on the side.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Effects {
-    /// If not, it would fail on every node of the partition.
+    /// Whether it tried a request, and whether it met one that names places. With neither, it would fail on every
+    /// node of the partition.
     pub tried_a_request: bool,
-    pub moved_last_limit: bool,
+    pub met_places: bool,
+    /// Whether it showed for the first time that the last limits alternate.
+    pub began_to_alternate: bool,
     /// Whether the counter of a delay moved, and whether one rose that may yet end that delay.
     pub moved_a_delay: bool,
     pub ran_down_a_delay: bool,
@@ -60,9 +66,11 @@ pub struct Search<'a, A> {
     pub env: Env<'a, A>,
     pub leaves: &'a mut LeafQueues<A>,
     pub roster: &'a Roster,
-    pub journal: Option<&'a mut Journal<A>>,
+    pub traces: &'a mut Vec<Trace<A>>,
     pub nodes: Nodes,
     pub effects: &'a mut Effects,
+    /// The least of each type among the requests that it has tried and the node has no room for.
+    pub least_unfit: Option<A>,
 }
 
 impl<A: Amount> Search<'_, A> {
@@ -75,7 +83,7 @@ impl<A: Amount> Search<'_, A> {
         } else if queue.config.is_leaf {
             self.leaves.take_snapshots(self.env, queue.id);
             let answer = self.ask_apps(queue, handed);
-            self.leaves.end_scan(self.env);
+            self.leaves.end_scan(self.env, queue.id);
             answer
         } else {
             self.ask_children(queue.id, queue.partition, queue.kind, handed)
@@ -95,19 +103,37 @@ impl<A: Amount> Search<'_, A> {
         if limits::check_open(parent, used, &limits::queue_limit(parent, handed), reserved).is_err() {
             return Answer::Nothing;
         }
-        let (mut walk, mut blocked) = (self.leaves.walk(self.env, parent), None::<A>);
-        while let Some(child) = self.leaves.index().queues.next(&mut walk, parent) {
-            let used = self.leaves.index().queues.used_beside(parent, child);
-            let taken = blocked.iter().fold(used, |used, blocked| used.plus(blocked));
+        let (used, mut walk) = (used.clone(), self.leaves.walk(self.env, parent));
+        let (mut answer, mut blocked, mut resting) =
+            (Answer::Nothing, A::default(), SmallVec::<[_; 4]>::new());
+        let has_nothing_left =
+            |blocked: &A| !limits::child_limit(parent, handed, &used.plus(blocked)).any_positive();
+        let mut is_full = has_nothing_left(&blocked);
+        while let Some(child) = self.leaves.index().queues.next(&mut walk, parent, is_full) {
+            let taken = self.leaves.index().queues.used_beside(parent, child).plus(&blocked);
             let child = self.env.queues.view(child, partition).of_kind(kind);
-            let amount = match self.ask_queue(child, &limits::child_limit(parent, handed, &taken)) {
-                Answer::Nothing => continue,
-                Answer::Blocked(amount) => amount.greater(&A::default(), &parent.context.cluster),
-                proposal => return proposal,
-            };
-            blocked.get_or_insert_default().add(&amount);
+            match self.ask_queue(child, &limits::child_limit(parent, handed, &taken)) {
+                Answer::Nothing => resting.extend(self.rest_for(child, is_full).map(|rest| (child.id, rest))),
+                Answer::Blocked(amount) => {
+                    blocked.add(&amount.greater(&A::default(), &parent.context.cluster));
+                    (answer, is_full) = (Answer::Blocked(blocked.clone()), has_nothing_left(&blocked));
+                }
+                proposal => {
+                    answer = proposal;
+                    break;
+                }
+            }
         }
-        blocked.map_or(Answer::Nothing, Answer::Blocked)
+        resting.into_iter().for_each(|(child, rest)| self.leaves.rest(self.env, child, partition, rest));
+        answer
+    }
+
+    /// How a child that has proposed nothing is to rest, if otherwise than it does.
+    fn rest_for(&self, child: QueueView<A>, is_parent_full: bool) -> Option<Rest> {
+        let totals = &self.leaves.index().queues;
+        let rest = (totals.lets_rest() && !child.lends())
+            .then(|| lasting::of_queue(self.leaves, child, is_parent_full));
+        rest.flatten().filter(|&rest| totals.usage(child.id, child.partition).rest != Some(rest))
     }
 
     #[inline]
@@ -121,7 +147,10 @@ impl<A: Amount> Search<'_, A> {
         if !is_full && self.leaves.users().has_active_attempts(leaf.id) {
             self.enter(leaf, handed);
         }
-        let mut scan = self.leaves.index().apps.scan(leaf.id, is_full);
+        let (mut scan, headroom) = (self.leaves.index().apps.scan(leaf.id, is_full), limit.minus(&used));
+        if !is_full && self.leaves.index().apps.has_shelved(leaf.id) {
+            self.add_shelved(&mut scan, leaf, &headroom);
+        }
         while let Some(app) = self.leaves.index().apps.next(&mut scan) {
             cluster.work().count(Counter::APPS_SCANNED);
             if is_full && !is_open(self.leaves.index().apps.reserved(app)) {
@@ -133,27 +162,45 @@ impl<A: Amount> Search<'_, A> {
             self.leaves.see(app);
             // YARN checks the user limit before it learns that an app wants nothing, and that has its cost.
             let excess = self.leaves.user_excess(leaf, app);
-            if !self.leaves.index().apps.pending_in(app).contains(&leaf.served()) {
+            let is_pending = self.leaves.index().apps.pending_in(app).contains(&leaf.served());
+            let is_over_limit = is_pending && excess.is_err();
+            if !is_pending {
                 cluster.work().count(Counter::IDLE_APPS_SCANNED);
                 std::hint::black_box(excess.ok());
             } else if let Ok(excess) = excess {
-                match self.ask_requests(leaf, app, Margins { headroom: limit.minus(&used), excess }) {
+                match self.ask_requests(leaf, app, Margins { headroom: headroom.clone(), excess }) {
                     Answer::Nothing => {}
                     answer => return answer,
                 }
-            } else if self.leaves.index().apps.refuse_user(&mut scan, self.leaves.attempt(app).user) {
-                break;
+            }
+            if !is_full && self.leaves.index().apps.may_shelve(app) {
+                let shelving = match is_over_limit {
+                    true => lasting::over_user_limit(self.leaves, leaf, app),
+                    false => lasting::of_requests(self.env, self.leaves, leaf.served(), app),
+                };
+                shelving.into_iter().for_each(|shelving| self.leaves.shelve_later(app, shelving));
             }
         }
         Answer::Nothing
     }
 
+    #[inline(never)]
+    fn add_shelved(&mut self, scan: &mut Scan, leaf: QueueView<A>, headroom: &A) {
+        let node = match self.nodes {
+            Nodes::One(node) => Some((node, self.env.cluster.node(node).rack)),
+            Nodes::Many(_) => None,
+        };
+        self.leaves.add_shelved(scan, leaf, Offer { served: leaf.served(), node, headroom });
+        self.effects.met_places |= self.leaves.index().apps.has_shelved_strict(leaf.id);
+    }
+
     #[inline]
     fn enter(&mut self, leaf: QueueView<A>, handed: &A) {
-        self.effects.moved_last_limit |= self.leaves.enter(self.env.queues, leaf, handed);
-        self.journal
-            .iter_mut()
-            .for_each(|journal| journal.note_last_limit(leaf.id, self.leaves.last_limit(leaf.id)));
+        self.effects.began_to_alternate |= self.leaves.enter(self.env.queues, leaf, handed);
+        let last_limits = self.leaves.last_limits();
+        if last_limits.alternate(self.leaves.index().version) {
+            self.traces.push(Trace::LastLimit(leaf.id, last_limits.of(leaf.id).clone()));
+        }
     }
 
     #[inline]
@@ -181,9 +228,14 @@ impl<A: Amount> Search<'_, A> {
                 }
             };
             self.effects.tried_a_request = true;
+            self.effects.met_places |= allocator.request.places.is_some();
             if allocator.counters != before {
                 *self.leaves.counters(app, id) = allocator.counters;
                 self.effects.follow_delays(&allocator, before);
+                self.leaves.follow_counters(self.env.cluster, app);
+            }
+            if outcome.is_err() {
+                self.note_unfit(A::of(&allocator.request.size));
             }
             match outcome {
                 Ok(proposal) => {
@@ -200,6 +252,13 @@ impl<A: Amount> Search<'_, A> {
         Answer::Nothing
     }
 
+    fn note_unfit(&mut self, size: A) {
+        if !size.fits_in(&A::of(&self.env.cluster.node(self.nodes.first()).free)) {
+            self.least_unfit =
+                Some(self.least_unfit.as_ref().map_or(size.clone(), |least| least.min_each(&size)));
+        }
+    }
+
     /// Tries a request on each node of its list. Only the last can be reserved.
     #[inline(never)]
     fn walk(
@@ -213,17 +272,22 @@ impl<A: Amount> Search<'_, A> {
         let skips_reserved = modes.multi_node.as_ref().is_some_and(|mode| mode.skips_reserved);
         let mut list = self.roster.list(cluster, allocator.leaf, first);
         let last = list.next_back().ok_or(Reason::NoNodes)?;
-        let has_room = || cluster.may_have_room(&allocator.request.size);
-        let others_matter = self.roster.visits_all() || allocator.counts_nodes() || has_room();
-        let others = list.take(if others_matter { usize::MAX } else { 0 });
+        // Unless the request counts the nodes, all those with room give one answer, and the others none.
+        let (tries_all, size) =
+            (self.roster.visits_all() || allocator.counts_nodes(), &allocator.request.size);
+        let others = list.take(if tries_all || cluster.may_have_room(size) { usize::MAX } else { 0 });
+        let others = others.inspect(|_| cluster.work().count(Counter::NODES_EXAMINED)).filter(|&node| {
+            let node = cluster.node(node);
+            (tries_all || cluster.fits(size, &node.free)) && !(skips_reserved && node.reservation.is_some())
+        });
         let mut try_node = |node| {
-            cluster.work().count(Counter::NODES_EXAMINED);
             let outcome = allocator.propose(node, kind, margins);
             let passed_by = node != last && outcome.is_ok_and(|proposal| proposal.step == Step::Reserve);
             allocator.count_node(&outcome, passed_by);
             if passed_by { Err(Reason::NoRoom) } else { outcome }
         };
-        let mut others = others.filter(|&node| !skips_reserved || cluster.node(node).reservation.is_none());
-        others.find_map(|node| try_node(node).ok()).map_or_else(|| try_node(last), Ok)
+        let found = others.take(if tries_all { usize::MAX } else { 1 }).find_map(|node| try_node(node).ok());
+        cluster.work().add(Counter::NODES_EXAMINED, found.is_none().into());
+        found.map_or_else(|| try_node(last), Ok)
     }
 }

@@ -4,11 +4,12 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use super::commit::{Commit, Retry};
+use super::index::Failure;
 use super::roster::Roster;
 use super::rules::allocator::{Proposal, Step};
 use super::rules::{Amount, LimitKind, Reason};
 use super::search::{Answer, Effects, Nodes, Search};
-use super::steady::{Journal, first_turn};
+use super::steady::{HeartbeatJournal, PassJournal, Trace, first_turn};
 use super::{leaves::LeafQueues, queue_manager::QueueManager};
 use crate::engine::{Actions, AppId, Locality, NodeId, PartitionId, QueueId, Table, Wanted};
 use crate::model::{Counter, Millis, Result};
@@ -18,15 +19,17 @@ const MOST_REFUSALS: u32 = 1000;
 
 /// What is kept from one turn to the next.
 #[derive(Debug, Default)]
-pub struct TurnState {
+pub struct TurnState<A> {
     /// The index's version at the last refusal. Until it changes, locality counters may go round in circles.
     refused_at: Option<u64>,
     new_masters: Vec<AppId>,
+    /// What the present heartbeat, or the present turn of a pass, has done on the side.
+    traces: Vec<Trace<A>>,
     /// For each partition, the app that its last turn got stuck at, why, and the index's version then.
     blockers: Table<PartitionId, Option<(AppId, Reason, u64)>>,
 }
 
-impl TurnState {
+impl<A> TurnState<A> {
     /// The app that keeps those behind it from a partition, if nothing has changed since it last did.
     pub fn blocker(&self, partition: PartitionId, version: u64) -> Option<(AppId, Reason)> {
         let (app, reason, _) = self.blockers.get(partition)?.filter(|blocker| blocker.2 == version)?;
@@ -49,17 +52,15 @@ pub struct Turns<'a, 'b, A> {
     pub actions: &'a mut Actions<'b>,
     pub queues: &'a QueueManager<A>,
     pub leaves: &'a mut LeafQueues<A>,
-    pub state: &'a mut TurnState,
+    pub state: &'a mut TurnState<A>,
     pub roster: &'a mut Roster,
-    /// Where a pass notes what its turns did on the side.
-    pub journal: Option<&'a mut Journal<A>>,
 }
 
 impl<'b, A: Amount> Turns<'_, 'b, A> {
     /// `allocateContainersToNode`.
     #[inline]
-    pub fn heartbeat(mut self, node: NodeId) -> Result<()> {
-        let config = &self.queues.context().config;
+    pub fn heartbeat(mut self, node: NodeId, journal: &mut HeartbeatJournal<A>) -> Result<()> {
+        let (config, epoch) = (&self.queues.context().config, self.leaves.index().epoch);
         let taker = match config.modes.multi_node {
             Some(_) => Taker::Partition(self.queues.on(self.actions).partition(node)),
             None => Taker::Node(node),
@@ -81,34 +82,36 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
         if matches!(taker, Taker::Partition(_)) && self.roster.may_fall_silent() {
             // The candidates then change with time alone.
             self.actions.request_heartbeats(Wanted::Counting);
+            self.state.traces.clear();
         }
         self.end();
+        let (now_ms, traces) = (self.actions.now_ms(), &mut self.state.traces);
+        let is_steady = self.leaves.index().epoch == epoch;
+        if is_steady && (!traces.is_empty() || journal.is_due(now_ms)) && self.actions.skips_idle() {
+            journal.note(now_ms, self.actions.node(node), epoch, traces);
+        }
+        traces.clear();
         Ok(())
     }
 
     /// Goes once round the nodes or the partitions. The first has the last turn too.
-    pub fn pass(mut self, pass_ms: Millis) -> Result<()> {
-        let (now_ms, version, mut effects) =
-            (self.actions.now_ms(), self.leaves.index().version, Effects::default());
-        self.journal.iter_mut().for_each(|journal| journal.begin(self.queues.partitions().nth(1).is_some()));
+    pub fn pass(mut self, pass_ms: Millis, journal: &mut PassJournal<A>) -> Result<()> {
+        let (now_ms, epoch) = (self.actions.now_ms(), self.leaves.index().epoch);
+        journal.begin();
         if let Some(first) = first_turn(self.roster, now_ms / pass_ms) {
             for (mut from, to) in [(Included(first), Unbounded), (Unbounded, Included(first))] {
                 while let Some((place, taker)) = self.next_taker(from, to) {
                     from = Excluded(place);
+                    self.turn(taker, &mut Effects::default())?;
                     // One entry stands for both turns of the first.
                     let is_second = place == first && to != Unbounded;
-                    self.journal
-                        .iter_mut()
-                        .for_each(|journal| journal.turn_to((!is_second).then_some(place)));
-                    self.turn(taker, &mut effects)?;
+                    journal.note(place, self.state.traces.drain(..).filter(|_| !is_second));
                 }
             }
         }
         self.end();
-        if let Some(journal) = self.journal {
-            let is_steady = self.leaves.index().version == version && !effects.moved_a_delay;
-            journal.end(self.queues.on(self.actions), self.leaves, self.roster, is_steady, pass_ms);
-        }
+        let is_steady = self.leaves.index().epoch == epoch;
+        journal.end(self.queues.on(self.actions), self.leaves, self.roster, is_steady, pass_ms);
         Ok(())
     }
 
@@ -121,9 +124,13 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
         }
         loop {
             let index = self.leaves.index();
-            let reserved = index.reserved_nodes().range((from, to)).next().map(|(&order, &id)| (order, id));
-            let with_room = self.roster.next_with_room(self.actions, from, to, index.is_idle());
-            let (order, node) = reserved.into_iter().chain(with_room).min()?;
+            let reserved = index.retries.due().range((from, to)).next().map(|(&order, &id)| (order, id));
+            let (until, would_fail) =
+                (reserved.map_or(to, |first| Included(first.0)), |own, node: &_| index.would_fail(own, node));
+            let searches = !index.is_idle() || self.roster.visits_all();
+            let with_room =
+                searches.then(|| self.roster.next_with_room(self.actions, (from, until), would_fail));
+            let (order, node) = with_room.flatten().or(reserved)?;
             self.actions.work().count(Counter::NODES_EXAMINED);
             if !self.roster.is_silent(self.actions, node) {
                 return Some((order, Taker::Node(node)));
@@ -148,11 +155,13 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
             let node = self.actions.node(node);
             node.reservation.is_none() && self.queues.context().minimum.fits_in(&A::of(&node.free))
         };
-        if self.leaves.index().nothing_schedulable() || matches!(nodes, Nodes::One(node) if !is_usable(node))
+        let partition = self.queues.on(self.actions).partition(nodes.first());
+        if matches!(nodes, Nodes::One(node) if !is_usable(node))
+            || self.leaves.index().would_fail(partition, self.actions.node(nodes.first()))
         {
             return Ok(None);
         }
-        let Some(proposal) = self.search(nodes, effects) else { return Ok(None) };
+        let Some(proposal) = self.search(nodes, partition, effects) else { return Ok(None) };
         let verdict = self.commit().accept(proposal);
         if let Err(reason) = verdict {
             let (version, env) = (self.leaves.index().version, self.queues.on(self.actions));
@@ -172,7 +181,7 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
     #[inline(never)]
     fn retry_all(&mut self, partition: PartitionId, effects: &mut Effects) -> Result<Option<Nodes>> {
         let mut from = 0;
-        while let Some((&order, &node)) = self.leaves.index().reserved_nodes().range(from..).next() {
+        while let Some((&order, &node)) = self.leaves.index().retries.due().range(from..).next() {
             from = order + 1;
             let is_here = self.queues.on(self.actions).partition(node) == partition;
             if is_here && !self.roster.is_silent(self.actions, node) {
@@ -190,9 +199,10 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
             Retry::Gone => self.roster.follow_usage(self.actions, node),
             Retry::Counted(app, request) => {
                 own.counted_a_retry = true;
-                self.journal.iter_mut().for_each(|journal| journal.note_retry(app, request));
+                self.state.traces.push(Trace::Retry(app, request));
             }
-            Retry::Held => {}
+            Retry::Held(app) if !own.moved_a_delay => self.leaves.rest_reservation(self.actions, app, node),
+            Retry::Held(_) => {}
         }
         self.follow(&own, effects);
         Ok(())
@@ -200,35 +210,47 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
 
     /// Asks the root for a proposal. A non-exclusive partition whose own requests make none is lent.
     #[inline]
-    fn search(&mut self, nodes: Nodes, effects: &mut Effects) -> Option<Proposal> {
+    fn search(&mut self, nodes: Nodes, partition: PartitionId, effects: &mut Effects) -> Option<Proposal> {
         let (env, own) = (self.queues.on(self.actions), &mut Effects::default());
-        let (context, root) =
-            (self.queues.context(), self.queues.view(QueueId::ROOT, env.partition(nodes.first())));
-        let (roster, journal) = (&*self.roster, self.journal.as_deref_mut());
-        let mut search = Search { env, leaves: self.leaves, roster, journal, nodes, effects: own };
+        let (context, root) = (self.queues.context(), self.queues.view(QueueId::ROOT, partition));
+        let (roster, traces) = (&*self.roster, &mut self.state.traces);
+        let mut search =
+            Search { env, leaves: self.leaves, roster, traces, nodes, effects: own, least_unfit: None };
         let mut answer = search.ask_queue(root, root.total());
         let blocker = search.effects.blocker;
         if context.lends(root.partition) && !matches!(answer, Answer::Proposal(_)) {
             answer =
                 search.ask_queue(root.of_kind(LimitKind::Lending), &context.totals[PartitionId::DEFAULT]);
         }
+        let least_unfit = search.least_unfit;
         self.follow(own, effects);
         if let Answer::Proposal(proposal) = answer {
             return Some(proposal);
         }
-        let index = self.leaves.index();
+        let version = self.leaves.index().version;
         if let Some(app) = blocker {
-            *self.state.blockers.entry(root.partition) = Some((app, Reason::Headroom, index.version));
+            *self.state.blockers.entry(partition) = Some((app, Reason::Headroom, version));
         }
-        // A search of many nodes is the same whichever node's heartbeat starts it.
-        let would_repeat = || {
-            let is_settled = !own.moved_a_delay && !self.roster.may_fall_silent();
-            matches!(nodes, Nodes::Many(_)) && is_settled && index.reserved_nodes().is_empty()
-        };
-        if context.lending.is_empty() && (!own.tried_a_request || would_repeat()) {
-            index.note_nothing_schedulable(root.partition);
+        if !own.moved_a_delay
+            && !self.leaves.last_limits().alternate(version)
+            && let Some(failure) = self.failure(nodes, own, least_unfit)
+        {
+            self.leaves.note_failure(context, partition, failure);
         }
         None
+    }
+
+    /// Where else a search that has found nothing, and left nothing, would go the same way.
+    fn failure(&self, nodes: Nodes, own: &Effects, least_unfit: Option<A>) -> Option<Failure<A>> {
+        if !own.tried_a_request && !own.met_places {
+            return Some(Failure::Everywhere);
+        } else if self.queues.context().config.modes.multi_node.is_some() {
+            // Such a search is the same whichever node's heartbeat starts it.
+            return (!self.roster.may_fall_silent()).then_some(Failure::Everywhere);
+        }
+        let total = A::of(&self.actions.node(nodes.first()).total);
+        (!own.met_places)
+            .then(|| least_unfit.map_or(Failure::Everywhere, |least| Failure::Below { least, total }))
     }
 
     /// Asks for the heartbeats that one search's or retry's effects call for, and adds those to `all`.
@@ -236,12 +258,13 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
     fn follow(&mut self, own: &Effects, all: &mut Effects) {
         all.moved_a_delay |= own.moved_a_delay;
         all.counted_a_retry |= own.counted_a_retry;
-        let may_circle = self.state.refused_at == Some(self.leaves.index().version);
-        if own.ran_down_a_delay && !may_circle || own.nears_a_reservation {
+        let may_circle = || self.state.refused_at == Some(self.leaves.index().version);
+        if own.ran_down_a_delay && !may_circle() || own.nears_a_reservation {
             self.actions.request_heartbeats(Wanted::Progress);
-        } else if own.moved_a_delay || own.moved_last_limit || own.counted_a_retry {
-            // Nodes of different partitions set a leaf's last limit by turns, so it hangs on which beat last.
+        }
+        if own.moved_a_delay || own.began_to_alternate {
             self.actions.request_heartbeats(Wanted::Counting);
+            self.leaves.start_epoch();
         }
     }
 

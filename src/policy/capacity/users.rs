@@ -1,10 +1,12 @@
 //! The users of every leaf (YARN's `UsersManager`): what they use, who is asking, and their limit.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use super::grid::{Grid, tally};
 use super::rules::masters::Charged;
-use super::rules::{Amount, Context, LimitKind, QueueView, limits};
+use super::rules::{Amount, Context, LimitKind, QueueView, Reason, limits};
 use crate::engine::{Id, IdList, Links, PartitionId, QueueId, Table, UserId};
 
 /// A user in one leaf.
@@ -65,12 +67,20 @@ struct Leaf {
     kept_weight: Option<f32>,
 }
 
+/// A limit for a user of weight 1 that YARN keeps. Most are void again before they are read, so each is worked
+/// out only then, from the figures that it had.
+#[derive(Debug)]
+struct KeptLimit<A> {
+    counted_used: A,
+    weight: f32,
+    limit: OnceCell<A>,
+}
+
 /// The sums over a leaf's users in one partition.
 #[derive(Debug, Default)]
 struct LeafUsage<A> {
-    /// The limit of each kind for a user of weight 1, and whether YARN still keeps it.
-    limits: [A; 3],
-    is_kept: [bool; 3],
+    /// One for each kind, unless it is void.
+    limits: [Option<KeptLimit<A>>; 3],
     /// A running 32-bit sum, whose drift shows in YARN's decisions.
     ratio: f32,
     counted_used: A,
@@ -120,6 +130,13 @@ impl<A: Amount> UsersManager<A> {
         limits::weighted(leaf, self.plain_limit(leaf), self.users[user].weight)
     }
 
+    /// By how much a user is over its limit, if an app that has so much `reserved` may go on all the same.
+    #[inline]
+    pub fn excess(&self, user: LeafUserId, leaf: QueueView<A>, reserved: &A) -> Result<A, Reason> {
+        let unreserved = || self.used(user, PartitionId::DEFAULT).minus(reserved);
+        limits::user_excess(leaf, &self.limit(user, leaf), self.used(user, leaf.partition), unreserved)
+    }
+
     pub fn record(&self, user: LeafUserId) -> Record {
         Record(user, self.users[user].deleted_records)
     }
@@ -134,18 +151,23 @@ impl<A: Amount> UsersManager<A> {
 
     #[inline]
     fn plain_limit(&self, leaf: QueueView<A>) -> A {
-        let (usage, kind) = (&self.leaf_usage[(leaf.id, leaf.partition)], leaf.kind as usize);
-        if usage.is_kept[kind] { usage.limits[kind].clone() } else { self.compute_limit(leaf) }
+        let usage = &self.leaf_usage[(leaf.id, leaf.partition)];
+        let work_out = |used, weight| limits::user_limit(leaf, usage.ratio, used, weight);
+        match &usage.limits[leaf.kind as usize] {
+            Some(kept) => kept.limit.get_or_init(|| work_out(&kept.counted_used, kept.weight)).clone(),
+            None => work_out(&usage.counted_used, self.sharing_weight(leaf)),
+        }
     }
 
-    fn compute_limit(&self, leaf: QueueView<A>) -> A {
-        let (own, usage) = (&self.leaves[leaf.id], &self.leaf_usage[(leaf.id, leaf.partition)]);
-        let weight = match leaf.kind {
+    /// The weight of the users among whom a limit is shared.
+    #[inline]
+    fn sharing_weight(&self, leaf: QueueView<A>) -> f32 {
+        let own = &self.leaves[leaf.id];
+        match leaf.kind {
             LimitKind::AllUsers => self.records(leaf.id).fold(0.0, |sum, id| sum + self.users[id].weight),
             LimitKind::Ordinary => own.kept_weight.unwrap_or(own.counted_weight),
             LimitKind::Lending => own.counted_weight,
-        };
-        limits::user_limit(leaf, usage.ratio, &usage.counted_used, weight)
+        }
     }
 
     pub fn charged(&self, id: LeafUserId, partition: PartitionId) -> Charged<'_, A> {
@@ -314,18 +336,19 @@ impl<A: Amount> UsersManager<A> {
     }
 
     pub fn void_limits(&mut self, leaf: QueueId) {
-        self.leaf_usage.change_row(leaf, |_, usage| usage.is_kept = [false; 3]);
+        self.leaf_usage.change_row(leaf, |_, usage| usage.limits = Default::default());
         self.leaves[leaf].kept_weight = None;
     }
 
-    /// Works out and keeps a void limit. Only then does YARN count the users who only wait, which moves
+    /// Keeps a void limit. Only then does YARN count the users who only wait, which moves
     /// the limit on masters. So the moments at which this is called are part of the rules.
     #[inline]
     pub fn update_limit(&mut self, leaf: QueueView<A>) {
-        if !self.leaf_usage[(leaf.id, leaf.partition)].is_kept[leaf.kind as usize] {
-            let limit = self.compute_limit(leaf);
-            let usage = &mut self.leaf_usage[(leaf.id, leaf.partition)];
-            (usage.limits[leaf.kind as usize], usage.is_kept[leaf.kind as usize]) = (limit, true);
+        if self.leaf_usage[(leaf.id, leaf.partition)].limits[leaf.kind as usize].is_none() {
+            let (weight, usage) =
+                (self.sharing_weight(leaf), &mut self.leaf_usage[(leaf.id, leaf.partition)]);
+            let kept = KeptLimit { counted_used: usage.counted_used.clone(), weight, limit: OnceCell::new() };
+            usage.limits[leaf.kind as usize] = Some(kept);
             let own = &mut self.leaves[leaf.id];
             if leaf.kind != LimitKind::Ordinary || own.kept_weight.is_none() {
                 own.noted_waiting_users = own.waiting_users;
@@ -336,7 +359,8 @@ impl<A: Amount> UsersManager<A> {
     /// Has the effect of updating a leaf's ordinary limit in each of so many partitions, and puts the sums off
     /// until they are needed. Only the counted weight can change without making a limit void.
     pub fn keep_limits(&mut self, id: QueueId, partitions: usize) {
-        let kept = self.leaf_usage.row(id).filter(|(_, usage)| usage.is_kept[LimitKind::Ordinary as usize]);
+        let kept =
+            self.leaf_usage.row(id).filter(|(_, usage)| usage.limits[LimitKind::Ordinary as usize].is_some());
         let leaf = &mut self.leaves[id];
         if leaf.kept_weight.is_none() && kept.count() < partitions {
             (leaf.kept_weight, leaf.noted_waiting_users) = (Some(leaf.counted_weight), leaf.waiting_users);

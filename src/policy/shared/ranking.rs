@@ -25,6 +25,18 @@ impl<K: Ranked> Ranking<K> {
         self.keys.is_empty()
     }
 
+    /// The key at a cursor. In a ranking that sorts, only its member means anything.
+    #[inline]
+    pub fn get(&self, cursor: Cursor) -> Option<&K> {
+        self.keys.get(cursor)
+    }
+
+    /// The place after one that holds a key.
+    #[inline]
+    pub fn after(&self, cursor: Cursor) -> Cursor {
+        self.keys.after(cursor)
+    }
+
     /// Adds, moves or removes a member. `held` is the member's own copy of its key in this ranking.
     #[inline]
     pub fn place(&mut self, held: &mut Option<K>, key: Option<K>, work: &Work) {

@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod capacity;
+mod capacity_cost;
 mod case;
 mod fair;
 mod fair_growth;

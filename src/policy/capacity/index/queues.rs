@@ -1,6 +1,6 @@
 //! Each queue's running totals, and the order of its children.
 
-use crate::engine::{Id, PartitionId, QueueId};
+use crate::engine::{Id, PartitionId, QueueId, Table};
 use crate::model::{Bookkeeping, Counter};
 use crate::policy::capacity::attempt::Partitions;
 use crate::policy::capacity::grid::{Grid, tally};
@@ -18,6 +18,24 @@ pub struct PartitionUsage<A> {
     pub pending: u32,
     /// Its key in its parent's order, if it is there.
     key: Option<QueueKey>,
+    pub rest: Option<Rest>,
+}
+
+/// Which walks pass over a queue that had nothing to propose, until something in it or below it changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rest {
+    /// Those in which its parent has nothing left to hand it.
+    WhileParentFull,
+    /// All.
+    Asleep,
+}
+
+/// A walk through a parent's children, in their order. Placing one of them voids it.
+#[derive(Default)]
+pub struct Walk {
+    merge: Merge,
+    /// The last child that it gave while the parent was full.
+    passed: Option<QueueId>,
 }
 
 #[derive(Debug)]
@@ -27,6 +45,11 @@ pub struct QueueIndex<A> {
     /// The naive form has all children, and sorts them for each node. The other keeps in order those
     /// that have something pending.
     children: Grid<QueueId, Ranking<QueueKey>>,
+    /// The children that rest while their parent is full are here instead. Those that sleep are in neither.
+    resting: Grid<QueueId, Ranking<QueueKey>>,
+    /// Whether a queue rests in any partition, and how many do.
+    rests: Table<QueueId, bool>,
+    resting_queues: u32,
     /// The same for lending a partition, where what is pending in the default one counts, and each child's key.
     borrowers: Grid<QueueId, Ranking<QueueKey>>,
     borrower_keys: Grid<QueueId, Option<QueueKey>>,
@@ -43,6 +66,9 @@ impl<A: Amount> QueueIndex<A> {
             bookkeeping,
             usage,
             children: orders(),
+            resting: orders(),
+            rests: Table::default(),
+            resting_queues: 0,
             borrowers: orders(),
             borrower_keys,
             pending_partitions: 0,
@@ -73,7 +99,7 @@ impl<A: Amount> QueueIndex<A> {
         &mut self,
         env: Env<A>,
         parent @ QueueView { id, partition, kind, .. }: QueueView<A>,
-    ) -> Merge {
+    ) -> Walk {
         if self.bookkeeping.sorts {
             let key = |id| {
                 QueueKey::new(env.queues.view(id, partition).of_kind(kind), &self.usage[(id, partition)].used)
@@ -81,17 +107,79 @@ impl<A: Amount> QueueIndex<A> {
             let orders = if parent.lends() { &mut self.borrowers } else { &mut self.children };
             orders[(id, partition)].sort_in_place(env.cluster.work(), |child| key(QueueId::at(child)));
         }
-        Merge::default()
+        Walk::default()
     }
 
-    pub fn next(&self, walk: &mut Merge, parent: QueueView<A>) -> Option<QueueId> {
-        let orders = if parent.lends() { &self.borrowers } else { &self.children };
-        walk.next(&orders[(parent.id, parent.partition)], None).map(QueueId::at)
+    #[inline]
+    pub fn next(&self, walk: &mut Walk, parent: QueueView<A>, is_full: bool) -> Option<QueueId> {
+        let place = (parent.id, parent.partition);
+        if parent.lends() {
+            return walk.merge.next(&self.borrowers[place], None).map(QueueId::at);
+        }
+        let key = |child| self.usage(child, parent.partition).key;
+        loop {
+            let resting = (!is_full && self.resting_queues > 0).then(|| &self.resting[place]);
+            let child = QueueId::at(walk.merge.next(&self.children[place], resting)?);
+            // Under the dominant calculator a blocked child may leave a full parent with room again.
+            if is_full || walk.passed.is_none_or(|passed| key(passed) < key(child)) {
+                walk.passed = is_full.then_some(child).or(walk.passed);
+                return Some(child);
+            }
+        }
+    }
+
+    /// Whether queues may rest at all. In the naive forms none does.
+    pub fn lets_rest(&self) -> bool {
+        !self.bookkeeping.scans_all && !self.bookkeeping.sorts
+    }
+
+    pub fn is_every_child_asleep(&self, parent: QueueId, partition: PartitionId) -> bool {
+        self.children[(parent, partition)].is_empty() && self.resting[(parent, partition)].is_empty()
+    }
+
+    /// Lets a child that a walk gave rest, once that walk is over.
+    pub fn rest(&mut self, env: Env<A>, child: QueueId, partition: PartitionId, rest: Rest) {
+        self.set_rest(env, child, partition, Some(rest));
+        self.resting_queues += u32::from(!std::mem::replace(&mut self.rests[child], true));
+    }
+
+    /// Ends the rest of a queue and of all above it. It must come before any change in that queue.
+    #[inline]
+    pub(super) fn wake(&mut self, env: Env<A>, queue: QueueId) {
+        if self.resting_queues > 0 {
+            env.path(queue).for_each(|queue| self.wake_one(env, queue));
+        }
+    }
+
+    #[inline]
+    fn wake_one(&mut self, env: Env<A>, queue: QueueId) {
+        if std::mem::take(&mut self.rests[queue]) {
+            self.resting_queues -= 1;
+            let resting = self.usage.row(queue).filter(|(_, usage)| usage.rest.is_some());
+            for partition in resting.map(|(partition, _)| partition).collect::<Partitions>() {
+                self.set_rest(env, queue, partition, None);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn set_rest(&mut self, env: Env<A>, queue: QueueId, partition: PartitionId, rest: Option<Rest>) {
+        let Some(parent) = env.cluster.queues().parent(queue) else { return };
+        let PartitionUsage { key, rest: ref mut held, .. } = self.usage[(queue, partition)];
+        let before = std::mem::replace(held, rest);
+        for (rest, mut from, to) in [(before, key, None), (rest, None, key)] {
+            let orders = match rest {
+                None => &mut self.children,
+                Some(Rest::WhileParentFull) => &mut self.resting,
+                Some(Rest::Asleep) => continue,
+            };
+            orders[(parent, partition)].place(&mut from, to, env.cluster.work());
+        }
     }
 
     /// What an audit compares. Where the order is found by sorting, keys are left as they were.
     pub(super) fn figures(&self, queue: QueueId, partition: PartitionId) -> impl PartialEq {
-        let PartitionUsage { used, reserved, pending, key } = self.usage(queue, partition);
+        let PartitionUsage { used, reserved, pending, key, .. } = self.usage(queue, partition);
         // Which idle queues are listed under a label depends on whether it was ever in use.
         let is_idle = self.bookkeeping.scans_all && partition != PartitionId::DEFAULT && *pending == 0;
         let borrower_key = self.borrower_keys.get(queue, partition).copied().flatten();
@@ -103,9 +191,12 @@ impl<A: Amount> QueueIndex<A> {
     pub(super) fn update(&mut self, env: Env<A>, changed: impl IntoIterator<Item = QueueId>) {
         self.usage.grow(env.queues.count());
         self.children.grow(env.queues.count());
+        self.resting.grow(env.queues.count());
+        self.rests.entry(QueueId::at(env.queues.count() - 1));
         self.borrower_keys.grow(env.queues.count());
         let open: Partitions = self.usage.row(QueueId::ROOT).map(|(partition, _)| partition).collect();
         for queue in changed {
+            self.wake(env, queue);
             open.iter().for_each(|&partition| self.place(env, queue, partition));
             self.place_borrower_everywhere(env, queue);
         }
@@ -121,11 +212,12 @@ impl<A: Amount> QueueIndex<A> {
     }
 
     #[inline]
-    pub fn add_used(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
+    pub(super) fn add_used(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
         self.open(env, partition);
         let is_lent = env.queues.context().lends(partition);
         for queue in env.path(leaf) {
             env.cluster.work().count(Counter::USAGE_UPDATES);
+            self.wake_one(env, queue);
             self.usage[(queue, partition)].used.add(change);
             self.place(env, queue, partition);
             if is_lent {
@@ -135,6 +227,7 @@ impl<A: Amount> QueueIndex<A> {
     }
 
     pub(super) fn add_reserved(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
+        self.wake(env, leaf);
         env.path(leaf).for_each(|queue| self.usage[(queue, partition)].reserved.add(change));
     }
 

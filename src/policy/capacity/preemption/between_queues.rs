@@ -32,7 +32,7 @@ pub fn select<A: Amount>(
         if debts.iter().any(|(_, (partition, _))| env.queues.context().lends(*partition)) {
             debtor.return_borrowed(leaves.index().apps.all(leaf));
         }
-        debtor.pay(&leaves.index().apps.active(leaf, true).collect::<Vec<_>>());
+        debtor.pay(&leaves.index().apps.active(leaf).collect::<Vec<_>>());
     }
 }
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use itertools::Either;
-use rustc_hash::FxHashMap;
 
+use super::intra_queue::has_contest;
 use crate::engine::{PartitionId, QueueId};
 use crate::model::Counter;
 use crate::policy::capacity::config::PreemptionConfig;
 use crate::policy::capacity::rules::ideal::{self, Pending, TempQueue, TempTree};
-use crate::policy::capacity::rules::{Amount, intra_queue};
-use crate::policy::capacity::{leaves::LeafQueues, queue_manager::Env, users::LeafUserId};
+use crate::policy::capacity::rules::{Amount, QueueView};
+use crate::policy::capacity::{leaves::LeafQueues, queue_manager::Env};
 
 /// Takes the figures of the partitions in which a selector could act, the default one first and the rest by name.
 /// The naive form takes those of every queue in every partition.
@@ -36,6 +36,7 @@ pub fn take<'a, A: Amount>(
             leaves.take_snapshots(env, leaf);
         }
     }
+    leaves.update_demand(env);
     let (leaves, mut members) = (&*leaves, BTreeMap::<_, Vec<_>>::new());
     let partitions_of = |leaf| match is_naive {
         true => Either::Left(queues.partitions()),
@@ -54,10 +55,8 @@ pub fn take<'a, A: Amount>(
     visited.retain(|&leaf| partitions_of(leaf).any(|partition| members.contains_key(&partition)));
     visited.sort_unstable_by(|&one, &other| cluster.queues().order(one, other));
     for leaf in visited {
-        let mut pending = pending(env, leaves, leaf, |partition| members.contains_key(&partition));
         for partition in partitions_of(leaf) {
-            let own = (leaf, pending.remove(&partition).unwrap_or_default());
-            members.entry(partition).and_modify(|members| members.push(own));
+            members.entry(partition).and_modify(|members| members.push(leaf));
         }
     }
     let mut members: Vec<_> = members.into_iter().collect();
@@ -74,9 +73,8 @@ fn may_act<A: Amount>(
     partition: PartitionId,
 ) -> bool {
     let (view, used) = (env.queues.view(leaf, partition), leaves.index().queues.used(leaf, partition));
-    let has_contest =
-        |intra| leaves.users().attempts_in(leaf) > 1 && intra_queue::is_busy_enough(view, used, intra);
-    ideal::may_owe(view, used, config) || config.intra_queue.as_ref().is_some_and(has_contest)
+    ideal::may_owe(view, used, config)
+        || config.intra_queue.as_ref().is_some_and(|intra| has_contest(leaves, view, intra))
 }
 
 /// The tree above some leaves, which come depth first.
@@ -84,10 +82,10 @@ fn tree<'a, A: Amount>(
     env: Env<'a, A>,
     leaves: &LeafQueues<A>,
     partition: PartitionId,
-    members: Vec<(QueueId, Pending<A>)>,
+    members: Vec<QueueId>,
 ) -> TempTree<'a, A> {
     let (mut temp, mut above, mut path) = (Vec::new(), Vec::<(QueueId, usize)>::new(), Vec::new());
-    for (leaf, mut pending) in members {
+    for leaf in members {
         path.clear();
         path.extend(env.path(leaf));
         above.truncate(above.iter().zip(path.iter().rev()).take_while(|(known, id)| known.0 == **id).count());
@@ -95,9 +93,10 @@ fn tree<'a, A: Amount>(
             env.cluster.work().count(Counter::QUEUE_VISITS);
             let (parent, used) =
                 (above.last().map(|parent| parent.1), leaves.index().queues.used(id, partition));
-            let own = if id == leaf { std::mem::take(&mut pending) } else { Pending::default() };
+            let view = env.queues.view(id, partition);
+            let own = if id == leaf { pending(leaves, view) } else { Pending::default() };
             above.push((id, temp.len()));
-            temp.push(TempQueue::new(env.queues.view(id, partition), parent, used.clone(), own));
+            temp.push(TempQueue::new(view, parent, used.clone(), own));
         }
     }
     let (context, has_quota) = (env.queues.context(), |id| env.queues.config(id).quota(partition).is_some());
@@ -108,38 +107,11 @@ fn tree<'a, A: Amount>(
     TempTree::new(temp, if is_unowned { A::default() } else { context.totals[partition].clone() }, lends)
 }
 
-/// What a leaf's active apps ask for in each partition that `matters`, within their users' limits.
-fn pending<A: Amount>(
-    env: Env<A>,
-    leaves: &LeafQueues<A>,
-    leaf: QueueId,
-    matters: impl Fn(PartitionId) -> bool,
-) -> FxHashMap<PartitionId, Pending<A>> {
-    let (index, users) = (leaves.index(), leaves.users());
-    let mut asked = FxHashMap::<(PartitionId, LeafUserId), (A, Pending<A>)>::default();
-    let is_asked_in = |&partition: &PartitionId| index.queues.usage(leaf, partition).pending > 0;
-    let has_one_partition = index.queues.partitions_in_use(leaf).filter(is_asked_in).count() == 1;
-    let mut scan = index.apps.scan(leaf, false);
-    'scan: while let Some(app) = index.apps.next(&mut scan) {
-        env.cluster.work().count(Counter::APPS_SCANNED);
-        let user = leaves.attempt(app).user;
-        for &partition in index.apps.pending_in(app).iter().filter(|&&partition| matters(partition)) {
-            let (room, sum) = asked.entry((partition, user)).or_insert_with(|| {
-                let limit = users.limit(user, env.queues.view(leaf, partition));
-                (limit.minus(users.used(user, partition)), Pending::default())
-            });
-            let gross = env.pending(app, partition);
-            let net = gross.minus(&index.apps.reserved_in(env, app, partition)).at_least_zero();
-            sum.add(&Pending { gross, net });
-            // Once every user asks for all its room, the rest of a backlog adds nothing.
-            if has_one_partition && room.fits_in(&sum.net) && index.apps.refuse_user(&mut scan, user) {
-                break 'scan;
-            }
-        }
+/// What a leaf's active apps ask for, within their users' limits.
+fn pending<A: Amount>(leaves: &LeafQueues<A>, leaf: QueueView<A>) -> Pending<A> {
+    let (users, mut sum) = (leaves.users(), Pending::default());
+    for (user, asked) in leaves.index().demand.of(leaf.id, leaf.partition) {
+        sum.add(&asked.within(&users.limit(user, leaf).minus(users.used(user, leaf.partition))));
     }
-    let mut sums = FxHashMap::<_, Pending<A>>::default();
-    for ((partition, _), (room, sum)) in asked {
-        sums.entry(partition).or_default().add(&sum.within(&room));
-    }
-    sums
+    sum
 }

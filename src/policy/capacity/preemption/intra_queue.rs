@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::selection::{Debts, Selection, Victim, deduct};
 use crate::engine::{AppId, PartitionId, QueueId};
 use crate::model::Counter;
-use crate::policy::capacity::config::IntraQueuePreemption;
+use crate::policy::capacity::config::{IntraQueuePreemption, OrderingPolicy};
 use crate::policy::capacity::rules::ideal::{TempQueue, TempTree};
 use crate::policy::capacity::rules::intra_queue::{AppFigures, Contest, TempUser, is_busy_enough};
 use crate::policy::capacity::rules::{Amount, LimitKind, QueueView, ordering::AppKey};
@@ -20,11 +20,7 @@ pub fn select<A: Amount>(
     selection: &mut Selection<A>,
 ) {
     let listed = trees.iter().flat_map(|tree| tree.listed.iter().map(|&at| &tree.queues[at]));
-    let has_contest = |&&TempQueue { view, .. }: &&TempQueue<A>| {
-        let used = leaves.index().queues.used(view.id, view.partition);
-        leaves.users().attempts_in(view.id) > 1 && is_busy_enough(view, used, config)
-    };
-    let contested: Vec<_> = listed.filter(has_contest).collect();
+    let contested: Vec<_> = listed.filter(|queue| has_contest(leaves, queue.view, config)).collect();
     contested.iter().for_each(|queue| leaves.update_user_limit(queue.view.of_kind(LimitKind::AllUsers)));
 
     let places = contested.iter().map(|queue| (queue.view.id, queue.view.partition)).collect();
@@ -41,6 +37,16 @@ pub fn select<A: Amount>(
         debtors.push((queue.view, takes));
     }
     debtors.iter().for_each(|(leaf, takes)| selector.collect(*leaf, takes, selection));
+}
+
+/// Whether the apps of a leaf may take from each other.
+pub fn has_contest<A: Amount>(
+    leaves: &LeafQueues<A>,
+    leaf: QueueView<A>,
+    config: &IntraQueuePreemption,
+) -> bool {
+    let used = leaves.index().queues.used(leaf.id, leaf.partition);
+    leaves.users().attempts_in(leaf.id) > 1 && is_busy_enough(leaf, used, config)
 }
 
 struct Selector<'a, A> {
@@ -63,7 +69,7 @@ impl<A: Amount> Selector<'_, A> {
             return index.scans_all();
         }
         let priority = |app| self.leaves.attempt(app).priority;
-        let highest = index.apps.active(id, true).chain(index.apps.waiting(id).next()).map(priority).max();
+        let highest = index.apps.active(id).chain(index.apps.waiting(id).next()).map(priority).max();
         let mut seen = index.queues.usage(id, partition).reserved.clone();
         let may_give = |app| {
             env.cluster.work().count(Counter::APPS_SCANNED);
@@ -74,7 +80,7 @@ impl<A: Amount> Selector<'_, A> {
             !used.is_zero() && (Some(priority(app)) < highest || has_rivals && gives_to_others())
         };
         // An app that has moved here may wait with its containers running.
-        index.apps.active(id, true).any(may_give) || seen != *index.queues.used(id, partition)
+        index.apps.active(id).any(may_give) || seen != *index.queues.used(id, partition)
     }
 
     fn user(&self, user: LeafUserId, leaf: QueueView<A>) -> TempUser<A> {
@@ -95,33 +101,63 @@ impl<A: Amount> Selector<'_, A> {
     }
 
     /// What each app of a leaf is to give.
-    fn takes(&self, TempQueue { view: leaf, debt, .. }: &TempQueue<A>, budget: &A) -> Vec<(AppId, A)> {
-        let (env, leaves, partition) = (self.env, self.leaves, leaf.partition);
-        let (mut users, mut places, mut apps) = (Vec::new(), FxHashMap::default(), Vec::new());
-        for id in leaves.index().apps.all(leaf.id) {
+    fn takes(&self, &TempQueue { view: leaf, ref debt, .. }: &TempQueue<A>, budget: &A) -> Vec<(AppId, A)> {
+        let (env, leaves, index) = (self.env, self.leaves, self.leaves.index());
+        let (used, mut places) = (index.queues.used(leaf.id, leaf.partition), FxHashMap::default());
+        let tasks = used.minus(leaves.users().charged_to_leaf(leaf.id, leaf.partition));
+        let mut contest = Contest::new(leaf, self.config, tasks.minus(debt));
+        let mut place_of = |contest: &mut Contest<A>, app| {
             env.cluster.work().count(Counter::APPS_SCANNED);
-            let (app, attempt) = (env.cluster.app(id), leaves.attempt(id));
-            let user = *places.entry(attempt.user).or_insert_with(|| {
-                users.push(self.user(attempt.user, *leaf));
-                users.len() - 1
-            });
-            let has_master = !app.awaits_master && attempt.charge.partition == partition;
-            apps.push(AppFigures {
-                app: id,
-                user,
-                priority: attempt.priority,
-                submission: app.order,
-                fifo: AppKey::fifo(id, app, attempt.priority),
-                fair: AppKey::fair(id, app, attempt.snapshot),
-                used: self.used(id, *leaf),
-                pending: env.pending(id, partition),
-                master: if has_master { attempt.charge.size.clone() } else { A::default() },
-                chosen: self.chosen.get(&(app.order, partition)).cloned().unwrap_or_default(),
-            });
+            let user = leaves.attempt(app).user;
+            *places.entry(user).or_insert_with(|| contest.add_user(self.user(user, leaf)))
+        };
+        if leaf.config.ordering != OrderingPolicy::Fifo || index.scans_all() {
+            let apps = index
+                .apps
+                .all(leaf.id)
+                .map(|app| self.figures(leaf, app, place_of(&mut contest, app)))
+                .collect();
+            contest.sorted(apps).into_iter().for_each(|app| contest.add_app(app));
+            return contest.takes(debt, budget);
         }
-        let masters = leaves.users().charged_to_leaf(leaf.id, partition);
-        let tasks = leaves.index().queues.used(leaf.id, partition).minus(masters);
-        Contest::new(*leaf, self.config, users, apps).takes(&tasks, debt, budget)
+        // The leaf's own order is that of the contest, in which an app that has and gets nothing plays no part.
+        let mut not_met = used.minus(&index.queues.usage(leaf.id, leaf.partition).reserved);
+        for app in index.apps.all_by_key(leaf.id) {
+            let (has_turn, user) = (contest.has_any_left(), place_of(&mut contest, app));
+            let was_chosen = || self.chosen.contains_key(&(env.cluster.app(app).order, leaf.partition));
+            if !has_turn && not_met.is_zero() {
+                break;
+            } else if has_turn && (contest.is_below_cap(user) || was_chosen())
+                || !env.cluster.app(app).usage.is_zero()
+            {
+                let figures = self.figures(leaf, app, user);
+                not_met = not_met.minus(&figures.used);
+                contest.add_app(figures);
+            }
+        }
+        contest.takes(debt, budget)
+    }
+
+    fn figures(
+        &self,
+        leaf @ QueueView { partition, .. }: QueueView<A>,
+        id: AppId,
+        user: usize,
+    ) -> AppFigures<A> {
+        let (app, attempt) = (self.env.cluster.app(id), self.leaves.attempt(id));
+        let has_master = !app.awaits_master && attempt.charge.partition == partition;
+        AppFigures {
+            app: id,
+            user,
+            priority: attempt.priority,
+            submission: app.order,
+            fifo: AppKey::fifo(id, app, attempt.priority),
+            fair: AppKey::fair(id, app, attempt.snapshot),
+            used: self.used(id, leaf),
+            pending: self.env.pending(id, partition),
+            master: if has_master { attempt.charge.size.clone() } else { A::default() },
+            chosen: self.chosen.get(&(app.order, partition)).cloned().unwrap_or_default(),
+        }
     }
 
     /// Chooses containers for the sum of the takes. One app may pay more than its own.

@@ -25,21 +25,19 @@ pub struct Nodes<'a, A> {
 impl<'a, A: Amount> Nodes<'a, A> {
     /// Every reservation, in no particular order.
     pub fn reservations(&self) -> Vec<Reserved<'a>> {
-        let (cluster, index) = (self.env.cluster, self.leaves.index());
-        let reserved = |node| {
-            let held = cluster.node(node).reservation.as_ref()?;
-            Some(Reserved { node, leaf: self.leaves.attempt(held.app).leaf, held })
-        };
-        if index.scans_all() {
-            return cluster.nodes().filter_map(|(node, _)| reserved(node)).collect();
-        }
-        let has_any = |&leaf: &QueueId| {
-            index.queues.partitions_in_use(leaf).any(|own| !index.queues.usage(leaf, own).reserved.is_zero())
-        };
-        let apps =
-            self.leaves.users().occupied_leaves().filter(has_any).flat_map(|leaf| index.apps.all(leaf));
-        let apps = apps.inspect(|_| cluster.work().count(Counter::APPS_SCANNED));
-        apps.flat_map(|app| cluster.reservations_of(app)).filter_map(reserved).collect()
+        let (Env { cluster, queues }, index) = (self.env, self.leaves.index());
+        let is_reserved_in = |partition| !index.queues.usage(QueueId::ROOT, partition).reserved.is_zero();
+        let may_be_any = index.scans_all() || queues.partitions().any(is_reserved_in);
+        let nodes = cluster.nodes().take(if may_be_any { usize::MAX } else { 0 });
+        let reserved = nodes.filter_map(|(id, node)| {
+            cluster.work().count(Counter::NODES_EXAMINED);
+            node.reservation.as_ref().map(|held| Reserved {
+                node: id,
+                leaf: self.leaves.attempt(held.app).leaf,
+                held,
+            })
+        });
+        reserved.collect()
     }
 
     /// The containers but masters that hold room on a node, running or not, oldest first.

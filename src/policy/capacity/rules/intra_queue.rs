@@ -74,6 +74,8 @@ pub struct Contest<'a, A> {
     users: Vec<TempUser<A>>,
     /// Those that are served first come first.
     apps: Vec<TempApp<A>>,
+    /// What those apps have left to be shared out.
+    left: A,
 }
 
 /// Whether a leaf uses enough of its guarantee for its apps to take from each other.
@@ -82,29 +84,66 @@ pub fn is_busy_enough<A: Amount>(leaf: QueueView<A>, used: &A, config: &IntraQue
 }
 
 impl<'a, A: Amount> Contest<'a, A> {
-    pub fn new(
-        leaf: QueueView<'a, A>,
-        config: &'a IntraQueuePreemption,
-        users: Vec<TempUser<A>>,
-        mut apps: Vec<AppFigures<A>>,
-    ) -> Self {
-        if config.user_limit_first && leaf.config.ordering != OrderingPolicy::Fifo {
-            apps = by_users(apps, &users, &leaf.context.cluster);
-        } else {
-            apps.sort_unstable_by_key(|app| app.fifo);
-        }
-        let temp = |figures| {
-            let (picked, ideal, need, spare, take) = Default::default();
-            TempApp { figures, picked, ideal, need, spare, take }
-        };
-        Self { leaf, config, users, apps: apps.into_iter().map(temp).collect() }
+    /// `left` is what the leaf uses, less its masters and what it owes to other queues.
+    pub fn new(leaf: QueueView<'a, A>, config: &'a IntraQueuePreemption, left: A) -> Self {
+        Self { leaf, config, users: Vec::new(), apps: Vec::new(), left }
     }
 
-    /// The apps that are to give something, in the order to take it, and how much. `tasks` is what the
-    /// leaf uses less its masters, `debt` what it owes to other queues, and `budget` what the round may still take.
-    pub fn takes(mut self, tasks: &A, debt: &A, budget: &A) -> Vec<(AppId, A)> {
+    /// Gives the user's place.
+    pub fn add_user(&mut self, user: TempUser<A>) -> usize {
+        self.users.push(user);
+        self.users.len() - 1
+    }
+
+    /// The order in which apps are served.
+    pub fn sorted(&self, mut apps: Vec<AppFigures<A>>) -> Vec<AppFigures<A>> {
+        if self.config.user_limit_first && self.leaf.config.ordering != OrderingPolicy::Fifo {
+            return by_users(apps, &self.users, &self.leaf.context.cluster);
+        }
+        apps.sort_unstable_by_key(|app| app.fifo);
+        apps
+    }
+
+    /// Whether the next app's turn comes at all.
+    pub fn has_any_left(&self) -> bool {
+        let context = self.leaf.context;
+        self.left.is_positive(&context.cluster)
+            && (!self.config.is_conservative || self.left.all_positive(context.types))
+    }
+
+    /// Whether a user's next app would get anything in its turn.
+    pub fn is_below_cap(&self, user: usize) -> bool {
+        self.users[user].given.is_below(&self.users[user].cap, &self.leaf.context.cluster)
+    }
+
+    /// `calculateIdealAssignedResourcePerApp`: the next app gets what it has and wants, within its user's limit.
+    pub fn add_app(&mut self, figures: AppFigures<A>) {
+        let (cluster, (mut picked, mut ideal, mut need)) =
+            (&self.leaf.context.cluster, <(A, A, A)>::default());
+        if self.has_any_left() {
+            let (AppFigures { used, pending, master, chosen, .. }, is_below_cap) =
+                (&figures, self.is_below_cap(figures.user));
+            let user = &mut self.users[figures.user];
+            picked = chosen.clone();
+            user.picked.add(chosen);
+            if is_below_cap {
+                let has = used.minus(master).minus(chosen);
+                let within_limit = has.plus(pending).lesser(&user.cap.minus(&user.given), cluster);
+                ideal = self.left.lesser(&within_limit, cluster);
+                user.given.add(&ideal);
+                self.left = reduced(&self.left, &ideal);
+                if has.is_below(&ideal, cluster) {
+                    need = ideal.minus(&has);
+                }
+            }
+        }
+        self.apps.push(TempApp { figures, picked, ideal, need, spare: A::default(), take: A::default() });
+    }
+
+    /// The apps that are to give something, in the order to take it, and how much. `debt` is what the leaf owes
+    /// to other queues, and `budget` what the round may still take.
+    pub fn takes(mut self, debt: &A, budget: &A) -> Vec<(AppId, A)> {
         let cluster = &self.leaf.context.cluster;
-        self.share_out(tasks.minus(debt));
         let most = self.leaf.capacities.guarantee.times(self.config.most_per_round.into());
         let most = if debt.is_below(&most, cluster) { most.minus(debt) } else { A::default() };
         let mut givers = self.find_spare(most.lesser(budget, cluster));
@@ -116,32 +155,6 @@ impl<'a, A: Amount> Contest<'a, A> {
         }
         let givers = self.apps.into_iter().rev().filter(|app| !app.take.is_zero());
         givers.map(|app| (app.figures.app, app.take)).collect()
-    }
-
-    /// `calculateIdealAssignedResourcePerApp`: each app in turn gets what it has and wants, within its user's limit.
-    fn share_out(&mut self, mut left: A) {
-        let context = self.leaf.context;
-        let cluster = &context.cluster;
-        for app in &mut self.apps {
-            if !left.is_positive(cluster) || self.config.is_conservative && !left.all_positive(context.types)
-            {
-                return;
-            }
-            let (AppFigures { used, pending, master, chosen, .. }, user) =
-                (&app.figures, &mut self.users[app.figures.user]);
-            app.picked = chosen.clone();
-            user.picked.add(chosen);
-            if user.given.is_below(&user.cap, cluster) {
-                let has = used.minus(master).minus(chosen);
-                let within_limit = has.plus(pending).lesser(&user.cap.minus(&user.given), cluster);
-                app.ideal = left.lesser(&within_limit, cluster);
-                user.given.add(&app.ideal);
-                left = reduced(&left, &app.ideal);
-                if has.is_below(&app.ideal, cluster) {
-                    app.need = app.ideal.minus(&has);
-                }
-            }
-        }
     }
 
     /// `calculateToBePreemptedResourcePerApp`: what the apps have beyond their ideals, from the last, up to

@@ -43,6 +43,7 @@ pub fn check_maximum<A: Amount>(queue: QueueView<A>, used: &A, growth: &A) -> Re
 
 /// `UsersManager.computeUserLimit`, for a user of weight 1. `ratio` is the part of the partition that the
 /// leaf's users have; `used` and `weight` are sums over those that share it.
+#[inline(never)]
 pub fn user_limit<A: Amount>(leaf: QueueView<A>, ratio: f32, used: &A, weight: f32) -> A {
     let (total, minimum, base) = (leaf.total(), &leaf.context.minimum, &leaf.capacities.base);
     let taken = total.times_up(ratio.into()).up(minimum);

@@ -6,8 +6,9 @@ use super::context::{QueueView, Reason, require};
 use crate::engine::PartitionId;
 
 /// What an active app counts for against the limits: its master, or the smallest container if it has none.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Charge<A> {
+    pub is_master: bool,
     pub partition: PartitionId,
     pub size: A,
 }

@@ -76,6 +76,11 @@ impl AppKey {
         Self { lead: highest_first(priority), seniority: 0, submission: app.order, member: id.index() as u32 }
     }
 
+    /// The least key above this one.
+    pub fn just_after(self) -> Self {
+        Self { member: self.member + 1, ..self }
+    }
+
     /// `FairOrderingPolicy`: by size, then by the attempt's start, then those with demand, then by submission.
     pub fn fair(id: AppId, app: &App, snapshot: Snapshot) -> Self {
         let seniority = app.attempt_started_ms << 1 | u64::from(!snapshot.has_demand);
