@@ -301,7 +301,7 @@ impl Cluster {
         let (app, node) = (&mut self.apps[id], &mut self.nodes[on]);
         let request = &mut app.requests[asking];
         let reserved = node.reservation.as_ref().filter(|held| (held.app, held.request) == (id, asking));
-        let container = Container {
+        self.containers[slot] = Container {
             size: request.size.clone(),
             serial: self.serials,
             number: reserved.map_or(self.serials, |reservation| reservation.number),
@@ -319,17 +319,16 @@ impl Cluster {
             ordinal: request.allocated,
         };
         request.allocated += 1;
-        let missing = request.missing - 1;
-        app.set_missing(asking, missing, now_ms);
         self.containers.on_node.push(&mut node.containers, slot);
         self.containers.of_app.push(&mut app.containers, slot);
-        self.nodes.take_room(on, &container.size);
-        app.usage += &container.size;
-        self.usage += &container.size;
+        self.nodes.take_room(on, &request.size);
+        app.usage += &request.size;
+        self.usage += &request.size;
         let load = &mut self.queues.loads[app.queue];
-        load.usage += &container.size;
+        load.usage += &request.size;
         load.containers += 1;
-        self.containers[slot] = container;
+        let missing = request.missing - 1;
+        app.set_missing(asking, missing, now_ms);
         Ok(slot)
     }
 

@@ -88,9 +88,17 @@ impl<I: Id, T> Table<I, T> {
         T: Default,
     {
         if id.index() >= self.0.len() {
-            self.0.resize_with(id.index() + 1, T::default);
+            self.reach(id);
         }
         &mut self.0[id.index()]
+    }
+
+    #[cold]
+    fn reach(&mut self, id: I)
+    where
+        T: Default,
+    {
+        self.0.resize_with(id.index() + 1, T::default);
     }
 
     /// The entry for an id, if the table reaches that far.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::parts::{Parts, add, fitting, lasting};
+use super::parts::{Parts, add, fitting, largest, lasting};
 use crate::model::MEMORY;
 
 /// A claimant without weight gets only what all others leave.
@@ -24,10 +24,13 @@ impl<P: Parts> Claim<P> {
     /// Shares are compared by memory if `by_memory`, and otherwise by their dominant type.
     #[inline]
     pub fn new(demand: P, weight: f64, min: &[f64], by_memory: bool) -> Self {
-        let dominant = (0..demand.len()).max_by(|&a, &b| demand[a].total_cmp(&demand[b]));
-        let kind = dominant.filter(|_| !by_memory || demand[MEMORY] == 0.0).unwrap_or(MEMORY);
-        let size = demand[kind].max(NOTHING);
-        let granted = min.get(kind).map_or(0.0, |min| (min / size).min(1.0));
+        let by_memory = by_memory && demand[MEMORY] != 0.0;
+        let compared = if by_memory { demand[MEMORY] } else { largest(&demand) };
+        let kind =
+            || if by_memory { Some(MEMORY) } else { demand.iter().rposition(|part| *part == compared) };
+        let size = compared.max(NOTHING);
+        let granted =
+            if min.is_empty() { 0.0 } else { kind().map_or(0.0, |kind| (min[kind] / size).min(1.0)) };
         Self { demand, granted, rate: weight.max(LEAST_WEIGHT) / size }
     }
 }
@@ -86,7 +89,8 @@ fn highest_level<'a, P: Parts + 'a>(claims: impl Iterator<Item = &'a Claim<P>>, 
         }
         turns.push((1.0 / claim.rate, -1.0, claim));
     }
-    turns.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // No level is negative, so the bits sort as the levels do.
+    turns.sort_by_key(|turn| turn.0.to_bits());
     for (next, sign, claim) in turns {
         let rise = lasting(&slope, &free);
         if rise < next - level {
@@ -106,7 +110,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::engine::shares::parts::{Fixed, largest};
+    use crate::engine::shares::parts::Fixed;
 
     /// The parts of their demands that claims of a demand, a weight and a minimum get of the whole cluster.
     fn granted(claims: &[([f64; 2], f64, f64)]) -> Vec<f64> {

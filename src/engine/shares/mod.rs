@@ -40,27 +40,26 @@ impl Shares {
         sums: &Subtotals,
         entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
     ) -> &Table<QueueId, Resources> {
-        let total = cluster.total();
-        let scale = Scale { total, types: if cluster.counts_memory_only { 1 } else { total.types() } };
-        let divide = match scale.types {
+        let types = if cluster.counts_memory_only { 1 } else { cluster.total().types() };
+        let divide = match types {
             1 => Self::divide::<Fixed<1>>,
             2 => Self::divide::<Fixed<2>>,
             _ => Self::divide::<Any>,
         };
-        divide(self, cluster, (time_ms, scale), sums, entitlement);
+        divide(self, cluster, (time_ms, types), sums, entitlement);
         &self.owed
     }
 
     fn divide<P: Parts>(
         &mut self,
         cluster: &Cluster,
-        (time_ms, scale): (Millis, Scale<'_>),
+        (time_ms, types): (Millis, usize),
         sums: &Subtotals,
         entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
     ) {
-        let queues = &cluster.queues;
+        let (queues, scale) = (&cluster.queues, &Scale::<P>::new(cluster.total(), types));
         let active = sums.queues().filter(|&queue| !sums[queue].demand.is_zero());
-        let mut tree = Tree::<P>::new(queues, scale, active.map(|queue| (queue, entitlement(queue))));
+        let mut tree = Tree::new(queues, scale, active.map(|queue| (queue, entitlement(queue))));
 
         let could_differ = tree.divide(true);
         sums.queues().for_each(|queue| *self.owed.entry(queue) = Resources::ZERO);
@@ -73,7 +72,7 @@ impl Shares {
         if could_differ {
             tree.divide(false);
         }
-        let dominant = |amounts| largest(&scale.parts::<P>(amounts));
+        let dominant = |amounts| largest(&scale.parts(amounts));
         let shares = tree
             .leaves(queues)
             .map(|(leaf, part)| (dominant(&sums[leaf].usage), dominant(&sums[leaf].demand) * part));

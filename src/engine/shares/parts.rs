@@ -51,20 +51,29 @@ impl<const TYPES: usize> DerefMut for Fixed<TYPES> {
 }
 
 /// Turns amounts into [`Parts`].
-#[derive(Clone, Copy)]
-pub struct Scale<'a> {
-    pub total: &'a Resources,
-    /// How many types the policy counts.
-    pub types: usize,
+pub struct Scale<P> {
+    wholes: P,
 }
 
-impl Scale<'_> {
-    /// A type that the cluster lacks counts for nothing.
-    #[inline]
-    pub fn parts<P: Parts>(self, amounts: &Resources) -> P {
-        let mut parts = P::zeros(self.types);
-        for (kind, part) in parts.iter_mut().enumerate().filter(|(kind, _)| self.total.get(*kind) != 0) {
-            *part = amounts.get(kind) as f64 / self.total.get(kind) as f64;
+impl<P: Parts> Scale<P> {
+    /// Only so many `types` count, and one that the cluster lacks counts for nothing.
+    pub fn new(total: &Resources, types: usize) -> Self {
+        let mut wholes = P::zeros(types);
+        for (kind, whole) in wholes.iter_mut().enumerate() {
+            *whole = if total.get(kind) == 0 { f64::INFINITY } else { total.get(kind) as f64 };
+        }
+        Self { wholes }
+    }
+
+    pub fn zeros(&self) -> P {
+        P::zeros(self.wholes.len())
+    }
+
+    #[inline(always)]
+    pub fn parts(&self, amounts: &Resources) -> P {
+        let mut parts = self.wholes.clone();
+        for kind in 0..parts.len() {
+            parts[kind] = amounts.get(kind) as f64 / parts[kind];
         }
         parts
     }
@@ -89,7 +98,7 @@ pub fn lasting(wanted: &[f64], room: &[f64]) -> f64 {
     ratios.map(|(wanted, room)| room.max(0.0) / wanted).fold(f64::INFINITY, f64::min)
 }
 
-#[inline]
-pub fn add(sums: &mut [f64], parts: &[f64], factor: f64) {
-    sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part * factor);
+#[inline(always)]
+pub fn add<P: Parts>(sums: &mut P, parts: &P, factor: f64) {
+    sums.iter_mut().zip(parts.iter()).for_each(|(sum, part)| *sum += part * factor);
 }

@@ -55,11 +55,12 @@ impl<P: Parts> Tree<P> {
     /// Takes up the queues that have a demand, which must come in the order of their ids.
     pub fn new(
         queues: &Queues,
-        scale: Scale<'_>,
+        scale: &Scale<P>,
         active: impl Iterator<Item = (QueueId, Entitlement)>,
     ) -> Self {
         let member = |(queue, Entitlement { weight, min, max, compares_memory })| {
-            let [min, max, wanted] = [&min, &max, &queues.loads[queue].demand].map(|it| scale.parts(it));
+            let (min, max) = (scale.parts(&min), scale.parts(&max));
+            let wanted = scale.parts(&queues.loads[queue].demand);
             Member { queue, weight, min, max, compares_memory, wanted, ..Member::default() }
         };
         let mut tree = Self { members: active.map(member).collect(), branches: Vec::new() };
@@ -73,8 +74,9 @@ impl<P: Parts> Tree<P> {
                 tree.branches.push((parent, index));
             }
         }
-        tree.branches
-            .sort_unstable_by_key(|&(parent, child)| (parent, queues.place(tree.members[child].queue)));
+        // Queues are usually added in their parents' order, and the stable sort then takes linear time.
+        tree.branches.reverse();
+        tree.branches.sort_by_key(|&(parent, child)| (parent, queues.place(tree.members[child].queue)));
         tree
     }
 

@@ -1,6 +1,7 @@
 //! What each user holds and asks for in each queue. Apps are only marked as they change, and read at the
 //! next sample, so an allocation costs next to nothing and a sample no more than what changed.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
@@ -19,8 +20,8 @@ pub struct Users {
     has_several: bool,
     changed: Vec<AppId>,
     is_changed: Table<AppId, bool>,
-    /// What each app has added to a load, and that load's slot.
-    counted: Table<AppId, Option<(usize, Load)>>,
+    /// Whose load each app has added to, that load's slot, and how much.
+    counted: Table<AppId, Option<(UserInQueue, usize, Load)>>,
     /// Those that have a demand.
     loads: Slab<Load>,
     slots: FxHashMap<UserInQueue, usize>,
@@ -56,39 +57,51 @@ impl Users {
 
     fn recount(&mut self, cluster: &Cluster) {
         let Self { changed, is_changed, counted, loads, slots, in_order, .. } = self;
+        let mut added = Vec::new();
         for id in changed.drain(..) {
             is_changed[id] = false;
-            if let Some((slot, before)) = counted.entry(id).take() {
-                loads[slot].usage -= &before.usage;
-                loads[slot].demand -= &before.demand;
-            }
-            let app = &cluster.apps[id];
+            let (app, counted) = (&cluster.apps[id], counted.entry(id));
             let (key, demand) = ((app.queue, app.user), &app.usage + &app.pending());
-            if app.order != 0 && !demand.is_zero() {
-                let slot = *slots.entry(key).or_insert_with(|| {
-                    in_order.push((key, loads.vacant_key()));
-                    loads.insert(Load::default())
-                });
-                loads[slot].usage += &app.usage;
-                loads[slot].demand += &demand;
-                counted[id] = Some((slot, Load { usage: app.usage.clone(), demand }));
+            if let Some((_, slot, before)) = counted {
+                let load = &mut loads[*slot];
+                load.usage -= &before.usage;
+                load.demand -= &before.demand;
             }
+            if app.order == 0 || demand.is_zero() {
+                *counted = None;
+                continue;
+            }
+            let slot = match *counted {
+                Some((before, slot, _)) if before == key => slot,
+                _ => *slots.entry(key).or_insert_with(|| {
+                    added.push((key, loads.vacant_key()));
+                    loads.insert(Load::default())
+                }),
+            };
+            let load = &mut loads[slot];
+            load.usage += &app.usage;
+            load.demand += &demand;
+            *counted = Some((key, slot, Load { usage: app.usage.clone(), demand }));
         }
-        for (key, slot) in
-            in_order.extract_if(.., |(_, slot)| loads[*slot].demand.is_zero()).collect::<Vec<_>>()
-        {
-            slots.remove(&key);
-            loads.remove(slot);
-        }
-        // The stable sort takes linear time when only a few are new.
-        in_order.sort_by_key(|&((queue, user), _)| (queue.index() as u64) << 32 | user.index() as u64);
+        added.sort_unstable();
+        let has_demand = |&(key, slot): &(UserInQueue, usize)| {
+            let is_idle = loads[slot].demand.is_zero();
+            if is_idle {
+                slots.remove(&key);
+                loads.remove(slot);
+            }
+            !is_idle
+        };
+        let mut merged = Vec::with_capacity(in_order.len() + added.len());
+        merged.extend(in_order.drain(..).merge(added).filter(has_demand));
+        *in_order = merged;
     }
 
     /// The dominant share that each user holds, and the one that is owed. A leaf owes its users alike.
     pub fn shares<P: Parts>(
         &mut self,
         cluster: &Cluster,
-        scale: Scale<'_>,
+        scale: &Scale<P>,
         tree: &Tree<P>,
     ) -> impl Iterator<Item = (f64, f64)> {
         self.recount(cluster);
@@ -104,11 +117,11 @@ impl Users {
             divide(&mut claims, room);
             for (&((_, user), slot), claim) in users.iter().zip(&claims) {
                 let place = *places.entry(user).get_or_insert_with(|| {
-                    totals.push((user, P::zeros(scale.types), P::zeros(scale.types)));
+                    totals.push((user, scale.zeros(), scale.zeros()));
                     totals.len() - 1
                 });
                 let (_, held, owed) = &mut totals[place];
-                add(held, &scale.parts::<P>(&loads[slot].usage), 1.0);
+                add(held, &scale.parts(&loads[slot].usage), 1.0);
                 add(owed, &claim.demand, claim.granted);
             }
         }

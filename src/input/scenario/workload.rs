@@ -76,8 +76,7 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
         let (events, last_ms) = match source {
             Source::Trace(replay) => {
                 let mut trace = traces.next().expect("each trace has been opened");
-                let first;
-                (first, trace.events) = live::first_app(trace.events);
+                let first = live::first_app_of_trace(replay, &mut trace);
                 has_live_apps |= first.is_live;
                 if first.is_recorded
                     && configuration.defaults == Defaults::Permissive

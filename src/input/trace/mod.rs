@@ -41,4 +41,4 @@ pub use self::model::{
 };
 pub use self::nodes::stagger;
 pub use self::open::open;
-pub(crate) use self::open::{imported_conf, reloaded_files};
+pub(crate) use self::open::{first_app, imported_conf, reloaded_files};

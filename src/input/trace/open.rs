@@ -11,7 +11,7 @@ use super::nodes::Nodes;
 use super::survey::{Reader, Survey};
 use super::{alibaba, detect, events, google, history, job_table, names, rumen, sls, swf, swim, synth};
 use crate::input::text::is_rereadable;
-use crate::model::{Calendar, Catalog, Error, Millis, Result, Zone};
+use crate::model::{AppSpec, Calendar, Catalog, Error, Millis, Result, Zone};
 
 /// A trace that starts later than this, ten years, counts from 1970 and not from its own start.
 const EPOCH_FROM_MS: Millis = 10 * 365 * 86_400_000;
@@ -129,6 +129,11 @@ fn event_trace(path: &Path, format: Option<Format>) -> Option<TraceFile> {
 /// The files that such a trace reloads.
 pub fn reloaded_files(path: &Path, format: Option<Format>) -> Vec<PathBuf> {
     event_trace(path, format).map(|mut source| events::reloaded_files(&mut source)).unwrap_or_default()
+}
+
+/// The first app of such a trace.
+pub fn first_app(path: &Path, format: Option<Format>) -> Option<Box<AppSpec>> {
+    events::first_app(&mut event_trace(path, format)?)
 }
 
 /// The configuration that such a trace was imported with.

@@ -13,6 +13,7 @@ use crate::engine::{Entitlement, PartitionId, QueueId, QueueLimits, RequestId, T
 use crate::model::{Bookkeeping, Configuration, Error, MEMORY, Millis, Rejection, Resources, Result};
 use crate::model::{StageLabel, dominance};
 use crate::policy::Setup;
+use crate::policy::shared::earliest;
 
 /// With `forces_fair`, every leaf has fair ordering.
 pub fn build(mut setup: Setup, forces_fair: bool) -> Result<Box<dyn Policy>> {
@@ -295,8 +296,8 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
     }
 
     fn next_timer(&self, _: &Cluster, earliest_ms: Millis) -> Option<Millis> {
-        let others = self.admission.lifetimes.next_check().into_iter().chain(self.roster.next_sort());
-        others.chain(self.next_management(earliest_ms)).chain(self.next_monitor(earliest_ms)).min()
+        let (check_ms, sort_ms) = (self.admission.lifetimes.next_check(), self.roster.next_sort());
+        earliest([check_ms, sort_ms, self.next_management(earliest_ms), self.next_monitor(earliest_ms)])
     }
 
     fn has_deadline(&self) -> bool {

@@ -124,11 +124,12 @@ impl<A: Amount> Search<'_, A> {
                 }
             }
         }
-        resting.into_iter().for_each(|(child, rest)| self.leaves.rest(self.env, child, partition, rest));
+        resting.iter().for_each(|&(child, rest)| self.leaves.rest(self.env, child, partition, rest));
         answer
     }
 
     /// How a child that has proposed nothing is to rest, if otherwise than it does.
+    #[inline(never)]
     fn rest_for(&self, child: QueueView<A>, is_parent_full: bool) -> Option<Rest> {
         let totals = &self.leaves.index().queues;
         let rest = (totals.lets_rest() && !child.lends())

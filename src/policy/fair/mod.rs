@@ -13,6 +13,7 @@ mod queue_manager;
 mod rules;
 mod scheduler;
 mod state;
+mod turns;
 mod update;
 
 pub use config::Flavour;

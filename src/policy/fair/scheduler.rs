@@ -18,6 +18,7 @@ use crate::engine::{
 };
 use crate::model::{Configuration, Millis, Rejection, Resources, Result, StageLabel, prefetch};
 use crate::policy::Setup;
+use crate::policy::shared::earliest;
 
 #[derive(Debug)]
 struct FairScheduler {
@@ -301,7 +302,7 @@ impl Policy for FairScheduler {
             from_ms => from_ms.checked_next_multiple_of(self.state.config.update_interval_ms),
         });
         let kill_ms = preemption.and_then(|preemption| preemption.marks.next_kill_ms());
-        [tick_ms, kill_ms, self.state.delay_expiry_ms, self.names.conversion_ms].into_iter().flatten().min()
+        earliest([tick_ms, kill_ms, self.state.delay_expiry_ms, self.names.conversion_ms])
     }
 
     /// Does the first of the things that are due, each of which is a step of its own.

@@ -1,9 +1,9 @@
 //! The figures that YARN keeps for each queue (`FSQueue`) and each attempt (`FSAppAttempt`).
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::config::{Config, QueueConfig, SchedulingPolicy};
+use super::turns::{Turn, Turns};
 use crate::engine::{AppId, Cluster, IdList, Links, Locality, QueueId, RequestId, Table};
 use crate::model::{Millis, Resources};
 use crate::policy::shared::{MasterBudget, RunLimits};
@@ -16,6 +16,7 @@ pub struct State {
     /// Empty unless preemption is on.
     pub lacks: Table<AppId, Lacks>,
     pub attempt_links: Links<AppId>,
+    turn_links: Links<AppId>,
     pub run_limits: RunLimits,
     pub master_budget: MasterBudget,
     /// How many resource types DRF works with.
@@ -51,8 +52,8 @@ pub struct Queue {
     /// The largest container, by its own limit, the cluster's and the nodes'.
     pub ceiling: Resources,
     pub attempts: IdList,
-    /// Under FIFO, its runnable attempts by start time, and then in the order in which they became runnable.
-    pub turns: BTreeSet<Turn>,
+    /// Empty unless its policy is FIFO.
+    turns: Turns,
     /// When it last had its minimum share.
     pub satisfied_ms: Millis,
     /// Whether any of its attempts may keep a share of its own.
@@ -81,8 +82,6 @@ pub struct Attempt {
     pub share: Resources,
     pub delays: Table<RequestId, Delay>,
 }
-
-type Turn = (Millis, u64, AppId);
 
 /// What an attempt is starved of.
 #[derive(Debug, Default)]
@@ -114,6 +113,7 @@ impl State {
             attempts: Table::default(),
             lacks: Table::default(),
             attempt_links: Links::default(),
+            turn_links: Links::default(),
             run_limits: RunLimits::default(),
             master_budget: MasterBudget::default(),
             types,
@@ -149,7 +149,7 @@ impl State {
             moved_masters: Resources::ZERO,
             ceiling: Resources::ZERO,
             attempts: IdList::default(),
-            turns: BTreeSet::new(),
+            turns: Turns::default(),
             satisfied_ms: cluster.now_ms(),
             has_own_shares: false,
         };
@@ -218,16 +218,27 @@ impl State {
         (self.attempts[app].runnable, self.attempts[app].runnable_serial) = (true, self.serials);
         let (turn, leaf) = (self.turn(cluster, app), &mut self.queues[cluster.app(app).queue]);
         if leaf.config.policy == SchedulingPolicy::Fifo {
-            leaf.turns.insert(turn);
+            leaf.turns.add(&mut self.turn_links, turn, cluster.now_ms());
         }
+    }
+
+    fn give_up_turn(&mut self, cluster: &Cluster, app: AppId, leaf: QueueId) {
+        if self.attempts[app].runnable && self.queues[leaf].config.policy == SchedulingPolicy::Fifo {
+            let turn = self.turn(cluster, app);
+            self.queues[leaf].turns.remove(&mut self.turn_links, turn);
+        }
+    }
+
+    /// The runnable attempt of a FIFO leaf that started first.
+    pub fn first_in_turn(&self, cluster: &Cluster, leaf: QueueId) -> Option<AppId> {
+        self.queues[leaf].turns.first(|app| self.turn(cluster, app))
     }
 
     /// Gives whether a master has stopped counting with it.
     pub fn end_attempt(&mut self, cluster: &Cluster, app: AppId) -> bool {
         let master = View { cluster, state: self }.master_of(app).cloned();
-        let turn = self.turn(cluster, app);
+        self.give_up_turn(cluster, app, cluster.app(app).queue);
         let (leaf, attempt) = (&mut self.queues[cluster.app(app).queue], &mut self.attempts[app]);
-        leaf.turns.remove(&turn);
         (attempt.runnable, attempt.serial) = (false, 0);
         leaf.members_demand -= &attempt.demand;
         self.attempt_links.remove(&mut leaf.attempts, app);
@@ -242,8 +253,8 @@ impl State {
     pub fn move_attempt(&mut self, cluster: &Cluster, app: AppId, from: QueueId) -> bool {
         let master = self.view(cluster).master_of(app).cloned().unwrap_or_default();
         self.keep_share(app, from);
-        let (turn, attempt, old) = (self.turn(cluster, app), &self.attempts[app], &mut self.queues[from]);
-        old.turns.remove(&turn);
+        self.give_up_turn(cluster, app, from);
+        let (attempt, old) = (&self.attempts[app], &mut self.queues[from]);
         old.members_demand -= &attempt.demand;
         old.master_usage -= &master;
         self.attempt_links.remove(&mut old.attempts, app);

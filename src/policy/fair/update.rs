@@ -175,7 +175,7 @@ impl Update<'_> {
 
     /// `FifoPolicy.computeShares`.
     fn give_to_earliest(&mut self, leaf: QueueId) {
-        if let Some(&(.., app)) = self.state.queues[leaf].turns.first() {
+        if let Some(app) = self.state.first_in_turn(self.cluster, leaf) {
             self.state.attempts[app].share = self.state.queues[leaf].share.clone();
             self.index.renew_attempt(self.state.view(self.cluster), app);
         }

@@ -7,6 +7,7 @@ mod ranking;
 mod run_limits;
 mod sizes;
 mod summed;
+mod timers;
 
 pub use acl::Acl;
 pub use master_budget::MasterBudget;
@@ -15,3 +16,4 @@ pub use ranking::{Merge, Ranked, Ranking};
 pub use run_limits::RunLimits;
 pub use sizes::{SizeLimits, allocation_setting, named_amounts, round_up};
 pub use summed::{Members, RoomBound, Summary, SummedSet, SummedSets};
+pub use timers::earliest;

@@ -105,28 +105,34 @@ impl<K: Ord> OrderedSet<K> {
     }
 
     /// Puts a new key in place of one that is in the set.
-    #[inline]
-    pub fn replace(&mut self, old: &K, new: K, work: &Work) {
+    #[inline(always)]
+    pub fn replace(&mut self, old: &K, new: K, work: &Work)
+    where
+        K: Clone,
+    {
         let keys = match &mut self.chunks[..] {
-            [keys] if keys.len() <= SLIDING_KEYS => keys,
-            _ => {
-                self.remove(old, work);
-                return self.insert(new, work);
+            [keys] if keys.len() <= SLIDING_KEYS => &mut keys[..],
+            _ => return self.search_and_replace(old, new, work),
+        };
+        let from = keys.iter().take_while(|&key| key < old).count();
+        let mut at = from;
+        if *old < new {
+            while let Some(next) = keys.get(at + 1).filter(|&next| *next < new) {
+                (keys[at], at) = (next.clone(), at + 1);
             }
-        };
-        let from = keys.iter().position(|key| key == old).unwrap_or(0);
-        let at = match keys[from + 1..].iter().take_while(|&key| *key < new).count() {
-            0 => from - keys[..from].iter().rev().take_while(|&key| new < *key).count(),
-            passed => from + passed,
-        };
-        keys[from] = new;
-        match at.abs_diff(from) {
-            0 => {}
-            1 => keys.swap(from, at),
-            _ if at > from => keys[from..=at].rotate_left(1),
-            _ => keys[at..=from].rotate_right(1),
+        } else {
+            while let Some(previous) = keys.get(at.wrapping_sub(1)).filter(|&previous| new < *previous) {
+                (keys[at], at) = (previous.clone(), at - 1);
+            }
         }
+        keys[at] = new;
         work.add(Counter::COMPARISONS, at.abs_diff(from) as u64 + 1);
+    }
+
+    #[inline(never)]
+    fn search_and_replace(&mut self, old: &K, new: K, work: &Work) {
+        self.remove(old, work);
+        self.insert(new, work);
     }
 
     /// Removes a key.

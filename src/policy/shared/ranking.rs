@@ -38,8 +38,21 @@ impl<K: Ranked> Ranking<K> {
     }
 
     /// Adds, moves or removes a member. `held` is the member's own copy of its key in this ranking.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, held: &mut Option<K>, key: Option<K>, work: &Work) {
+        match (&mut *held, key) {
+            (Some(held), Some(key)) if !self.sorts => {
+                if *held != key {
+                    self.keys.replace(held, key.clone(), work);
+                    *held = key;
+                }
+            }
+            (_, key) => self.add_or_remove(held, key, work),
+        }
+    }
+
+    #[inline(never)]
+    fn add_or_remove(&mut self, held: &mut Option<K>, key: Option<K>, work: &Work) {
         if self.sorts {
             let list = self.keys.unsorted();
             match (&held, &key) {
@@ -49,7 +62,6 @@ impl<K: Ranked> Ranking<K> {
             }
         } else {
             match (&held, &key) {
-                (Some(held), Some(key)) if held != key => self.keys.replace(held, key.clone(), work),
                 (Some(held), None) => self.keys.remove(held, work),
                 (None, Some(key)) => self.keys.insert(key.clone(), work),
                 _ => {}
@@ -74,7 +86,7 @@ pub struct Merge([Cursor; 2]);
 
 impl Merge {
     /// The next member. A ranking that sorts must be the only one with members.
-    #[inline]
+    #[inline(always)]
     pub fn next<K: Ranked>(&mut self, first: &Ranking<K>, second: Option<&Ranking<K>>) -> Option<usize> {
         let ahead = first.keys.get(self.0[0]);
         if let Some(second) = second

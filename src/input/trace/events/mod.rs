@@ -8,5 +8,5 @@ mod write;
 
 pub use self::parse::line as parse_event;
 pub use self::preamble::Preamble;
-pub use self::read::{imported_conf, open, reloaded_files};
+pub use self::read::{first_app, imported_conf, open, reloaded_files};
 pub use self::write::{write_event, write_first_event};

@@ -13,7 +13,9 @@ use crate::input::trace::file::{HELD_EVENTS, TraceFile};
 use crate::input::trace::format::{Format, Trace};
 use crate::input::trace::merge::until_error;
 use crate::input::trace::model::Model;
-use crate::model::{Catalog, Error, Event, EventKind, FileId, Millis, Origin, Place, Resources, Result};
+use crate::model::{
+    AppSpec, Catalog, Error, Event, EventKind, FileId, Millis, Origin, Place, Resources, Result,
+};
 
 const TAIL_BYTES: u64 = 8 << 10;
 
@@ -56,20 +58,36 @@ fn locate_reload(event: &mut EventKind, folder: &Path) {
     }
 }
 
-/// The files that a trace reloads, as far as it can be read. Only the lines that may name one are parsed.
-pub fn reloaded_files(source: &mut TraceFile) -> Vec<PathBuf> {
-    let (mut files, folder) = (Vec::new(), source.path.with_file_name(""));
-    let Ok(mut text) = source.text() else { return files };
-    while let Ok(Some((line, _))) = text.next_line() {
-        if line.contains("reconfigure")
-            && let Ok((_, mut event)) =
-                parse::line(line, &Catalog::default(), Some(&RefCell::default()), Place::default)
-        {
-            locate_reload(&mut event, &folder);
-            files.extend(if let EventKind::Reconfigure(reload) = event { reload.file } else { None });
+/// The events of the lines that have a word, as far as the trace can be read. The others are not parsed.
+fn skim(source: &mut TraceFile, word: &'static str) -> impl Iterator<Item = EventKind> + use<> {
+    let mut text = source.text().ok();
+    std::iter::from_fn(move || {
+        loop {
+            let (line, _) = text.as_mut()?.next_line().ok()??;
+            if line.contains(word)
+                && let Ok((_, event)) =
+                    parse::line(line, &Catalog::default(), Some(&RefCell::default()), Place::default)
+            {
+                return Some(event);
+            }
         }
-    }
-    files
+    })
+}
+
+/// The files that a trace reloads.
+pub fn reloaded_files(source: &mut TraceFile) -> Vec<PathBuf> {
+    let folder = source.path.with_file_name("");
+    let file = |mut event| {
+        locate_reload(&mut event, &folder);
+        if let EventKind::Reconfigure(reload) = event { reload.file } else { None }
+    };
+    skim(source, "reconfigure").filter_map(file).collect()
+}
+
+/// The first app that a trace submits.
+pub fn first_app(source: &mut TraceFile) -> Option<Box<AppSpec>> {
+    skim(source, "app_submit")
+        .find_map(|it| if let EventKind::AppSubmit(app) = it { Some(app) } else { None })
 }
 
 /// The configuration that a trace was imported with.

@@ -147,17 +147,19 @@ impl<A: Amount> QueueIndex<A> {
     #[inline]
     pub(super) fn wake(&mut self, env: Env<A>, queue: QueueId) {
         if self.resting_queues > 0 {
-            env.path(queue).for_each(|queue| self.wake_one(env, queue));
+            self.wake_path(env, queue);
         }
     }
 
-    #[inline]
-    fn wake_one(&mut self, env: Env<A>, queue: QueueId) {
-        if std::mem::take(&mut self.rests[queue]) {
-            self.resting_queues -= 1;
-            let resting = self.usage.row(queue).filter(|(_, usage)| usage.rest.is_some());
-            for partition in resting.map(|(partition, _)| partition).collect::<Partitions>() {
-                self.set_rest(env, queue, partition, None);
+    #[inline(never)]
+    fn wake_path(&mut self, env: Env<A>, from: QueueId) {
+        for queue in env.path(from) {
+            if std::mem::take(&mut self.rests[queue]) {
+                self.resting_queues -= 1;
+                let resting = self.usage.row(queue).filter(|(_, usage)| usage.rest.is_some());
+                for partition in resting.map(|(partition, _)| partition).collect::<Partitions>() {
+                    self.set_rest(env, queue, partition, None);
+                }
             }
         }
     }
@@ -214,12 +216,12 @@ impl<A: Amount> QueueIndex<A> {
     #[inline]
     pub(super) fn add_used(&mut self, env: Env<A>, leaf: QueueId, partition: PartitionId, change: &A) {
         self.open(env, partition);
+        self.wake(env, leaf);
         let is_lent = env.queues.context().lends(partition);
         for queue in env.path(leaf) {
             env.cluster.work().count(Counter::USAGE_UPDATES);
-            self.wake_one(env, queue);
             self.usage[(queue, partition)].used.add(change);
-            self.place(env, queue, partition);
+            self.place_inline(env, queue, partition);
             if is_lent {
                 self.place_borrower(env, queue, partition);
             }
@@ -246,8 +248,14 @@ impl<A: Amount> QueueIndex<A> {
         tally(&mut self.pending_partitions, more);
     }
 
-    #[inline]
+    #[inline(never)]
     fn place(&mut self, env: Env<A>, queue: QueueId, partition: PartitionId) {
+        self.place_inline(env, queue, partition);
+    }
+
+    /// For the walk up the tree that each container makes, where the look-ups of the two can be shared.
+    #[inline(always)]
+    fn place_inline(&mut self, env: Env<A>, queue: QueueId, partition: PartitionId) {
         let Some(parent) = env.cluster.queues().parent(queue) else { return };
         let usage = &self.usage[(queue, partition)];
         let listed = self.bookkeeping.scans_all || usage.pending > 0;

@@ -1,5 +1,7 @@
 //! The order of a parent's children and of a leaf's apps, as keys that sort lowest first.
 
+use std::cmp::Ordering;
+
 use super::amount::Amount;
 use super::context::QueueView;
 use crate::engine::{App, AppId, Id};
@@ -62,34 +64,59 @@ impl Snapshot {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Its parts are packed, so that two keys compare without a branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AppKey {
     lead: u64,
     seniority: u64,
-    submission: u32,
-    member: u32,
+    /// The order of submission, and then the app's id.
+    tie_break: u64,
+}
+
+impl Ord for AppKey {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self < other { Ordering::Less } else { (other < self).cmp(&false) }
+    }
+}
+
+impl PartialOrd for AppKey {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    #[inline(always)]
+    fn lt(&self, other: &Self) -> bool {
+        let rest_is_less = self.seniority.borrowing_sub(other.seniority, self.tie_break < other.tie_break).1;
+        self.lead.borrowing_sub(other.lead, rest_is_less).1
+    }
+}
+
+fn tie_break(id: AppId, app: &App) -> u64 {
+    u64::from(app.order) << 32 | id.index() as u64
 }
 
 impl AppKey {
     /// `FifoOrderingPolicy`: by priority, then by submission.
     pub fn fifo(id: AppId, app: &App, priority: i32) -> Self {
-        Self { lead: highest_first(priority), seniority: 0, submission: app.order, member: id.index() as u32 }
+        Self { lead: highest_first(priority), seniority: 0, tie_break: tie_break(id, app) }
     }
 
     /// The least key above this one.
     pub fn just_after(self) -> Self {
-        Self { member: self.member + 1, ..self }
+        Self { tie_break: self.tie_break + 1, ..self }
     }
 
     /// `FairOrderingPolicy`: by size, then by the attempt's start, then those with demand, then by submission.
     pub fn fair(id: AppId, app: &App, snapshot: Snapshot) -> Self {
         let seniority = app.attempt_started_ms << 1 | u64::from(!snapshot.has_demand);
-        Self { lead: snapshot.size.to_bits(), seniority, submission: app.order, member: id.index() as u32 }
+        Self { lead: snapshot.size.to_bits(), seniority, tie_break: tie_break(id, app) }
     }
 }
 
 impl Ranked for AppKey {
     fn member(&self) -> usize {
-        self.member as usize
+        self.tie_break as u32 as usize
     }
 }

@@ -5,9 +5,8 @@
 //! use a node each take O(log n). A group's bound is widened at once, and narrowed when a scan has found no
 //! taker in it.
 
-use std::ops::{Index, IndexMut};
-
 use super::ask_bound::{AskBound, Offer};
+use crate::engine::{Id, Table};
 use crate::model::{Counter, Work, prefetch};
 use crate::policy::fair::rules::order::Key;
 use crate::policy::shared::Ranked;
@@ -18,6 +17,17 @@ const GROUP_ITEMS: usize = 32;
 /// A member, or a group of members or of groups. The group at the top of a tree keeps its slot for good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot(u32);
+
+impl Id for Slot {
+    fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Debug, Default)]
 #[repr(C)] // What each scan reads comes first.
@@ -30,24 +40,6 @@ struct Item {
     is_group: bool,
     bound: AskBound,
     items: Vec<Slot>,
-}
-
-#[derive(Debug, Default)]
-struct Items(Vec<Item>);
-
-impl Index<Slot> for Items {
-    type Output = Item;
-    #[inline(always)]
-    fn index(&self, slot: Slot) -> &Item {
-        &self.0[slot.0 as usize]
-    }
-}
-
-impl IndexMut<Slot> for Items {
-    #[inline(always)]
-    fn index_mut(&mut self, slot: Slot) -> &mut Item {
-        &mut self.0[slot.0 as usize]
-    }
 }
 
 /// A place in a scan. Any change to the tree's order voids it.
@@ -67,7 +59,7 @@ pub enum Found {
 
 #[derive(Debug, Default)]
 pub struct Forest {
-    all: Items,
+    all: Table<Slot, Item>,
     spare_groups: Vec<Slot>,
     /// Whether each tree is one group, which is in order only just after a [`sort`](Self::sort).
     sorts: bool,
@@ -80,8 +72,7 @@ impl Forest {
 
     /// A slot for a member, which is in no tree yet.
     pub fn add_member(&mut self) -> Slot {
-        self.all.0.push(Item::default());
-        Slot(self.all.0.len() as u32 - 1)
+        self.all.push(Item::default())
     }
 
     /// An empty group, which may be the top of a tree.
@@ -111,18 +102,41 @@ impl Forest {
     }
 
     /// Gives a member of this tree, or of none, its place in it.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, top: Slot, member: Slot, key: Key, work: &Work) {
-        let Some(group) = self.all[member].group else { return self.insert(top, member, key, work) };
-        if self.all[member].key == key {
-            return;
+        let item = &mut self.all[member];
+        let change = key.cmp(&item.key);
+        item.key = key;
+        match item.group {
+            None => self.insert(top, member, work),
+            Some(group) if change.is_ne() => self.follow_key(top, group, member, change.is_gt(), work),
+            Some(_) => {}
         }
-        let items = &self.all[group].items;
-        if group == top || self.all[items[0]].key < key && key < self.all[items[items.len() - 1]].key {
-            self.slide(group, member, key, work);
-        } else {
+    }
+
+    #[inline(never)]
+    fn follow_key(&mut self, top: Slot, group: Slot, member: Slot, rises: bool, work: &Work) {
+        let (items, key) = (&self.all[group].items[..], &self.all[member].key);
+        let stays_inside = || match rises {
+            true => *key < self.all[items[items.len() - 1]].key,
+            false => self.all[items[0]].key < *key,
+        };
+        if group != top && !stays_inside() {
             self.unlink(member);
-            self.insert(top, member, key, work);
+            return self.insert(top, member, work);
+        }
+        let from = self.position(group, member);
+        let to = match rises {
+            true => from + self.count_before(&items[from + 1..], key, work),
+            false => self.count_before(&items[..from], key, work),
+        };
+        let items = &mut self.all[group].items[..];
+        // So few are moved that a call to move them would cost more.
+        let mut carried = member;
+        let carry = |item: &mut Slot| carried = std::mem::replace(item, carried);
+        match rises {
+            true => items[from..=to].iter_mut().rev().for_each(carry),
+            false => items[to..=from].iter_mut().for_each(carry),
         }
     }
 
@@ -154,37 +168,16 @@ impl Forest {
         self.all[group].items.iter().position(|&other| other == item).expect("an item is in its group")
     }
 
-    #[inline(always)]
-    fn slide(&mut self, group: Slot, member: Slot, key: Key, work: &Work) {
-        let (items, from) = (&self.all[group].items, self.position(group, member));
-        let rises = self.all[member].key < key;
-        let to = if rises {
-            from + self.count_before(&items[from + 1..], &key, work)
-        } else {
-            self.count_before(&items[..from], &key, work)
-        };
-        self.all[member].key = key;
-        if to != from {
-            let items = &mut self.all[group].items;
-            if rises {
-                items.copy_within(from + 1..=to, from);
-            } else {
-                items.copy_within(to..from, to + 1);
-            }
-            items[to] = member;
-        }
-    }
-
-    fn insert(&mut self, top: Slot, member: Slot, key: Key, work: &Work) {
-        let mut group = top;
+    #[inline(never)]
+    fn insert(&mut self, top: Slot, member: Slot, work: &Work) {
+        let (mut group, key) = (top, &self.all[member].key);
         while let items @ [first, later @ ..] = &self.all[group].items[..]
             && self.all[*first].is_group
         {
-            group = items[self.count_before(later, &key, work)];
+            group = items[self.count_before(later, key, work)];
         }
         let items = &self.all[group].items;
-        let at = if self.sorts { items.len() } else { self.count_before(items, &key, work) };
-        self.all[member].key = key;
+        let at = if self.sorts { items.len() } else { self.count_before(items, key, work) };
         self.link(group, at, member);
         self.widen_above(member);
         while !self.sorts && self.all[group].items.len() == GROUP_ITEMS {
@@ -278,7 +271,7 @@ impl Forest {
     /// Widens a group's bound by an item's, and gives whether that has changed it.
     #[inline(always)]
     fn take_in(&mut self, group: Slot, item: Slot) -> bool {
-        let both = self.all.0.get_disjoint_mut([group.0 as usize, item.0 as usize]);
+        let both = self.all.get_disjoint_mut([group.index(), item.index()]);
         let [group, item] = both.expect("no group holds itself");
         item.bound.asks().iter().fold(false, |has_widened, ask| group.bound.widen(ask) | has_widened)
     }

@@ -39,7 +39,7 @@ pub struct AttemptEntry {
     is_ranked: bool,
 }
 
-#[inline]
+#[inline(always)]
 pub fn attempt_key(view: View<'_>, usage: &Usage, id: AppId) -> Key {
     let app = view.cluster.app(id);
     let member = Schedulable {

@@ -14,7 +14,7 @@ use crate::policy::shared::Ranked;
 
 /// A member's place among its siblings. The bits of a non-negative float sort as the float does, so
 /// ratios and flags pack into integers that compare without branching on the ordering.
-#[derive(Clone, Debug, Default, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Key {
     ratios: u128,
     /// DRF's ratios past the fourth type.
@@ -27,21 +27,13 @@ pub struct Key {
 impl Ord for Key {
     #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        if self.ratios != other.ratios {
-            self.ratios.cmp(&other.ratios)
-        } else if self.more_ratios.is_some() || other.more_ratios.is_some() {
-            self.compare_more(other)
-        } else {
-            self.tie_break.cmp(&other.tie_break)
-        }
+        if self < other { Ordering::Less } else { (other < self).cmp(&false) }
     }
 }
 
-impl Key {
-    #[cold]
-    fn compare_more(&self, other: &Self) -> Ordering {
-        (&self.more_ratios, self.tie_break).cmp(&(&other.more_ratios, other.tie_break))
-    }
+#[cold]
+fn compare_more(own: Option<&Vec<u32>>, other: Option<&Vec<u32>>) -> Ordering {
+    own.cmp(&other)
 }
 
 impl PartialOrd for Key {
@@ -49,12 +41,21 @@ impl PartialOrd for Key {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
-}
 
-impl PartialEq for Key {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        self.tie_break == other.tie_break && self.cmp(other) == Ordering::Equal
+    /// One long subtraction, since ties are too common to be foreseen.
+    #[inline(always)]
+    fn lt(&self, other: &Self) -> bool {
+        let mut rest_is_less = self.tie_break < other.tie_break;
+        if self.more_ratios.is_some() | other.more_ratios.is_some() {
+            let more = compare_more(self.more_ratios.as_deref(), other.more_ratios.as_deref());
+            rest_is_less = if more.is_eq() { rest_is_less } else { more.is_lt() };
+        }
+        self.ratios.borrowing_sub(other.ratios, rest_is_less).1
+    }
+
+    #[inline(always)]
+    fn le(&self, other: &Self) -> bool {
+        !other.lt(self)
     }
 }
 
