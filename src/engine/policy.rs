@@ -201,6 +201,7 @@ pub enum Change<'a> {
 /// until the cluster changes or the policy calls [`Actions::request_heartbeats`]. The
 /// [`Harness`](crate::harness::Harness) holds a policy to these promises.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Interest<'a> {
     /// Every heartbeat.
     Always,
@@ -208,6 +209,8 @@ pub enum Interest<'a> {
     AnyNode,
     /// Those of nodes with this much free.
     Room(&'a Resources),
+    /// The same, except in the partitions that are marked here, by their indexes.
+    RoomExcept(&'a Resources, &'a [bool]),
     /// No others.
     Nothing,
 }

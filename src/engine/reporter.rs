@@ -70,7 +70,7 @@ impl<'a> Reporter<'a> {
         if to_ms > 2 * limits::TIME_MS {
             return Err(Error::limit("the run would go on for over a thousand years"));
         }
-        manager.unmetered(|cluster, policy| self.sampler.sample(cluster, policy, self.observer))?;
+        manager.unmetered(|cluster, policy| self.sampler.sample(cluster, policy, self.observer, to_ms))?;
         self.sampler.skip_to(to_ms);
         Ok(self.observer.proceed(to_ms))
     }
@@ -216,7 +216,7 @@ impl<'a> Reporter<'a> {
         manager.cluster.charge_running_containers(self.end_ms);
         let (cluster, policy) = (&manager.cluster, manager.policy.as_mut());
         if ending != Ending::Stopped {
-            self.sampler.sample(cluster, policy, self.observer)?;
+            self.sampler.sample(cluster, policy, self.observer, Millis::MAX)?;
         }
         let mut live: Vec<_> = cluster.apps().map(|(id, app)| (app.order, id)).collect();
         live.sort_unstable();

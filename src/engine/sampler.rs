@@ -55,14 +55,15 @@ impl Sampler {
         self.due_ms = time_ms.next_multiple_of(self.interval_ms.unwrap_or(default_ms).max(1));
     }
 
-    /// Reports the queues that differ from their last sample, as of `due_ms`.
+    /// Reports the queues that differ from their last sample, as of `due_ms`. The next step is at `until_ms`.
     pub fn sample(
         &mut self,
         cluster: &Cluster,
         policy: &mut dyn Policy,
         observer: &mut dyn Observer,
+        until_ms: Millis,
     ) -> Result<()> {
-        if !std::mem::take(&mut self.changed) {
+        if !std::mem::take(&mut self.changed) && !self.shares.is_behind {
             return Ok(());
         }
         let queues = &cluster.queues;
@@ -76,9 +77,9 @@ impl Sampler {
         let mut diagnostics = policy.diagnostics();
         let mut entitlement = |queue| diagnostics.as_mut()?.entitlement(cluster, queue);
         let has_shares = entitlement(QueueId::ROOT).is_some();
-        let owed = self
-            .shares
-            .sample(cluster, self.due_ms, &self.sums, &mut |queue| entitlement(queue).unwrap_or_default());
+        let owed = self.shares.sample(cluster, self.due_ms..until_ms, &self.sums, &mut |queue| {
+            entitlement(queue).unwrap_or_default()
+        });
         for queue in self.sums.queues() {
             let (load, owed) = (&self.sums[queue], &owed[queue]);
             let share =

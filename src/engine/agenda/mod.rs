@@ -196,6 +196,9 @@ impl Agenda {
             Interest::AnyNode => (Filter::All, quiet),
             Interest::Room(size) if cluster.counts_memory_only => (Filter::Memory(size.memory_mb()), quiet),
             Interest::Room(size) => (Filter::Room(size), quiet),
+            Interest::RoomExcept(size, closed) => {
+                (Filter::Except(size, cluster.counts_memory_only, closed), quiet)
+            }
             Interest::Nothing => (Filter::Nobody, quiet),
         }
     }

@@ -2,7 +2,7 @@
 //! interval sit in a ring ordered by phase, and the next heartbeat is found by walking it.
 
 use super::drifting::Drifting;
-use crate::engine::ids::{NodeId, Table};
+use crate::engine::ids::{Id, NodeId, Table};
 use crate::engine::moment::Moment;
 use crate::engine::node::Node;
 use crate::engine::nodes::Nodes;
@@ -55,6 +55,8 @@ pub enum Filter<'a> {
     All,
     Memory(i64),
     Room(&'a Resources),
+    /// Room, whether only its memory counts, and the partitions that are left out.
+    Except(&'a Resources, bool, &'a [bool]),
     Nobody,
 }
 
@@ -65,6 +67,14 @@ impl Filter<'_> {
             Self::All => true,
             Self::Memory(memory_mb) => memory_mb <= node.free.memory_mb(),
             Self::Room(size) => size.fits_in(&node.free),
+            Self::Except(size, by_memory, closed) => {
+                closed.get(node.partition.index()) != Some(&true)
+                    && if by_memory {
+                        size.memory_mb() <= node.free.memory_mb()
+                    } else {
+                        size.fits_in(&node.free)
+                    }
+            }
             Self::Nobody => false,
         }
     }

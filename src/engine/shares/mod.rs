@@ -6,6 +6,8 @@ mod parts;
 mod tree;
 mod users;
 
+use std::ops::Range;
+
 use self::fairness::Fairness;
 use self::parts::{Any, Fixed, Parts, Scale, largest};
 pub use self::tree::Entitlement;
@@ -23,6 +25,8 @@ pub(super) struct Shares {
     owed: Table<QueueId, Resources>,
     among_queues: Fairness,
     among_users: Fairness,
+    /// Whether the last sample left the users for a later one.
+    pub is_behind: bool,
 }
 
 impl Shares {
@@ -32,21 +36,22 @@ impl Shares {
         self.users.follow(cluster, app);
     }
 
-    /// Gives what the policy owes each of the queues that `sums` lists.
+    /// Gives what the policy owes each of the queues that `sums` lists. Nothing changes during `span_ms`.
     pub fn sample(
         &mut self,
         cluster: &Cluster,
-        time_ms: Millis,
+        span_ms: Range<Millis>,
         sums: &Subtotals,
         entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
     ) -> &Table<QueueId, Resources> {
+        self.is_behind = !self.users.are_due(span_ms.end);
         let types = if cluster.counts_memory_only { 1 } else { cluster.total().types() };
         let divide = match types {
             1 => Self::divide::<Fixed<1>>,
             2 => Self::divide::<Fixed<2>>,
             _ => Self::divide::<Any>,
         };
-        divide(self, cluster, (time_ms, types), sums, entitlement);
+        divide(self, cluster, (span_ms.start, types), sums, entitlement);
         &self.owed
     }
 
@@ -77,7 +82,9 @@ impl Shares {
             .leaves(queues)
             .map(|(leaf, part)| (dominant(&sums[leaf].usage), dominant(&sums[leaf].demand) * part));
         self.among_queues.sample(time_ms, shares);
-        self.among_users.sample(time_ms, self.users.shares(cluster, scale, &tree));
+        if !self.is_behind {
+            self.among_users.sample(time_ms, self.users.shares((cluster, time_ms), scale, &tree));
+        }
     }
 
     /// Among queues, and among users.

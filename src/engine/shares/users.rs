@@ -10,14 +10,23 @@ use super::parts::{Parts, Scale, add, largest};
 use super::tree::Tree;
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::{AppId, Id, QueueId, Table, UserId};
-use crate::model::Resources;
+use crate::model::{Millis, Resources};
 
 type UserInQueue = (QueueId, UserId);
+
+/// A division takes time in proportion to the loads. Beyond so many, it waits until their apps have changed so
+/// many times for each, or the run has grown longer by one such part.
+const FEW_LOADS: usize = 100;
+const CHANGES_PER_LOAD: usize = 8;
+const PARTS_OF_THE_RUN: Millis = 20;
 
 #[derive(Debug, Default)]
 pub struct Users {
     /// A run's only user is left out, having nobody to be compared with.
     has_several: bool,
+    /// How often apps have changed since the last division, and when that was.
+    changes: usize,
+    divided_ms: Millis,
     changed: Vec<AppId>,
     is_changed: Table<AppId, bool>,
     /// Whose load each app has added to, that load's slot, and how much.
@@ -50,9 +59,17 @@ impl Users {
 
     #[inline]
     fn mark(&mut self, app: AppId) {
+        self.changes += 1;
         if !std::mem::replace(self.is_changed.entry(app), true) {
             self.changed.push(app);
         }
+    }
+
+    /// Whether a sample whose state lasts until this time is to divide among the users.
+    pub fn are_due(&self, until_ms: Millis) -> bool {
+        self.loads.len() <= FEW_LOADS
+            || self.changes >= CHANGES_PER_LOAD * self.loads.len()
+            || until_ms - self.divided_ms > until_ms / PARTS_OF_THE_RUN
     }
 
     fn recount(&mut self, cluster: &Cluster) {
@@ -100,10 +117,11 @@ impl Users {
     /// The dominant share that each user holds, and the one that is owed. A leaf owes its users alike.
     pub fn shares<P: Parts>(
         &mut self,
-        cluster: &Cluster,
+        (cluster, time_ms): (&Cluster, Millis),
         scale: &Scale<P>,
         tree: &Tree<P>,
     ) -> impl Iterator<Item = (f64, f64)> {
+        (self.changes, self.divided_ms) = (0, time_ms);
         self.recount(cluster);
         let Self { loads, in_order, places, .. } = self;
         let (mut claims, mut totals) = (Vec::new(), Vec::new());

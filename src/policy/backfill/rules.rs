@@ -14,10 +14,19 @@ use crate::model::{Counter, Millis, Resources};
 const ANY_NUMBER: u64 = u32::MAX as u64;
 
 /// How many containers of a size fit in some room.
+#[inline]
 fn slots(size: &Resources, room: &Resources) -> u64 {
+    // Most nodes of a full cluster hold none or one, which is told without a division.
     if !size.fits_in(room) {
-        return 0;
+        0
+    } else if !size.fits_in(&(room - size)) {
+        1
+    } else {
+        several_slots(size, room)
     }
+}
+
+fn several_slots(size: &Resources, room: &Resources) -> u64 {
     let asked = (0..size.types()).filter(|&kind| size.get(kind) > 0);
     asked.map(|kind| (room.get(kind) / size.get(kind)) as u64).fold(ANY_NUMBER, u64::min)
 }

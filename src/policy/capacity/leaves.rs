@@ -1,6 +1,8 @@
 //! The apps in every leaf (YARN's `AbstractLeafQueue`). All changes to attempts, users and the index go
 //! through here, which keeps the three in step.
 
+use std::cell::OnceCell;
+
 use super::activation::{Activation, Budget};
 use super::attempt::{Attempt, Phase};
 use super::config::OrderingPolicy;
@@ -70,7 +72,17 @@ impl<A: Amount> LeafQueues<A> {
         let (leaf, request) = (queues.config(attempt.leaf), &cluster.app(app).requests[id]);
         let counters = attempt.counters.get(id).copied().unwrap_or_default();
         let (context, partition) = (queues.context(), queues.context().request_partition(request));
-        Allocator { context, cluster, leaf, app, id, request, partition, counters }
+        Allocator {
+            context,
+            cluster,
+            leaf,
+            app,
+            id,
+            request,
+            partition,
+            counters,
+            starvation_rate: OnceCell::new(),
+        }
     }
 
     /// What YARN tells an app's master that it could still have.

@@ -1,22 +1,17 @@
 //! The order in which multi-node placement tries nodes (YARN's `MultiNodeSorter`, with its
 //! `ResourceUsageMultiNodeLookupPolicy`).
 
-use std::collections::BTreeSet;
-
 use smallvec::SmallVec;
 
-use crate::engine::{Cluster, NodeId, PartitionId, Table};
-use crate::model::{Counter, Millis, Name};
+use crate::engine::{Cluster, Id, NodeId, PartitionId, Table};
+use crate::model::{Counter, MEMORY, Millis, Name, Resources};
+use crate::policy::shared::{Members, RoomBound, SummedSets};
 
 /// What a node has handed out, type by type and without zeros at the end, and then its name.
-type Key = (SmallVec<[i64; 3]>, Name, NodeId);
+type Key = (SmallVec<[i64; 3]>, Name);
 
-#[derive(Debug, Default)]
-struct Entry {
-    /// Where it is in the order, if a sort has seen it.
-    key: Option<(PartitionId, Key)>,
-    is_stale: bool,
-}
+/// A partition's nodes as last sorted, less those that have gone, with the room that they have now.
+pub type SortedNodes<'a> = Members<'a, Key, RoomBound>;
 
 /// The incremental form moves only the nodes that have changed since the last sort.
 #[derive(Debug, Default)]
@@ -27,9 +22,17 @@ pub struct NodeSort {
     sorts_all: bool,
     /// The time of the next periodic sort, if a node has changed since the last.
     pub due_ms: Option<Millis>,
-    sorted: Table<PartitionId, BTreeSet<Key>>,
-    entries: Table<NodeId, Entry>,
+    sorted: SummedSets<PartitionId, Key, RoomBound>,
+    is_stale: Table<NodeId, bool>,
     stale: Vec<NodeId>,
+}
+
+fn room_of(cluster: &Cluster, node: NodeId) -> RoomBound {
+    let free = &cluster.node(node).free;
+    match cluster.counts_memory_only() {
+        true => RoomBound::of(&Resources::UNLIMITED.with(MEMORY, free.memory_mb())),
+        false => RoomBound::of(free),
+    }
 }
 
 impl NodeSort {
@@ -37,26 +40,26 @@ impl NodeSort {
         Self { name, interval_ms, sorts_all, ..Self::default() }
     }
 
-    /// A partition's nodes as last sorted, less those that have gone.
-    pub fn nodes(&self, partition: PartitionId) -> impl DoubleEndedIterator<Item = NodeId> {
-        self.sorted.get(partition).into_iter().flatten().map(|key| key.2)
+    pub fn nodes(&self, partition: PartitionId) -> SortedNodes<'_> {
+        self.sorted.members(partition)
     }
 
     pub fn has(&self, node: NodeId) -> bool {
-        self.entries.get(node).is_some_and(|entry| entry.key.is_some())
+        self.sorted.has(node.index())
     }
 
     /// Follows a node that is new, or whose usage is.
     pub fn mark(&mut self, cluster: &Cluster, node: NodeId) {
         self.due_ms =
             self.due_ms.or_else(|| cluster.earliest_timer_ms().checked_next_multiple_of(self.interval_ms));
-        if !std::mem::replace(&mut self.entries.entry(node).is_stale, true) {
+        self.sorted.set_summary(node.index(), &room_of(cluster, node));
+        if !std::mem::replace(self.is_stale.entry(node), true) {
             self.stale.push(node);
         }
     }
 
     pub fn remove(&mut self, node: NodeId) {
-        self.entries[node].key.take().inspect(|(partition, key)| _ = self.sorted[*partition].remove(key));
+        self.sorted.remove(node.index());
     }
 
     /// `partition_of` gives nothing for a node that has gone.
@@ -66,16 +69,14 @@ impl NodeSort {
         }
         self.due_ms = None;
         while let Some(id) = self.stale.pop() {
-            self.entries[id].is_stale = false;
-            self.remove(id);
+            self.is_stale[id] = false;
             let Some(partition) = partition_of(id) else { continue };
             cluster.work().count(Counter::NODES_EXAMINED);
             let node = cluster.node(id);
             let mut used: SmallVec<_> = (&node.total - &node.free).amounts().collect();
             used.truncate(used.iter().rposition(|&amount| amount != 0).map_or(0, |last| last + 1));
-            let key = (used, cluster.node_name(id).into(), id);
-            self.sorted.entry(partition).insert(key.clone());
-            self.entries[id].key = Some((partition, key));
+            let key = (used, cluster.node_name(id).into());
+            self.sorted.insert(id.index(), &[partition], key, &room_of(cluster, id));
         }
     }
 }

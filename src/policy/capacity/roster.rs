@@ -1,21 +1,23 @@
 //! The nodes, as asynchronous and multi-node placement go through them. Under neither it stays empty.
 
+use std::collections::BTreeMap;
 use std::ops::{Bound, RangeBounds};
 
-use itertools::Either;
 use smallvec::SmallVec;
 
 use super::config::{Modes, QueueConfig};
-use super::{index::InOrder, node_sort::NodeSort};
+use super::{index::OrderSet, node_sort::NodeSort, node_sort::SortedNodes};
 use crate::engine::{Cluster, Node, NodeId, PartitionId, Table};
 use crate::model::{Bookkeeping, Millis, Resources};
+
+/// Nodes by their [`order`](Node::order).
+type InOrder = BTreeMap<u32, NodeId>;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Entry {
     /// None once it has gone.
     partition: Option<PartitionId>,
     added_ms: Millis,
-    may_have_room: bool,
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +34,7 @@ pub struct Roster {
     partitions: Vec<PartitionId>,
     members: Table<PartitionId, InOrder>,
     /// Every node that has room for the smallest container, and some that had.
-    with_room: InOrder,
+    with_room: OrderSet,
     /// The nodes that beat too rarely to be heard in time, or whose first heartbeat is late.
     slow: InOrder,
     sorts: Vec<NodeSort>,
@@ -91,12 +93,8 @@ impl Roster {
             full.extend((!has_room).then_some(id));
             has_room && node.reservation.is_none() && partition.is_some_and(|own| !would_fail(own, node))
         };
-        let found = self.with_room.range(orders).find(|&(_, &node)| self.visits_all || may_take(node));
-        let found = found.map(|(&order, &node)| (order, node));
-        for node in full {
-            self.with_room.remove(&cluster.node(node).order);
-            self.entries[node].may_have_room = false;
-        }
+        let found = self.with_room.range(orders).find(|&(_, node)| self.visits_all || may_take(node));
+        full.iter().for_each(|&node| _ = self.with_room.remove(cluster.node(node).order));
         found
     }
 
@@ -115,19 +113,10 @@ impl Roster {
         self.sorts.iter().find(|sort| Some(&sort.name) == leaf.node_sorter.as_ref())
     }
 
-    /// The nodes that a leaf's requests try, where there are several candidates and this is the `first`.
-    pub fn list(
-        &self,
-        cluster: &Cluster,
-        leaf: &QueueConfig,
-        first: NodeId,
-    ) -> impl DoubleEndedIterator<Item = NodeId> {
-        match self.sort_of(leaf).zip(self.entries[first].partition) {
-            Some((sort, partition)) => {
-                Either::Left(sort.nodes(partition).filter(|&node| !self.is_silent(cluster, node)))
-            }
-            None => Either::Right(std::iter::once(first)),
-        }
+    /// The nodes that a leaf's requests try, silent ones too, where there are several candidates and this is the
+    /// `first`. Without a sort they try only that.
+    pub fn list(&self, leaf: &QueueConfig, first: NodeId) -> Option<SortedNodes<'_>> {
+        self.sort_of(leaf).zip(self.entries[first].partition).map(|(sort, partition)| sort.nodes(partition))
     }
 
     /// Whether a node is silent at times.
@@ -164,7 +153,7 @@ impl Roster {
 
     pub fn add(&mut self, cluster: &Cluster, id: NodeId, partition: PartitionId) {
         let (node, added_ms) = (cluster.node(id), cluster.now_ms());
-        *self.entries.entry(id) = Entry { partition: Some(partition), added_ms, may_have_room: false };
+        *self.entries.entry(id) = Entry { partition: Some(partition), added_ms };
         if node.heartbeat_ms.max(cluster.next_heartbeat_ms(id) - added_ms) > self.silent_after_ms {
             self.slow.insert(node.order, id);
         }
@@ -180,9 +169,9 @@ impl Roster {
     pub fn remove(&mut self, cluster: &Cluster, id: NodeId) {
         let Some(partition) = self.entries[id].partition.take() else { return };
         let order = cluster.node(id).order;
-        for nodes in [&mut self.members[partition], &mut self.with_room, &mut self.slow] {
-            nodes.remove(&order);
-        }
+        self.members[partition].remove(&order);
+        self.slow.remove(&order);
+        self.with_room.remove(order);
         self.sorts.iter_mut().for_each(|sort| sort.remove(id));
         if !self.by_partition {
             self.round.remove(self.round.partition_point(|&other| other < order));
@@ -200,7 +189,7 @@ impl Roster {
 
     /// Follows a node that may have more room than before.
     pub fn follow_room(&mut self, cluster: &Cluster, id: NodeId) {
-        if !self.by_partition && !std::mem::replace(&mut self.entries[id].may_have_room, true) {
+        if !self.by_partition && self.entries[id].partition.is_some() {
             self.with_room.insert(cluster.node(id).order, id);
         }
         self.follow_usage(cluster, id);

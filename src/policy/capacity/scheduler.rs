@@ -290,6 +290,8 @@ impl<A: Amount> Policy for CapacityScheduler<A> {
             Interest::Nothing
         } else if config.modes.multi_node.is_some() {
             Interest::AnyNode
+        } else if let hopeless @ [_, ..] = index.hopeless_partitions() {
+            Interest::RoomExcept(&config.sizes.minimum, hopeless)
         } else {
             Interest::Room(&config.sizes.minimum)
         }

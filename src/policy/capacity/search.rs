@@ -6,7 +6,7 @@ use super::index::{Offer, Rest, Scan};
 use super::rules::allocator::{Allocator, Counters, Margins, Proposal, Step};
 use super::rules::{Amount, LimitKind, QueueView, Reason, limits};
 use super::{lasting, leaves::LeafQueues, queue_manager::Env, roster::Roster, steady::Trace};
-use crate::engine::{AppId, NodeId, PartitionId, QueueId};
+use crate::engine::{AppId, Id, NodeId, PartitionId, QueueId};
 use crate::model::Counter;
 
 /// What a search or a retry did on the side.
@@ -271,23 +271,32 @@ impl<A: Amount> Search<'_, A> {
     ) -> Result<Proposal, Reason> {
         let (cluster, modes) = (self.env.cluster, &allocator.context.config.modes);
         let skips_reserved = modes.multi_node.as_ref().is_some_and(|mode| mode.skips_reserved);
-        let mut list = self.roster.list(cluster, allocator.leaf, first);
-        let last = list.next_back().ok_or(Reason::NoNodes)?;
+        let (list, is_heard) = (self.roster.list(allocator.leaf, first), |index| {
+            !self.roster.is_silent(cluster, NodeId::at(index))
+        });
+        let last = list.as_ref().map_or(Some(first), |list| list.last(is_heard).map(NodeId::at));
+        let last = last.ok_or(Reason::NoNodes)?;
         // Unless the request counts the nodes, all those with room give one answer, and the others none.
         let (tries_all, size) =
             (self.roster.visits_all() || allocator.counts_nodes(), &allocator.request.size);
-        let others = list.take(if tries_all || cluster.may_have_room(size) { usize::MAX } else { 0 });
-        let others = others.inspect(|_| cluster.work().count(Counter::NODES_EXAMINED)).filter(|&node| {
-            let node = cluster.node(node);
-            (tries_all || cluster.fits(size, &node.free)) && !(skips_reserved && node.reservation.is_some())
-        });
         let mut try_node = |node| {
             let outcome = allocator.propose(node, kind, margins);
             let passed_by = node != last && outcome.is_ok_and(|proposal| proposal.step == Step::Reserve);
             allocator.count_node(&outcome, passed_by);
             if passed_by { Err(Reason::NoRoom) } else { outcome }
         };
-        let found = others.take(if tries_all { usize::MAX } else { 1 }).find_map(|node| try_node(node).ok());
+        let mut found = None;
+        let ends_walk = |index| {
+            let (id, node) = (NodeId::at(index), cluster.node(NodeId::at(index)));
+            cluster.work().count(Counter::NODES_EXAMINED);
+            let is_tried = id != last
+                && is_heard(index)
+                && (tries_all || cluster.fits(size, &node.free))
+                && !(skips_reserved && node.reservation.is_some());
+            found = is_tried.then(|| try_node(id).ok()).flatten();
+            found.is_some() || is_tried && !tries_all
+        };
+        list.and_then(|list| list.find(None, |room, _| tries_all || room.may_hold(size), ends_walk));
         cluster.work().add(Counter::NODES_EXAMINED, found.is_none().into());
         found.map_or_else(|| try_node(last), Ok)
     }

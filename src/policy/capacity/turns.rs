@@ -67,15 +67,29 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
         };
         let (mut assignments, mut off_switch, mut refusals) = (0, 0, 0);
         loop {
-            let effects = &mut Effects::default();
+            let (effects, earlier_traces) = (&mut Effects::default(), self.state.traces.len());
+            let epoch_before = self.leaves.index().epoch;
             let Some((proposal, is_committed)) = self.turn(taker, effects)? else { break };
-            refusals += u32::from(!is_committed);
-            assignments += 1;
-            off_switch += u32::from(proposal.locality == Locality::Any);
-            let is_enough = assignments >= config.max_assignments || off_switch >= config.max_off_switch;
             // With no counter moved, the next turn would be this one again.
-            let repeats = !is_committed && !effects.moved_a_delay && !effects.counted_a_retry;
-            if is_enough || proposal.step == Step::Reserve || repeats || refusals == MOST_REFUSALS {
+            let repeats = !is_committed && !effects.moved_a_delay;
+            if proposal.step == Step::Reserve || repeats && !effects.counted_a_retry {
+                break;
+            }
+            let is_off_switch = proposal.locality == Locality::Any;
+            let turns_left = (config.max_assignments.saturating_sub(assignments + 1))
+                .min(config.max_off_switch.saturating_sub(off_switch + 1).max(if is_off_switch {
+                    0
+                } else {
+                    u32::MAX
+                }))
+                .min(MOST_REFUSALS - refusals - 1);
+            let is_steady = repeats && self.leaves.index().epoch == epoch_before;
+            let turns = 1 + if is_steady { self.repeat(earlier_traces, turns_left) } else { 0 };
+            refusals += turns * u32::from(!is_committed);
+            assignments += turns;
+            off_switch += turns * u32::from(is_off_switch);
+            let is_enough = assignments >= config.max_assignments || off_switch >= config.max_off_switch;
+            if is_enough || refusals == MOST_REFUSALS {
                 break;
             }
         }
@@ -92,6 +106,25 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
         }
         traces.clear();
         Ok(())
+    }
+
+    /// Makes up for turns like the last, which did nothing but count retries, for as long as those have no effect.
+    /// Its traces follow the `earlier` ones. Gives how many turns that was.
+    #[cold]
+    fn repeat(&mut self, earlier: usize, most: u32) -> u32 {
+        let (env, traces) = (self.queues.on(self.actions), &mut self.state.traces[earlier..]);
+        let retried =
+            traces.iter().filter_map(Trace::retried).map(|(app, id)| self.leaves.allocator(env, app, id));
+        let waiting = retried.filter(|allocator| !allocator.wants_more());
+        let quiet = waiting.map(|it| it.retries_without_effect() / u64::from(it.request.reservations)).min();
+        let turns = if self.roster.visits_all() { 0 } else { quiet.unwrap_or(u64::MAX).min(most.into()) };
+        for trace in traces {
+            trace.repeat(self.leaves, turns);
+            if let Trace::Retry(.., retries) = trace {
+                *retries += turns;
+            }
+        }
+        turns as u32
     }
 
     /// Goes once round the nodes or the partitions. The first has the last turn too.
@@ -124,7 +157,7 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
         }
         loop {
             let index = self.leaves.index();
-            let reserved = index.retries.due().range((from, to)).next().map(|(&order, &id)| (order, id));
+            let reserved = index.retries.due().range((from, to)).next();
             let (until, would_fail) =
                 (reserved.map_or(to, |first| Included(first.0)), |own, node: &_| index.would_fail(own, node));
             let searches = !index.is_idle() || self.roster.visits_all();
@@ -180,9 +213,13 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
     /// Retries the reservations of a partition's candidates, and gives the candidates if there are any.
     #[inline(never)]
     fn retry_all(&mut self, partition: PartitionId, effects: &mut Effects) -> Result<Option<Nodes>> {
-        let mut from = 0;
-        while let Some((&order, &node)) = self.leaves.index().retries.due().range(from..).next() {
-            from = order + 1;
+        let mut from = Unbounded;
+        loop {
+            let Some((order, node)) = self.leaves.index().retries.due().range((from, Unbounded)).next()
+            else {
+                break;
+            };
+            from = Excluded(order);
             let is_here = self.queues.on(self.actions).partition(node) == partition;
             if is_here && !self.roster.is_silent(self.actions, node) {
                 self.retry(node, effects)?;
@@ -199,7 +236,7 @@ impl<'b, A: Amount> Turns<'_, 'b, A> {
             Retry::Gone => self.roster.follow_usage(self.actions, node),
             Retry::Counted(app, request) => {
                 own.counted_a_retry = true;
-                self.state.traces.push(Trace::Retry(app, request));
+                self.state.traces.push(Trace::Retry(app, request, 1));
             }
             Retry::Held(app) if !own.moved_a_delay => self.leaves.rest_reservation(self.actions, app, node),
             Retry::Held(_) => {}

@@ -65,6 +65,8 @@ struct Leaf {
     attempts: u32,
     /// The counted weight when its ordinary limits were last [all kept](UsersManager::keep_limits), until they are void.
     kept_weight: Option<f32>,
+    /// How often its limits have become void.
+    voidings: u64,
 }
 
 /// A limit for a user of weight 1 that YARN keeps. Most are void again before they are read, so each is worked
@@ -74,17 +76,26 @@ struct KeptLimit<A> {
     counted_used: A,
     weight: f32,
     limit: OnceCell<A>,
+    /// It stands until its leaf's count of these moves on.
+    voidings: u64,
 }
 
 /// The sums over a leaf's users in one partition.
 #[derive(Debug, Default)]
 struct LeafUsage<A> {
-    /// One for each kind, unless it is void.
+    /// The last that was kept of each kind.
     limits: [Option<KeptLimit<A>>; 3],
     /// A running 32-bit sum, whose drift shows in YARN's decisions.
     ratio: f32,
     counted_used: A,
     masters: A,
+}
+
+impl<A> LeafUsage<A> {
+    #[inline(always)]
+    fn kept(&self, kind: LimitKind, leaf: &Leaf) -> Option<&KeptLimit<A>> {
+        self.limits[kind as usize].as_ref().filter(|kept| kept.voidings == leaf.voidings)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -153,7 +164,7 @@ impl<A: Amount> UsersManager<A> {
     fn plain_limit(&self, leaf: QueueView<A>) -> A {
         let usage = &self.leaf_usage[(leaf.id, leaf.partition)];
         let work_out = |used, weight| limits::user_limit(leaf, usage.ratio, used, weight);
-        match &usage.limits[leaf.kind as usize] {
+        match usage.kept(leaf.kind, &self.leaves[leaf.id]) {
             Some(kept) => kept.limit.get_or_init(|| work_out(&kept.counted_used, kept.weight)).clone(),
             None => work_out(&usage.counted_used, self.sharing_weight(leaf)),
         }
@@ -335,21 +346,22 @@ impl<A: Amount> UsersManager<A> {
         }
     }
 
+    #[inline]
     pub fn void_limits(&mut self, leaf: QueueId) {
-        self.leaf_usage.change_row(leaf, |_, usage| usage.limits = Default::default());
-        self.leaves[leaf].kept_weight = None;
+        let leaf = &mut self.leaves[leaf];
+        (leaf.voidings, leaf.kept_weight) = (leaf.voidings + 1, None);
     }
 
     /// Keeps a void limit. Only then does YARN count the users who only wait, which moves
     /// the limit on masters. So the moments at which this is called are part of the rules.
     #[inline]
     pub fn update_limit(&mut self, leaf: QueueView<A>) {
-        if self.leaf_usage[(leaf.id, leaf.partition)].limits[leaf.kind as usize].is_none() {
+        if self.leaf_usage[(leaf.id, leaf.partition)].kept(leaf.kind, &self.leaves[leaf.id]).is_none() {
             let (weight, usage) =
                 (self.sharing_weight(leaf), &mut self.leaf_usage[(leaf.id, leaf.partition)]);
-            let kept = KeptLimit { counted_used: usage.counted_used.clone(), weight, limit: OnceCell::new() };
+            let (own, counted_used) = (&mut self.leaves[leaf.id], usage.counted_used.clone());
+            let kept = KeptLimit { counted_used, weight, limit: OnceCell::new(), voidings: own.voidings };
             usage.limits[leaf.kind as usize] = Some(kept);
-            let own = &mut self.leaves[leaf.id];
             if leaf.kind != LimitKind::Ordinary || own.kept_weight.is_none() {
                 own.noted_waiting_users = own.waiting_users;
             }
@@ -359,9 +371,8 @@ impl<A: Amount> UsersManager<A> {
     /// Has the effect of updating a leaf's ordinary limit in each of so many partitions, and puts the sums off
     /// until they are needed. Only the counted weight can change without making a limit void.
     pub fn keep_limits(&mut self, id: QueueId, partitions: usize) {
-        let kept =
-            self.leaf_usage.row(id).filter(|(_, usage)| usage.limits[LimitKind::Ordinary as usize].is_some());
         let leaf = &mut self.leaves[id];
+        let kept = self.leaf_usage.row(id).filter_map(|(_, usage)| usage.kept(LimitKind::Ordinary, leaf));
         if leaf.kept_weight.is_none() && kept.count() < partitions {
             (leaf.kept_weight, leaf.noted_waiting_users) = (Some(leaf.counted_weight), leaf.waiting_users);
         }

@@ -38,15 +38,26 @@ pub fn assign(
     actions: &mut Actions<'_>,
     node: NodeId,
 ) -> Result<bool> {
+    let has_claims = preemption.as_ref().is_some_and(|preemption| !preemption.claims.on(node).is_empty());
+    if !has_claims && index.count_declined(state.view(actions), node) {
+        actions.request_heartbeats(Wanted::Progress);
+        return Ok(false);
+    }
+    index.holdouts.settle(state);
     if let Some(known) = index.known_reservation(state.view(actions), node) {
         actions.unreserve(node);
         return reserve(actions, known.app, known.request, node, known.stays_valid).map(|()| true);
     }
     let available = actions.available();
     let mut heartbeat = Heartbeat { state, index, preemption, actions, node, available, has_changed: false };
+    if has_claims {
+        heartbeat.serve_claims()?;
+    }
     heartbeat.run()?;
-    if let Some(preemption) = heartbeat.preemption.filter(|_| heartbeat.has_changed) {
-        preemption.note_change();
+    if heartbeat.has_changed {
+        heartbeat.preemption.into_iter().for_each(Preemption::note_change);
+    } else if !has_claims {
+        heartbeat.index.declined(heartbeat.state.view(heartbeat.actions));
     }
     Ok(heartbeat.has_changed)
 }
@@ -69,9 +80,6 @@ fn reserve(
 impl Heartbeat<'_, '_> {
     #[inline(never)]
     fn run(&mut self) -> Result<()> {
-        if self.preemption.as_ref().is_some_and(|preemption| !preemption.claims.on(self.node).is_empty()) {
-            self.serve_claims()?;
-        }
         if self.retry_reservation()? {
             return Ok(());
         }
@@ -109,6 +117,7 @@ impl Heartbeat<'_, '_> {
     }
 
     /// `assignPreemptedContainers`: the attempts for which containers here were marked go first.
+    #[inline(never)]
     fn serve_claims(&mut self) -> Result<()> {
         let Some(preemption) = &mut self.preemption else { return Ok(()) };
         if preemption.drop_stale_claims(self.state.view(self.actions), self.node) {
@@ -239,6 +248,7 @@ impl Heartbeat<'_, '_> {
             LocalityDelay::Offers(parts) => {
                 let holds_out = locality::count_offer(delay, parts, self.actions.node_count());
                 self.actions.request_heartbeats(if holds_out { Wanted::Progress } else { Wanted::Counting });
+                self.index.holdouts.note(app, self.state.attempts[app].serial, id);
             }
             LocalityDelay::Times(times_ms) => {
                 if locality::time_offer(delay, times_ms, self.actions.now_ms()) {

@@ -19,6 +19,8 @@ pub struct Failures<A> {
     latest: Table<PartitionId, Option<(u64, Failure<A>)>>,
     /// An epoch, and in how many of the partitions that anything wants a search has failed everywhere in it.
     hopeless: (u64, u32),
+    /// Whether one has failed everywhere in that epoch, by partition. It ends with the last where one has.
+    is_hopeless: Table<PartitionId, bool>,
 }
 
 impl<A: Amount> Failures<A> {
@@ -35,10 +37,22 @@ impl<A: Amount> Failures<A> {
         }
     }
 
+    /// Marks the partitions in which a search would fail on every node.
+    #[inline]
+    pub fn hopeless(&self, epoch: u64) -> &[bool] {
+        if self.hopeless.0 == epoch { &self.is_hopeless } else { &[] }
+    }
+
     /// Notes a search that was not known to fail. Gives in how many wanted partitions all would fail now.
     pub fn note(&mut self, epoch: u64, partition: PartitionId, failure: Failure<A>, is_wanted: bool) -> u32 {
-        let before = if self.hopeless.0 == epoch { self.hopeless.1 } else { 0 };
-        self.hopeless = (epoch, before + u32::from(is_wanted && failure == Failure::Everywhere));
+        if self.hopeless.0 != epoch {
+            self.hopeless = (epoch, 0);
+            self.is_hopeless.clear();
+        }
+        if failure == Failure::Everywhere {
+            self.hopeless.1 += u32::from(is_wanted);
+            *self.is_hopeless.entry(partition) = true;
+        }
         *self.latest.entry(partition) = Some((epoch, failure));
         self.hopeless.1
     }

@@ -6,12 +6,13 @@ mod apps;
 mod demand;
 mod failures;
 mod lanes;
+mod order_set;
 mod queues;
 mod retries;
 mod shelves;
 
 use self::demand::{Demand, Share};
-pub use self::retries::InOrder;
+pub use self::order_set::OrderSet;
 pub use self::shelves::{Offer, Shelf, Shelving};
 use self::{apps::AppIndex, failures::Failures, queues::QueueIndex, retries::Retries};
 pub use self::{apps::Scan, failures::Failure, queues::Rest, queues::Walk};
@@ -208,6 +209,12 @@ impl<A: Amount> Index<A> {
     #[inline]
     pub fn would_fail(&self, partition: PartitionId, node: &Node) -> bool {
         self.failures.would_fail(self.epoch, partition, node)
+    }
+
+    /// Marks the partitions on all of whose nodes that is known.
+    #[inline]
+    pub fn hopeless_partitions(&self) -> &[bool] {
+        self.failures.hopeless(self.epoch)
     }
 
     /// Whether no search could find anything.

@@ -1,28 +1,26 @@
 //! The reserved nodes, for a scheduler that goes through them at other times than their heartbeats.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
+use super::order_set::OrderSet;
 use crate::engine::{AppId, Cluster, NodeId, Table};
-
-/// Nodes by their [`order`](crate::engine::Node::order).
-pub type InOrder = BTreeMap<u32, NodeId>;
 
 #[derive(Debug, Default)]
 pub struct Retries {
-    due: InOrder,
+    due: OrderSet,
     /// Those whose retries do nothing, until their node or their app changes.
-    resting: InOrder,
+    resting: OrderSet,
     may_have_resting: Table<AppId, bool>,
 }
 
 impl Retries {
     /// Those whose retries may do something.
-    pub fn due(&self) -> &InOrder {
+    pub fn due(&self) -> &OrderSet {
         &self.due
     }
 
-    pub(super) fn all(&self) -> InOrder {
-        self.due.iter().chain(&self.resting).map(|(&order, &node)| (order, node)).collect()
+    pub(super) fn all(&self) -> Vec<(u32, NodeId)> {
+        self.due.iter().merge(self.resting.iter()).collect()
     }
 
     /// Follows a reservation being made, or going.
@@ -30,18 +28,18 @@ impl Retries {
         let order = cluster.node(node).order;
         if adds {
             self.due.insert(order, node);
-        } else {
-            self.due.remove(&order).or_else(|| self.resting.remove(&order));
+        } else if !self.due.remove(order) {
+            self.resting.remove(order);
         }
     }
 
     pub fn rest(&mut self, cluster: &Cluster, app: AppId, node: NodeId) {
-        self.resting.extend(self.due.remove_entry(&cluster.node(node).order));
+        hand_over(cluster, node, &mut self.due, &mut self.resting);
         *self.may_have_resting.entry(app) = true;
     }
 
     pub fn wake_node(&mut self, cluster: &Cluster, node: NodeId) {
-        self.due.extend(self.resting.remove_entry(&cluster.node(node).order));
+        hand_over(cluster, node, &mut self.resting, &mut self.due);
     }
 
     #[inline]
@@ -53,6 +51,16 @@ impl Retries {
     }
 
     pub(super) fn wake_all(&mut self) {
-        self.due.append(&mut self.resting);
+        for (order, node) in self.resting.iter().collect_vec() {
+            self.resting.remove(order);
+            self.due.insert(order, node);
+        }
+    }
+}
+
+fn hand_over(cluster: &Cluster, node: NodeId, from: &mut OrderSet, to: &mut OrderSet) {
+    let order = cluster.node(node).order;
+    if from.remove(order) {
+        to.insert(order, node);
     }
 }

@@ -1,6 +1,8 @@
 //! One request against one node (YARN's `RegularContainerAllocator`): locality, and whether to
 //! allocate, swap or reserve.
 
+use std::cell::OnceCell;
+
 use super::amount::Amount;
 use super::context::{Context, LimitKind, QueueView, Reason, require};
 use crate::engine::{AppId, Cluster, Locality, NodeId, PartitionId, Request, RequestId};
@@ -59,6 +61,8 @@ pub struct Allocator<'a, A> {
     /// The partition that it is for.
     pub partition: PartitionId,
     pub counters: Counters,
+    /// A retry asks for it several times.
+    pub starvation_rate: OnceCell<f32>,
 }
 
 impl<A: Amount> Allocator<'_, A> {
@@ -216,8 +220,10 @@ impl<A: Amount> Allocator<'_, A> {
 
     /// How much each retry counts for. It is less for larger containers.
     pub fn starvation_rate(&self) -> f32 {
-        let (largest, types) = (A::of(&self.leaf.max_allocation), self.context.types);
-        let most = largest.minus(&self.context.minimum).ratio(&largest, types);
-        1.0 - A::of(&self.request.size).ratio(&largest, types).min(most)
+        *self.starvation_rate.get_or_init(|| {
+            let (largest, types) = (A::of(&self.leaf.max_allocation), self.context.types);
+            let most = largest.minus(&self.context.minimum).ratio(&largest, types);
+            1.0 - A::of(&self.request.size).ratio(&largest, types).min(most)
+        })
     }
 }

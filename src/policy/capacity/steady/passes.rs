@@ -67,10 +67,7 @@ impl<A: Amount> PassJournal<A> {
             // A pass retries each reservation at most twice.
             allocator.retries_without_effect() / (2 * u64::from(allocator.request.reservations))
         };
-        let retried = self.traces.iter().filter_map(|(_, trace)| match *trace {
-            Trace::Retry(app, request) => Some((app, request)),
-            Trace::LastLimit(..) => None,
-        });
+        let retried = self.traces.iter().filter_map(|(_, trace)| trace.retried());
         let passes = retried.dedup().map(quiet_passes).min();
         let counted_ms =
             passes.map(|passes| now_ms + passes.saturating_mul(pass_ms).min(LONGEST_COUNT_MS) + 1);

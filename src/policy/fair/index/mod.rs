@@ -5,6 +5,7 @@ mod ask_bound;
 mod bounds;
 mod dormant;
 mod forest;
+mod holdouts;
 mod marked;
 mod node_order;
 mod orders;
@@ -20,6 +21,7 @@ use std::borrow::Cow;
 pub use self::ask_bound::Offer;
 use self::ask_bound::{ANY, AskBound, fits, least, size_of};
 use self::forest::{Cursor, Found};
+use self::holdouts::Holdouts;
 pub use self::node_order::{NodeOrder, Standing};
 use self::orders::{Orders, attempt_key};
 use self::peers::Peers;
@@ -40,6 +42,7 @@ pub struct Index {
     usage: Usage,
     orders: Orders,
     strict: StrictPlaces,
+    pub holdouts: Holdouts,
     pub peers: Peers,
     pub stale: Stale,
     /// What the next round of preemption must look at, if it `preempts`.
@@ -89,6 +92,7 @@ impl Index {
             bound: AskBound::default(),
             smallest_node: Resources::UNLIMITED,
             assumed: (Resources::UNLIMITED, 0),
+            holdouts: Holdouts::default(),
             peers: Peers::default(),
             stale: Stale::new(bookkeeping.updates_all),
             prunes: !bookkeeping.scans_all,
@@ -153,6 +157,7 @@ impl Index {
     pub fn rebuild(&mut self, view: View<'_>, reloaded: bool) {
         self.stale.mark_all_queues();
         self.next_reservation = None;
+        self.holdouts.void();
         let limit = view.state.reservation_limit;
         let (smallest, old_limit) = std::mem::replace(&mut self.assumed, (self.smallest_node.clone(), limit));
         let all = reloaded || limit > old_limit || smallest != self.smallest_node;
@@ -168,6 +173,7 @@ impl Index {
     /// Follows a node that has come, gone or changed its size.
     pub fn node_changed(&mut self, size: &Resources) {
         (self.nodes_changed, self.next_reservation) = (true, None);
+        self.holdouts.void();
         self.smallest_node = self.smallest_node.min_each(size);
         self.stale.mark_all_queues();
     }
@@ -191,7 +197,9 @@ impl Index {
     pub fn attempt_changed(&mut self, view: View<'_>, app: AppId) {
         let leaf = view.cluster.app(app).queue;
         let was_empty = self.orders.is_empty(leaf);
-        self.orders.rank_attempt(view, &self.usage, app);
+        if self.orders.rank_attempt(view, &self.usage, app) {
+            self.holdouts.void();
+        }
         if self.orders.is_empty(leaf) != was_empty {
             view.cluster.queues().path(leaf).for_each(|queue| self.queue_changed(view, queue));
         }
@@ -204,6 +212,7 @@ impl Index {
     #[inline]
     pub fn requests_changed(&mut self, view: View<'_>, app: AppId) {
         self.stale.mark_attempt(app);
+        self.holdouts.void();
         if self.prunes {
             self.strict.follow_requests(view, app);
         }
@@ -221,6 +230,9 @@ impl Index {
         }
         self.next_reservation = None;
         self.mark_attempt(app, leaf);
+        if has_joined {
+            self.holdouts.void();
+        }
         has_joined
     }
 
@@ -429,6 +441,20 @@ impl Index {
     #[inline]
     pub fn known_reservation(&self, view: View<'_>, id: NodeId) -> Option<NextReservation> {
         self.next_reservation.filter(|next| next.repeats_on(view, id, self.root_bound()))
+    }
+
+    /// Counts a heartbeat that every attempt is known to decline for its locality delay.
+    #[inline(always)]
+    pub fn count_declined(&mut self, view: View<'_>, node: NodeId) -> bool {
+        self.holdouts.decline(view, node, self.orders.wanting)
+    }
+
+    /// Hears that a heartbeat has changed no container, reservation or claim.
+    #[inline(always)]
+    pub fn declined(&mut self, view: View<'_>) {
+        if self.holdouts.has_noted() && self.prunes {
+            self.holdouts.foresee(view, self.orders.wanting, &self.smallest_node);
+        }
     }
 
     #[inline]

@@ -11,7 +11,7 @@ pub use self::claims::Claim;
 use self::claims::Claims;
 use self::marks::Marks;
 use self::starvation::Survey;
-use self::victims::{Search, Victims};
+use self::victims::{Barren, Search, Victims};
 use super::config::PreemptionConfig;
 use super::index::{Index, Watch};
 use super::rules::starvation::{containers_in, is_busy_enough, is_starved, less};
@@ -25,14 +25,15 @@ pub struct Preemption {
     /// The present nodes, in the order added.
     nodes: Vec<NodeId>,
     watch: Watch,
+    barren: Barren,
     pub marks: Marks,
     pub claims: Claims,
 }
 
 impl Preemption {
     pub fn new(config: PreemptionConfig, bookkeeping: Bookkeeping) -> Self {
-        let (nodes, marks, claims) = Default::default();
-        Self { config, nodes, watch: Watch::new(bookkeeping), marks, claims }
+        let (nodes, barren, marks, claims) = Default::default();
+        Self { config, nodes, watch: Watch::new(bookkeeping), barren, marks, claims }
     }
 
     pub fn add_attempt(&mut self, state: &mut State, app: AppId, now_ms: Millis) {
@@ -81,12 +82,13 @@ impl Preemption {
             return claimed;
         }
         Survey { watch: &mut self.watch, state, index, actions, starved: &mut starved }.run();
-        let view = state.view(actions);
+        self.barren.begin_round();
+        let (view, has_idlers) = (state.view(actions), self.watch.has_idlers());
         let mut finds_victims = |&app: &AppId| {
             sought_by(view, app).into_iter().any(|(size, _)| self.search(view, &mut searches, size).is_some())
         };
         // One attempt's marks may give another's search a different outcome.
-        if self.watch.has_idlers() && starved.iter().any(&mut finds_victims) {
+        if has_idlers && starved.iter().any(&mut finds_victims) {
             self.watch.recall_idlers(&mut index.changes);
             Survey { watch: &mut self.watch, state, index, actions, starved: &mut starved }.run();
         }
@@ -116,7 +118,7 @@ impl Preemption {
 
     /// The victims that would make room for one container of a size.
     fn search(
-        &self,
+        &mut self,
         view: View<'_>,
         searches: &mut Vec<Search>,
         size: &Resources,
@@ -127,7 +129,7 @@ impl Preemption {
         });
         let search = Some(&mut searches[index]).filter(|search| !search.is_fruitless)?;
         let found = search
-            .next(view, &self.nodes, &self.marks, &self.claims)
+            .next(view, &self.nodes, (&self.marks, &self.claims), &mut self.barren)
             .filter(|(_, victims)| !victims.is_empty());
         search.is_fruitless = found.is_none();
         found

@@ -4,12 +4,29 @@ use smallvec::SmallVec;
 
 use super::claims::Claims;
 use super::marks::Marks;
-use crate::engine::{ContainerId, NodeId};
+use crate::engine::{AppId, ContainerId, NodeId, Table};
 use crate::model::{Counter, Resources};
 use crate::policy::fair::rules::starvation::{less, may_preempt};
 use crate::policy::fair::state::View;
 
 pub type Victims = SmallVec<[ContainerId; 8]>;
+
+/// The nodes on which a round has found no container that may be taken. Marks only take away, so that holds for
+/// the rest of the round, and for every size.
+#[derive(Debug, Default)]
+pub struct Barren {
+    round: u64,
+    /// The round in which a node was found so, and whether it had any container that was not marked.
+    nodes: Table<NodeId, (u64, bool)>,
+    /// The same for an attempt that can spare no container of this size.
+    attempts: Table<AppId, (u64, Resources)>,
+}
+
+impl Barren {
+    pub fn begin_round(&mut self) {
+        self.round += 1;
+    }
+}
 
 /// What the searches of one round for one size have learnt.
 #[derive(Default)]
@@ -33,15 +50,14 @@ impl Search {
         &mut self,
         view: View<'_>,
         nodes: &[NodeId],
-        marks: &Marks,
-        claims: &Claims,
+        (marks, claims): (&Marks, &Claims),
+        barren: &mut Barren,
     ) -> Option<(NodeId, Victims)> {
         let (mut best, mut fewest_masters) = (None, usize::MAX);
         // Gives whether the node is still hopeful, and whether the search is over.
         let mut examine = |node| {
             if fewest_masters > 0 {
-                view.cluster.work().count(Counter::NODES_EXAMINED);
-                let (victims, suffice) = victims_on(view, marks, claims, node, &self.size);
+                let (victims, suffice) = victims_on(view, (marks, claims), barren, node, &self.size);
                 let masters =
                     victims.iter().filter(|&&victim| view.cluster.container(victim).is_master()).count();
                 if !suffice {
@@ -71,8 +87,8 @@ impl Search {
 /// The containers to take from a node, and whether they make enough room.
 fn victims_on(
     view: View<'_>,
-    marks: &Marks,
-    claims: &Claims,
+    (marks, claims): (&Marks, &Claims),
+    barren: &mut Barren,
     id: NodeId,
     size: &Resources,
 ) -> (Victims, bool) {
@@ -80,27 +96,46 @@ fn victims_on(
     let reserved = node.reservation.iter().map(|reservation| &reservation.size);
     let held = reserved.chain(claims.on(id).iter().map(|claim| &claim.amount));
     let mut room = less(&node.free, &held.fold(Resources::ZERO, |sum, amount| &sum + amount));
-    let mut victims = Victims::new();
-    let newest_first =
-        |masters| cluster.newest_on(id).filter(move |&id| cluster.container(id).is_master() == masters);
-    for id in newest_first(false).chain(newest_first(true)) {
+    let (mut victims, mut has_any) = (Victims::new(), false);
+    if let Some(&(_, has_any)) = barren.nodes.get(id).filter(|found| found.0 == barren.round) {
+        return (victims, has_any && size.fits_in(&room));
+    }
+    cluster.work().count(Counter::NODES_EXAMINED);
+    let mut masters = Victims::new();
+    let (mut newest_first, mut passed) = (cluster.newest_on(id), 0);
+    loop {
+        let task = newest_first.find(|&id| {
+            let is_master = cluster.container(id).is_master();
+            masters.extend(is_master.then_some(id));
+            !is_master
+        });
+        let Some(id) = task.or_else(|| masters.get(passed).copied().inspect(|_| passed += 1)) else { break };
         let container = cluster.container(id);
         if marks.has(cluster, id) || cluster.app(container.app).order != container.app_order {
             continue;
         }
+        has_any = true;
         let chosen = victims
             .iter()
             .map(|&victim| cluster.container(victim))
             .filter(|victim| victim.app == container.app);
         let given =
             || chosen.fold(marks.of_attempt[container.app].clone(), |sum, victim| &sum + &victim.size);
-        if may_preempt(view, container, given) {
-            victims.push(id);
-            room += &container.size;
+        let (round, refused) = barren.attempts.entry(container.app);
+        if *round != barren.round || !refused.fits_in(&container.size) {
+            if may_preempt(view, container, given) {
+                victims.push(id);
+                room += &container.size;
+            } else if victims.is_empty() && container.running && !container.is_master() {
+                (*round, *refused) = (barren.round, container.size.clone());
+            }
         }
         if size.fits_in(&room) {
             return (victims, true);
         }
+    }
+    if victims.is_empty() {
+        *barren.nodes.entry(id) = (barren.round, has_any);
     }
     (victims, false)
 }

@@ -23,6 +23,16 @@ pub fn count_offer(delay: &mut Delay, [node_part, rack_part]: [f64; 2], nodes: u
     true
 }
 
+/// How many more offers leave a request at its level, if that goes by offers and is not the farthest.
+pub fn offers_left(view: View<'_>, delay: &Delay) -> Option<u64> {
+    let part = match (view.config().locality_delay?, delay.level?) {
+        (LocalityDelay::Offers([part, _]), Locality::Host)
+        | (LocalityDelay::Offers([_, part]), Locality::Rack) => part,
+        _ => return None,
+    };
+    Some(((view.cluster.node_count() as f64 * part) as u64).saturating_sub(delay.visits))
+}
+
 /// From when an offer lets a request go a level farther, if there is one.
 pub fn expiry_ms(delay: &Delay, [node_ms, rack_ms]: [Millis; 2]) -> Option<Millis> {
     match delay.level {

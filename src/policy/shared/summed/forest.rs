@@ -72,7 +72,7 @@ fn sum<K, S: Summary>(items: &[Item<K, S>]) -> S {
     sum
 }
 
-impl<K: Ord + Copy, S: Summary> Forest<K, S> {
+impl<K: Ord + Clone, S: Summary> Forest<K, S> {
     /// Sets blocks aside for a tree of so many members.
     pub fn reserve(&mut self, members: usize) {
         while self.blocks.len() < members / FEW_ITEMS + 2 {
@@ -91,7 +91,7 @@ impl<K: Ord + Copy, S: Summary> Forest<K, S> {
 
     fn branch_to(&self, block: usize) -> Item<K, S> {
         let items = &self.blocks[block];
-        Item { key: items[0].key, summary: sum(items), index: block as u32 }
+        Item { key: items[0].key.clone(), summary: sum(items), index: block as u32 }
     }
 
     /// A block that is about to be searched and changed. A binary search alone would wait for one line after another.
@@ -235,7 +235,7 @@ pub struct Members<'a, K, S> {
     root: Option<Root>,
 }
 
-impl<K: Ord + Copy, S: Summary> Members<'_, K, S> {
+impl<K: Ord + Clone, S: Summary> Members<'_, K, S> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.root.is_none()
@@ -252,7 +252,19 @@ impl<K: Ord + Copy, S: Summary> Members<'_, K, S> {
         while at.height > 0 {
             at = at.below(&self.blocks[at.block][0]);
         }
-        self.blocks[at.block].first().map(|item| (item.index as usize, item.key))
+        self.blocks[at.block].first().map(|item| (item.index as usize, item.key.clone()))
+    }
+
+    /// The last member that is `accepted`.
+    pub fn last(&self, accepted: impl Fn(usize) -> bool) -> Option<usize> {
+        self.last_below(self.root?, &accepted)
+    }
+
+    fn last_below(&self, at: Root, accepted: &impl Fn(usize) -> bool) -> Option<usize> {
+        self.blocks[at.block].iter().rev().find_map(|item| match at.height {
+            0 => Some(item.index as usize).filter(|&member| accepted(member)),
+            _ => self.last_below(at.below(item), accepted),
+        })
     }
 
     /// The first member that is `accepted`. `may_hold` is given the summary of a stretch or of one
@@ -283,7 +295,7 @@ impl<K: Ord + Copy, S: Summary> Members<'_, K, S> {
         let mut open =
             items.iter().enumerate().filter(|(place, item)| may_hold(&item.summary, *place < behind));
         open.find_map(|(place, item)| match at.height {
-            0 => accepted(item.index as usize).then_some((item.index as usize, item.key)),
+            0 => accepted(item.index as usize).then(|| (item.index as usize, item.key.clone())),
             _ => self.find_below((at.below(item), place < behind), mark, may_hold, accepted),
         })
     }

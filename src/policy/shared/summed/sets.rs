@@ -20,7 +20,7 @@ impl<K, S> Default for SummedSet<K, S> {
     }
 }
 
-impl<K: Ord + Copy, S: Summary> SummedSet<K, S> {
+impl<K: Ord + Clone, S: Summary> SummedSet<K, S> {
     /// Lets members up to this one in, and sets aside the memory that they are likely to need.
     pub fn make_room(&mut self, member: usize) {
         self.keys.resize(self.keys.len().max(member + 1), None);
@@ -29,7 +29,7 @@ impl<K: Ord + Copy, S: Summary> SummedSet<K, S> {
 
     /// A member's key, if it is in the set.
     pub fn key(&self, member: usize) -> Option<K> {
-        self.keys[member]
+        self.keys[member].clone()
     }
 
     /// What to search.
@@ -40,7 +40,7 @@ impl<K: Ord + Copy, S: Summary> SummedSet<K, S> {
     /// Adds a member, or moves it.
     pub fn insert(&mut self, member: usize, key: K, summary: S) {
         self.remove(member);
-        self.root = Some(self.forest.insert(self.root, member, key, summary));
+        self.root = Some(self.forest.insert(self.root, member, key.clone(), summary));
         self.keys[member] = Some(key);
     }
 
@@ -68,7 +68,7 @@ impl<N, K, S> Default for SummedSets<N, K, S> {
     }
 }
 
-impl<N: Copy + Eq + Hash, K: Ord + Copy, S: Summary> SummedSets<N, K, S> {
+impl<N: Copy + Eq + Hash, K: Ord + Clone, S: Summary> SummedSets<N, K, S> {
     /// Whether every set is empty.
     pub fn is_empty(&self) -> bool {
         self.roots.is_empty()
@@ -83,17 +83,26 @@ impl<N: Copy + Eq + Hash, K: Ord + Copy, S: Summary> SummedSets<N, K, S> {
     pub fn insert(&mut self, member: usize, names: &[N], key: K, summary: &S) {
         self.filed.resize_with(self.filed.len().max(member + 1), || None);
         if self.filed[member].as_ref().is_some_and(|filed| filed.0 == key && filed.1[..] == *names) {
-            for name in names {
-                self.forest.change(self.roots[name], &key, Some(summary));
-            }
-            return;
+            return self.set_summary(member, summary);
         }
         self.remove(member);
         for &name in names {
-            let root = self.forest.insert(self.roots.get(&name).copied(), member, key, summary.clone());
+            let root =
+                self.forest.insert(self.roots.get(&name).copied(), member, key.clone(), summary.clone());
             self.roots.insert(name, root);
         }
         self.filed[member] = Some((key, SmallVec::from_slice(names)));
+    }
+
+    /// Whether a member has been inserted.
+    pub fn has(&self, member: usize) -> bool {
+        self.filed.get(member).is_some_and(Option::is_some)
+    }
+
+    /// Gives a member another summary, if it has been inserted.
+    pub fn set_summary(&mut self, member: usize, summary: &S) {
+        let Some(Some((key, names))) = self.filed.get(member) else { return };
+        names.iter().for_each(|name| _ = self.forest.change(self.roots[name], key, Some(summary)));
     }
 
     /// Takes a member out of all sets, and gives whether it had been inserted.
@@ -155,6 +164,7 @@ mod tests {
                     let found = members.find(Some(&mark), |&size, behind| size >= least && !behind, |it| it % 3 > 0);
                     let expected = plain.range(mark..).find(|&(key, &size)| size >= least && key.1 % 3 > 0);
                     prop_assert_eq!(found.map(|found| found.1), expected.map(|(&key, _)| key));
+                    prop_assert_eq!(members.last(|it| it % 3 > 0), plain.keys().map(|key| key.1).rfind(|it| it % 3 > 0));
                     let mut best = None;
                     members.least(&mut best, |size| !size, |_, member| member.is_none_or(|it| it % 7 == 0));
                     prop_assert_eq!(best, plain.iter().filter(|it| it.0.1 % 7 == 0).map(|it| !it.1).min());
