@@ -40,7 +40,7 @@ impl Sampler {
     }
 
     /// Notes that an app's queue, usage or demand may have changed.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, cluster: &Cluster, app: AppId) {
         self.sums.follow(&cluster.queues, cluster.apps[app].queue);
         self.shares.follow(cluster, app);

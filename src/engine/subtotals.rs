@@ -15,8 +15,15 @@ pub(super) struct Subtotals {
 
 impl Subtotals {
     /// Notes that a queue has an app.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, queues: &Queues, queue: QueueId) {
+        if self.is_listed.get(queue) != Some(&true) {
+            self.list(queues, queue);
+        }
+    }
+
+    #[cold]
+    fn list(&mut self, queues: &Queues, queue: QueueId) {
         for queue in queues.path(queue) {
             if std::mem::replace(self.is_listed.entry(queue), true) {
                 break;

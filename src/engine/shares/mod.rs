@@ -31,7 +31,7 @@ pub(super) struct Shares {
 
 impl Shares {
     /// Notes that an app's usage or demand may have changed.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, cluster: &Cluster, app: AppId) {
         self.users.follow(cluster, app);
     }

@@ -47,14 +47,19 @@ struct Load {
 }
 
 impl Users {
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, cluster: &Cluster, app: AppId) {
         if self.has_several {
             self.mark(app);
         } else if cluster.apps[app].user.index() > 0 {
-            self.has_several = true;
-            cluster.apps().for_each(|(app, _)| self.mark(app));
+            self.begin(cluster);
         }
+    }
+
+    #[cold]
+    fn begin(&mut self, cluster: &Cluster) {
+        self.has_several = true;
+        cluster.apps().for_each(|(app, _)| self.mark(app));
     }
 
     #[inline]

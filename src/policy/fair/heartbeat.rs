@@ -86,7 +86,7 @@ impl Heartbeat<'_, '_> {
         self.index.begin_offers();
         let (room, mut allocated) = (self.free().clone(), 0);
         while let Some(offer) = self.index.offer(self.state.view(self.actions), self.node, &self.available)
-            && self.offer(QueueId::ROOT, offer)? == Answer::Allocated
+            && self.offer(QueueId::ROOT, &offer)? == Answer::Allocated
         {
             allocated += 1;
             let again = match self.state.config.assignments {
@@ -165,13 +165,14 @@ impl Heartbeat<'_, '_> {
 
     /// `FSQueue.assignContainer`.
     #[inline]
-    fn offer(&mut self, id: QueueId, offer: Offer) -> Result<Answer> {
+    fn offer(&mut self, id: QueueId, offer: &Offer) -> Result<Answer> {
         let view = self.state.view(self.actions);
         if limits::check_usage(view, id, &self.index.usage(view, id)).is_err() {
             self.index.renew_queue(view, id);
             return Ok(Answer::Declined);
         }
-        let mut scan = self.index.scan(view, id, offer, &self.available);
+        let less = self.index.pass_down(view, id, offer, &self.available);
+        let mut scan = self.index.scan(view, id, less.as_ref().unwrap_or(offer));
         if view.queue(id).config.is_leaf {
             self.offer_to_attempts(&mut scan)
         } else {
@@ -179,7 +180,7 @@ impl Heartbeat<'_, '_> {
         }
     }
 
-    fn offer_to_children(&mut self, scan: &mut Scan) -> Result<Answer> {
+    fn offer_to_children(&mut self, scan: &mut Scan<'_>) -> Result<Answer> {
         while let Some(child) = self.index.next_child(self.state.view(self.actions), scan) {
             match self.offer(child, scan.offer)? {
                 Answer::Declined => {}
@@ -189,7 +190,7 @@ impl Heartbeat<'_, '_> {
         Ok(Answer::Declined)
     }
 
-    fn offer_to_attempts(&mut self, scan: &mut Scan) -> Result<Answer> {
+    fn offer_to_attempts(&mut self, scan: &mut Scan<'_>) -> Result<Answer> {
         while let Some(app) = self.index.next_attempt(self.state.view(self.actions), scan) {
             match self.offer_to_attempt(app)? {
                 Answer::Declined => {}

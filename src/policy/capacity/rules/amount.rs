@@ -79,7 +79,8 @@ pub trait Amount: Clone + Debug + Default + PartialEq + 'static {
 
     #[inline]
     fn is_below(&self, other: &Self, total: &Self) -> bool {
-        self.compare(other, total) == Ordering::Less
+        // Limits are often equal or plainly apart, which is told without a division.
+        !other.fits_in(self) && self.compare(other, total) == Ordering::Less
     }
 
     fn is_positive(&self, total: &Self) -> bool {

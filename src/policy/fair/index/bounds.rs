@@ -173,16 +173,17 @@ pub fn offer_of(view: View<'_>, node: NodeId, available: &Resources) -> Offer {
     }
 }
 
-/// Makes an offer to a queue into the one to its members.
+/// Makes an offer to a queue into the one to its members, unless that is the same.
 #[inline(always)]
 pub fn pass_down(
     view: View<'_>,
     usage: &Usage,
     id: QueueId,
     (available, starved_usage): (&Resources, i32),
-    offer: &mut Offer,
-) {
+    offer: &Offer,
+) -> Option<Offer> {
     let queue = view.queue(id);
+    let mut offer = *(queue.config.has_max || queue.config.is_leaf).then_some(offer)?;
     if queue.config.has_max {
         let room = room_under_maximum(view, usage, id);
         offer.rooms = offer.rooms.map(|own| least(own, room));
@@ -197,4 +198,5 @@ pub fn pass_down(
             MasterLimit::HalfTheCluster => MASTER.map(|term| offer.terms[term]),
         };
     }
+    Some(offer)
 }

@@ -49,17 +49,26 @@ pub struct Cursor {
     next: usize,
 }
 
+impl Cursor {
+    /// The start of a tree.
+    pub fn at(top: Slot) -> Self {
+        Self { group: top, next: 0 }
+    }
+}
+
 /// What a scan has come to.
 pub enum Found {
     /// The index of a member's id.
     Member(usize),
-    /// The end, at which it may have worked out the tree's bound anew.
-    Nothing { has_narrowed: bool },
+    /// The end. What was concluded from the tree's bound may be stale, if that is new or does not cover the offer.
+    Nothing { may_be_stale: bool },
 }
 
 #[derive(Debug, Default)]
 pub struct Forest {
     all: Table<Slot, Item>,
+    /// The last to be given up is used first, being in the cache.
+    spare_members: Vec<Slot>,
     spare_groups: Vec<Slot>,
     /// Whether each tree is one group, which is in order only just after a [`sort`](Self::sort).
     sorts: bool,
@@ -72,12 +81,18 @@ impl Forest {
 
     /// A slot for a member, which is in no tree yet.
     pub fn add_member(&mut self) -> Slot {
-        self.all.push(Item::default())
+        self.spare_members.pop().unwrap_or_else(|| self.all.push(Item::default()))
+    }
+
+    /// Takes a member out of its tree, and gives up its slot.
+    pub fn drop_member(&mut self, member: Slot) {
+        self.remove(member);
+        self.spare_members.push(member);
     }
 
     /// An empty group, which may be the top of a tree.
     pub fn add_group(&mut self) -> Slot {
-        let group = self.spare_groups.pop().unwrap_or_else(|| self.add_member());
+        let group = self.spare_groups.pop().unwrap_or_else(|| self.all.push(Item::default()));
         self.all[group].is_group = true;
         group
     }
@@ -285,13 +300,8 @@ impl Forest {
         self.all[group].group.inspect(|&above| self.all[above].is_loose = true);
     }
 
-    /// Starts a scan, which passes over what does not cover an offer if there is one.
-    #[inline(always)]
-    pub fn scan(&self, top: Slot, offer: Option<&Offer>) -> Option<Cursor> {
-        offer.is_none_or(|offer| self.all[top].bound.covers(offer)).then_some(Cursor { group: top, next: 0 })
-    }
-
-    /// Goes on to the next member. Each item that is looked at counts as `visits`.
+    /// Goes on to the next member, passing over what does not cover the offer if there is one. Each item that is
+    /// looked at counts as `visits`.
     #[inline(always)]
     pub fn next(
         &mut self,
@@ -316,7 +326,10 @@ impl Forest {
                     if has_narrowed {
                         self.narrow(group);
                     }
-                    let Some(above) = self.all[group].group else { return Found::Nothing { has_narrowed } };
+                    let Some(above) = self.all[group].group else {
+                        let is_amiss = || offer.is_some_and(|offer| !self.all[group].bound.covers(offer));
+                        return Found::Nothing { may_be_stale: has_narrowed || is_amiss() };
+                    };
                     *cursor = Cursor { group: above, next: self.position(above, group) + 1 };
                 }
             }
@@ -392,8 +405,8 @@ mod tests {
                     let offer = Offer { rooms: [[memory, vcores, 0, 0]; 2], terms: [0; 4], places: [PlaceSet::ANYWHERE; 2] };
                     let mut expected: Vec<_> = plain.keys().copied().filter(|member| offer.meets(&plain[member].1)).collect();
                     expected.sort_by_key(|member| plain[member].0);
-                    let mut cursor = forest.scan(top, Some(&offer));
-                    let found = std::iter::from_fn(|| match forest.next(cursor.as_mut()?, Some(&offer), (&work, Counter::APPS_SCANNED)) {
+                    let mut cursor = Cursor::at(top);
+                    let found = std::iter::from_fn(|| match forest.next(&mut cursor, Some(&offer), (&work, Counter::APPS_SCANNED)) {
                         Found::Member(member) => Some(member),
                         Found::Nothing { .. } => None,
                     });

@@ -64,10 +64,10 @@ pub struct Index {
 }
 
 /// An offer of a node to a queue's members, in order. Asking for the next says that the last one declined.
-pub struct Scan {
+pub struct Scan<'a> {
     queue: QueueId,
-    pub offer: Offer,
-    cursor: Option<Cursor>,
+    pub offer: &'a Offer,
+    cursor: Cursor,
     last: Option<AppId>,
 }
 
@@ -381,40 +381,45 @@ impl Index {
         (!self.prunes || self.root_bound().covers(&offer)).then_some(offer)
     }
 
-    /// Passes an offer to a queue on to its members. The naive form yields them all.
+    /// What is left of an offer to a queue for its members, if that is less.
     #[inline(always)]
-    pub fn scan(&mut self, view: View<'_>, queue: QueueId, mut offer: Offer, available: &Resources) -> Scan {
+    pub fn pass_down(
+        &self,
+        view: View<'_>,
+        id: QueueId,
+        offer: &Offer,
+        available: &Resources,
+    ) -> Option<Offer> {
+        let limits = (available, self.orders.queues[id].starved_usage);
+        self.prunes.then(|| bounds::pass_down(view, &self.usage, id, limits, offer)).flatten()
+    }
+
+    /// Makes an offer to a queue's members. The naive form yields them all.
+    #[inline(always)]
+    pub fn scan<'a>(&mut self, view: View<'_>, queue: QueueId, offer: &'a Offer) -> Scan<'a> {
         self.orders.settle(view, &self.usage, queue);
-        let entry = self.orders.queues[queue];
-        if self.prunes {
-            bounds::pass_down(view, &self.usage, queue, (available, entry.starved_usage), &mut offer);
-        }
-        let cursor = self.orders.forest.scan(entry.members, self.prunes.then_some(&offer));
-        Scan { queue, offer, cursor, last: None }
+        Scan { queue, offer, cursor: Cursor::at(self.orders.queues[queue].members), last: None }
     }
 
     #[inline(always)]
-    fn next_member(&mut self, view: View<'_>, scan: &mut Scan, visits: Counter) -> Option<usize> {
-        let (offer, work) = (self.prunes.then_some(&scan.offer), view.cluster.work());
-        if let Some(cursor) = &mut scan.cursor {
-            match self.orders.forest.next(cursor, offer, (work, visits)) {
-                Found::Member(member) => return Some(member),
-                Found::Nothing { has_narrowed: false } => return None,
-                Found::Nothing { has_narrowed: true } => {}
-            }
+    fn next_member(&mut self, view: View<'_>, scan: &mut Scan<'_>, visits: Counter) -> Option<usize> {
+        let (offer, work) = (self.prunes.then_some(scan.offer), view.cluster.work());
+        match self.orders.forest.next(&mut scan.cursor, offer, (work, visits)) {
+            Found::Member(member) => return Some(member),
+            Found::Nothing { may_be_stale: true } => self.renew_queue(view, scan.queue),
+            Found::Nothing { may_be_stale: false } => {}
         }
-        self.renew_queue(view, scan.queue);
         None
     }
 
     #[inline(always)]
-    pub fn next_child(&mut self, view: View<'_>, scan: &mut Scan) -> Option<QueueId> {
+    pub fn next_child(&mut self, view: View<'_>, scan: &mut Scan<'_>) -> Option<QueueId> {
         self.next_member(view, scan, Counter::QUEUE_VISITS).map(QueueId::at)
     }
 
     /// The next attempt that wants containers.
     #[inline(always)]
-    pub fn next_attempt(&mut self, view: View<'_>, scan: &mut Scan) -> Option<AppId> {
+    pub fn next_attempt(&mut self, view: View<'_>, scan: &mut Scan<'_>) -> Option<AppId> {
         // One that counts offers declines them by the thousand, and is owed the next all the same.
         if let Some(declined) = scan.last.filter(|&app| !locality::counts_every_offer(view, app)) {
             self.renew_attempt(view, declined);

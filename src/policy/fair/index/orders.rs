@@ -31,12 +31,11 @@ pub struct QueueEntry {
 
 #[derive(Debug, Default)]
 pub struct AttemptEntry {
-    /// None until an app with this id is first ranked.
+    /// None unless it is ranked.
     pub slot: Option<Slot>,
     /// Whether a heartbeat would consider it.
     pub wants: bool,
     pub is_attached: bool,
-    is_ranked: bool,
 }
 
 #[inline(always)]
@@ -106,7 +105,7 @@ impl Orders {
         let runnable = entry.is_attached && view.attempt(id).runnable;
         let wants = runnable && !view.cluster.app(id).open().is_empty() && order::has_demand(view, id);
         let ranked = if self.ranks_all { runnable } else { wants };
-        (ranked || entry.is_ranked) && self.move_attempt(view, usage, id, wants, ranked)
+        (ranked || entry.slot.is_some()) && self.move_attempt(view, usage, id, wants, ranked)
     }
 
     #[inline(never)]
@@ -114,11 +113,10 @@ impl Orders {
         let entry = &mut self.attempts[id];
         let wanted = std::mem::replace(&mut entry.wants, wants);
         self.wanting = self.wanting + u64::from(wants) - u64::from(wanted);
-        let slot = *entry.slot.get_or_insert_with(|| self.forest.add_member());
-        let was_ranked = std::mem::replace(&mut entry.is_ranked, ranked);
         if !ranked {
-            self.forest.remove(slot);
-        } else if !(was_ranked && self.sorts) {
+            entry.slot.take().into_iter().for_each(|slot| self.forest.drop_member(slot));
+        } else if entry.slot.is_none() || !self.sorts {
+            let slot = *entry.slot.get_or_insert_with(|| self.forest.add_member());
             let top = self.queues[view.cluster.app(id).queue].members;
             self.forest.place(top, slot, attempt_key(view, usage, id), view.cluster.work());
         }

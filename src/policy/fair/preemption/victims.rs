@@ -101,17 +101,16 @@ fn victims_on(
         return (victims, has_any && size.fits_in(&room));
     }
     cluster.work().count(Counter::NODES_EXAMINED);
-    let mut masters = Victims::new();
-    let (mut newest_first, mut passed) = (cluster.newest_on(id), 0);
-    loop {
-        let task = newest_first.find(|&id| {
-            let is_master = cluster.container(id).is_master();
-            masters.extend(is_master.then_some(id));
-            !is_master
-        });
-        let Some(id) = task.or_else(|| masters.get(passed).copied().inspect(|_| passed += 1)) else { break };
+    let newest_first =
+        |masters| cluster.newest_on(id).filter(move |&id| cluster.container(id).is_master() == masters);
+    for id in newest_first(false).chain(newest_first(true)) {
         let container = cluster.container(id);
-        if marks.has(cluster, id) || cluster.app(container.app).order != container.app_order {
+        let (round, refused) = barren.attempts.entry(container.app);
+        let is_refused = *round == barren.round && refused.fits_in(&container.size);
+        if has_any && is_refused
+            || marks.has(cluster, id)
+            || cluster.app(container.app).order != container.app_order
+        {
             continue;
         }
         has_any = true;
@@ -121,14 +120,11 @@ fn victims_on(
             .filter(|victim| victim.app == container.app);
         let given =
             || chosen.fold(marks.of_attempt[container.app].clone(), |sum, victim| &sum + &victim.size);
-        let (round, refused) = barren.attempts.entry(container.app);
-        if *round != barren.round || !refused.fits_in(&container.size) {
-            if may_preempt(view, container, given) {
-                victims.push(id);
-                room += &container.size;
-            } else if victims.is_empty() && container.running && !container.is_master() {
-                (*round, *refused) = (barren.round, container.size.clone());
-            }
+        if may_preempt(view, container, given) {
+            victims.push(id);
+            room += &container.size;
+        } else if victims.is_empty() && container.running && !container.is_master() {
+            (*round, *refused) = (barren.round, container.size.clone());
         }
         if size.fits_in(&room) {
             return (victims, true);
