@@ -174,7 +174,7 @@ impl App {
     }
 
     /// Sets how many containers a request misses, which may open or close it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_missing(&mut self, id: RequestId, missing: u32, now_ms: Millis) {
         match (std::mem::replace(&mut self.requests[id].missing, missing), missing) {
             (0, 1..) => self.open_request(id, now_ms),

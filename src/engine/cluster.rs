@@ -333,7 +333,7 @@ impl Cluster {
     }
 
     /// Takes an amount of a container off its app's and queue's usage.
-    #[inline]
+    #[inline(always)]
     pub(super) fn discount(&mut self, id: ContainerId, amount: &Resources) {
         let container = &self.containers[id];
         let app = &mut self.apps[container.app];
@@ -362,7 +362,7 @@ impl Cluster {
     }
 
     /// Takes a container from its app and queue. It holds its room until it is vacated.
-    #[inline]
+    #[inline(always)]
     pub(super) fn stop_container(&mut self, id: ContainerId) {
         self.discount(id, &self.containers[id].size.clone());
         self.containers[id].running = false;
@@ -372,7 +372,7 @@ impl Cluster {
     }
 
     /// Gives a stopped container's room back to its node.
-    #[inline]
+    #[inline(always)]
     pub(super) fn vacate(&mut self, id: ContainerId) {
         let node = self.containers[id].node;
         self.nodes.return_room(node, &self.containers[id].size);

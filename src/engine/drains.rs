@@ -91,9 +91,12 @@ impl Drains {
     /// Remembers the apps of the containers that left their nodes in this step, in case those drain later.
     #[inline(always)]
     pub fn follow_step(&mut self, cluster: &Cluster) {
-        cluster.containers.given_up().for_each(|container| self.follow_container(cluster, container));
+        for container in cluster.containers.given_up() {
+            self.follow_container(cluster, container);
+        }
     }
 
+    #[inline(always)]
     fn follow_container(&mut self, cluster: &Cluster, container: &Container) {
         let (app, node) = (app_of(container), container.node);
         if !is_live(cluster, app) || !cluster.is_reported(container) {

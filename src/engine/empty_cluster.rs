@@ -45,8 +45,11 @@ impl EmptyCluster {
         });
         if node.present {
             let first = joined_with.unwrap_or_else(|| node.total.clone());
-            self.of_size(&node.total).present += 1;
-            let nodes = self.of_size(&first);
+            let mut nodes = self.of_size(&node.total);
+            nodes.present += 1;
+            if first != node.total {
+                nodes = self.of_size(&first);
+            }
             nodes.joined += 1;
             nodes.peak = nodes.peak.max(nodes.joined);
             self.counted[id] = Some([first, node.total.clone()]);

@@ -133,9 +133,9 @@ impl Meter {
         let area = |amount: i64| u128::from(amount as u64) * u128::from(elapsed_ms);
         self.usual[MEMORY] += area(self.level.memory_mb());
         self.usual[VCORES] += area(self.level.vcores());
-        for (index, amount) in self.level.amounts().skip(self.usual.len()).enumerate() {
+        for (index, kind) in (self.usual.len()..self.level.types()).enumerate() {
             self.further.resize(self.further.len().max(index + 1), 0);
-            self.further[index] += area(amount);
+            self.further[index] += area(self.level.get(kind));
         }
     }
 

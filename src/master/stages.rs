@@ -170,7 +170,7 @@ impl Stages {
         self.owe(index, 1);
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_task(&mut self, context: &mut AppContext<'_>, container: ContainerId, index: u32) -> Result<()> {
         let stage = &mut self.stages[index as usize];
         let task = stage.again.pop().unwrap_or(stage.next_task);
@@ -196,7 +196,7 @@ impl Stages {
         tasks_left == 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_tasks_left(&mut self, index: u32, tasks_left: u32) {
         let before = std::mem::replace(&mut self.stages[index as usize].tasks_left, tasks_left);
         self.stages_left = self.stages_left + u32::from(tasks_left > 0) - u32::from(before > 0);

@@ -89,8 +89,9 @@ impl Work {
     }
 
     /// Adds all of another's counts.
-    #[inline]
+    #[inline(always)]
     pub fn add_all(&self, other: &Work) {
-        self.0.iter().zip(other.counts()).for_each(|(total, more)| total.update(|count| count + more));
+        let more = other.0.clone();
+        self.0.iter().zip(more).for_each(|(total, more)| total.update(|count| count + more.get()));
     }
 }

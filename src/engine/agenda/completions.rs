@@ -47,7 +47,7 @@ pub struct Completions {
 }
 
 impl Completions {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, completion: Completion) {
         if completion.time_ms < self.horizon_ms {
             return self.late.push(Reverse(completion));

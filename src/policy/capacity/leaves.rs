@@ -295,6 +295,7 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     /// Follows an app giving up room on a node.
+    #[inline(always)]
     pub fn release(&mut self, env: Env<A>, app: AppId, node: NodeId, amount: &A) {
         self.add_used(env, app, node, &amount.signed(false));
         self.reorder(env.queues, app);
@@ -326,6 +327,7 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     /// `entityRequiresReordering`.
+    #[inline(always)]
     pub fn reorder(&mut self, queues: &QueueManager<A>, app: AppId) {
         let Attempt { leaf, ref mut to_reorder, .. } = self.attempts[app];
         if queues.config(leaf).ordering != OrderingPolicy::Fifo && !std::mem::replace(to_reorder, true) {
@@ -354,7 +356,7 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     /// An app finds its leaf open. Gives whether that shows for the first time that the last limits alternate.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, queues: &QueueManager<A>, leaf: QueueView<A>, handed: &A) -> bool {
         self.users.update_limit(leaf);
         let limit = limits::last_limit(queues.view(leaf.id, PartitionId::DEFAULT), handed);
@@ -379,6 +381,7 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     /// YARN works out an app's headroom now, and with it the user limits.
+    #[inline(always)]
     pub fn update_headroom(&mut self, queues: &QueueManager<A>, app: AppId) {
         for &partition in self.attempts[app].headroom_partitions() {
             self.users.update_limit(queues.view(self.attempts[app].headroom_leaf(), partition));

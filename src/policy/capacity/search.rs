@@ -195,7 +195,7 @@ impl<A: Amount> Search<'_, A> {
         self.effects.met_places |= self.leaves.index().apps.has_shelved_strict(leaf.id);
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, leaf: QueueView<A>, handed: &A) {
         self.effects.began_to_alternate |= self.leaves.enter(self.env.queues, leaf, handed);
         let last_limits = self.leaves.last_limits();

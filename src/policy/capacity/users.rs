@@ -142,7 +142,7 @@ impl<A: Amount> UsersManager<A> {
     }
 
     /// By how much a user is over its limit, if an app that has so much `reserved` may go on all the same.
-    #[inline]
+    #[inline(always)]
     pub fn excess(&self, user: LeafUserId, leaf: QueueView<A>, reserved: &A) -> Result<A, Reason> {
         let unreserved = || self.used(user, PartitionId::DEFAULT).minus(reserved);
         limits::user_excess(leaf, &self.limit(user, leaf), self.used(user, leaf.partition), unreserved)
@@ -160,7 +160,7 @@ impl<A: Amount> UsersManager<A> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain_limit(&self, leaf: QueueView<A>) -> A {
         let usage = &self.leaf_usage[(leaf.id, leaf.partition)];
         let work_out = |used, weight| limits::user_limit(leaf, usage.ratio, used, weight);
@@ -322,7 +322,7 @@ impl<A: Amount> UsersManager<A> {
     }
 
     /// Adds to what a user has; `change` may be negative.
-    #[inline]
+    #[inline(always)]
     pub fn add_used(&mut self, context: &Context<A>, id: LeafUserId, partition: PartitionId, change: &A) {
         let User { leaf, counted, .. } = self.users[id];
         let (usage, sum) = (&mut self.usage[(id, partition)], &mut self.leaf_usage[(leaf, partition)]);
@@ -354,7 +354,7 @@ impl<A: Amount> UsersManager<A> {
 
     /// Keeps a void limit. Only then does YARN count the users who only wait, which moves
     /// the limit on masters. So the moments at which this is called are part of the rules.
-    #[inline]
+    #[inline(always)]
     pub fn update_limit(&mut self, leaf: QueueView<A>) {
         if self.leaf_usage[(leaf.id, leaf.partition)].kept(leaf.kind, &self.leaves[leaf.id]).is_none() {
             let (weight, usage) =

@@ -169,7 +169,7 @@ impl<A: Amount> AppIndex<A> {
         scan.reading = self.shelves.choose(scan.leaf, offer, is_within_limit, take_down);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, scan: &mut Scan) -> Option<AppId> {
         let [_, scanned, aside] = &self.leaves[scan.leaf].sets;
         if scan.reading.is_empty() {

@@ -98,13 +98,14 @@ fn room_under_maximum(view: View<'_>, usage: &Usage, id: QueueId) -> [i32; 4] {
 }
 
 /// The memory and vcores that a leaf's `maxAMShare` leaves for more masters.
-#[inline]
+#[inline(always)]
 fn room_for_masters(leaf: &Queue, part: f64, available: [i64; 2]) -> [i32; 2] {
-    [MEMORY, VCORES].map(|kind| {
+    let room = |kind| {
         let most =
             limits::most_for_masters(leaf.share.get(kind), available[kind].min(leaf.max.get(kind)), part);
         cut(most.saturating_sub(leaf.master_usage.get(kind)))
-    })
+    };
+    [room(MEMORY), room(VCORES)]
 }
 
 /// Works out a queue's bound from that of its members, less the asks that its own limits refuse. What is left

@@ -164,18 +164,16 @@ impl Forest {
     /// How many of some items in order come before a key.
     #[inline(always)]
     fn count_before(&self, items: &[Slot], key: &Key, work: &Work) -> usize {
-        let mut comparisons = 0;
-        let mut is_before = |&item: &Slot| {
-            comparisons += 1;
-            self.all[item].key <= *key
-        };
+        let (mut low, mut high, mut comparisons) = (0, items.len(), 0);
         // A newcomer, or the member that was just served, often belongs last.
-        let count = match items.split_last() {
-            Some((last, others)) if !is_before(last) => others.partition_point(is_before),
-            _ => items.len(),
-        };
+        let mut middle = high.wrapping_sub(1);
+        while low < high {
+            (low, high) =
+                if self.all[items[middle]].key <= *key { (middle + 1, high) } else { (low, middle) };
+            (middle, comparisons) = (low.midpoint(high), comparisons + 1);
+        }
         work.add(Counter::COMPARISONS, comparisons);
-        count
+        low
     }
 
     #[inline(always)]

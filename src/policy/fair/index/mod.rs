@@ -19,7 +19,7 @@ mod watch;
 use std::borrow::Cow;
 
 pub use self::ask_bound::Offer;
-use self::ask_bound::{ANY, AskBound, fits, least, size_of};
+use self::ask_bound::{ANY, Ask, AskBound, fits, least, size_of};
 use self::forest::{Cursor, Found};
 use self::holdouts::Holdouts;
 pub use self::node_order::{NodeOrder, Standing};
@@ -359,12 +359,13 @@ impl Index {
         }
         let (cluster, mut smallest) = (view.cluster, None);
         let offered = || bounds::cluster_terms(view, cluster.total().vcores() - cluster.usage().vcores());
-        for ask in self.root_bound().asks() {
-            if ask.least.terms != [ANY; 4] && !fits(ask.least.terms, offered()) {
-                continue;
-            } else if ask.when_full && fits(ask.least.size, size_of(cluster.largest_node())) {
-                return Reach::AnyNode;
-            }
+        let is_met = |ask: &&Ask| ask.least.terms == [ANY; 4] || fits(ask.least.terms, offered());
+        let asks = self.root_bound().asks().iter();
+        let mut of_full_nodes = asks.clone().filter(|ask| ask.when_full).filter(is_met);
+        if of_full_nodes.any(|ask| fits(ask.least.size, size_of(cluster.largest_node()))) {
+            return Reach::AnyNode;
+        }
+        for ask in asks.filter(is_met) {
             smallest = Some(smallest.map_or(ask.least.size, |smallest| least(smallest, ask.least.size)));
         }
         smallest.map_or(Reach::Nothing, |size| Reach::Room([size[0], size[1], size[2]].map(i64::from)))

@@ -36,7 +36,7 @@ impl Usage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_attempt<'a>(&self, view: View<'a>, app: AppId) -> Cow<'a, Resources> {
         let usage = &view.cluster.app(app).usage;
         view.cluster.work().count(Counter::USAGE_READS);
@@ -47,7 +47,7 @@ impl Usage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_queue(&self, view: View<'_>, queue: QueueId) -> Cow<'_, Resources> {
         if self.bookkeeping.recounts_usage {
             Cow::Owned(self.recount(view, queue))
@@ -65,7 +65,7 @@ impl Usage {
         *sum
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn weight(&self, view: View<'_>, app: AppId) -> f64 {
         let weight = view.attempt(app).weight;
         if self.bookkeeping.allocates_weights {

@@ -102,7 +102,7 @@ pub fn check_maximums<R: Deref<Target = Resources>>(
 }
 
 /// `FSAppAttempt.hasContainerForNode`: whether a request could run on a node, were that empty.
-#[inline]
+#[inline(always)]
 pub fn check_node<R: Deref<Target = Resources>>(
     view: View<'_>,
     (app, request): (AppId, &Request),

@@ -74,7 +74,7 @@ pub fn counts_every_offer(view: View<'_>, app: AppId) -> bool {
 }
 
 /// How closely a node matches a request, if that is close enough for the level that it has reached.
-#[inline]
+#[inline(always)]
 pub fn check(view: View<'_>, app: AppId, id: RequestId, node: NodeId) -> Result<Locality, Obstacle> {
     let Some(places) = view.cluster.app(app).requests[id].preferred() else { return Ok(Locality::Any) };
     let level = match view.config().locality_delay {
