@@ -47,7 +47,7 @@ pub fn bytes() -> ProgressBar {
     bar(Some(0), ["{wide_bar} {decimal_bytes}/{decimal_total_bytes} read", ""])
 }
 
-/// Shows how far a run's virtual time has got.
+/// Shows how far a run's simulated time has got.
 pub struct Clock(ProgressBar);
 
 impl Clock {

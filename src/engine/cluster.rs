@@ -47,7 +47,7 @@ impl Cluster {
         }
     }
 
-    /// Virtual time.
+    /// Simulated time.
     #[inline]
     pub fn now_ms(&self) -> Millis {
         self.now.time_ms

@@ -108,7 +108,7 @@ impl EmptyCluster {
             self.slots(cluster, rounded.map_or(asked, |request| &request.size), master, enough)
         };
         match (&app.spec.stages[..], &app.spec.behaviour) {
-            (_, Some(behaviour)) => run_time::of_live_app(behaviour, slots),
+            (_, Some(behaviour)) => run_time::of_framework_app(behaviour, slots),
             _ if app.is_open_ended() || app.is_instructed => None,
             // Most apps of a large trace are one task, which is known to fit once it has started.
             ([stage], _) if stage.count == 1 && app.started_ms.is_some() => {

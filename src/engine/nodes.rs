@@ -19,7 +19,7 @@ pub(super) struct Nodes {
     exclusive: Table<PartitionId, Option<bool>>,
     pub census: Census,
     /// Whether a node sends a heartbeat as soon as a container ends, and starts its interval again from then.
-    /// All do, from a run's first live app on, or throughout if the policy asks for it.
+    /// All do, from a run's first framework app on, or throughout if the policy asks for it.
     pub report_at_once: bool,
     /// The longest interval that any node has had.
     pub longest_heartbeat_ms: Millis,

@@ -29,6 +29,6 @@ pub struct EngineOptions {
     pub master_heartbeat_ms: Option<Millis>,
     /// Time between samples of the queues; by default it grows with the run.
     pub sample_interval_ms: Option<Millis>,
-    /// If not empty, the scheduler's work takes virtual time. This delivers every heartbeat.
+    /// If not empty, the scheduler's work takes simulated time. This delivers every heartbeat.
     pub work_costs: WorkCosts,
 }

@@ -7,7 +7,7 @@ use crate::model::{Configuration, Ending, Error, Millis, Rejection, Resources, R
 
 /// A scheduler. Only [`heartbeat`](Policy::heartbeat) must be written; the rest has plain defaults.
 ///
-/// It must decide by virtual time alone, and never by the order of a hash table, so that a run repeats exactly.
+/// It must decide by simulated time alone, and never by the order of a hash table, so that a run repeats exactly.
 #[allow(unused_variables, reason = "the names document the defaults")]
 pub trait Policy {
     /// Places containers on a node, whose finished containers have just been released.

@@ -43,7 +43,7 @@ pub(super) fn of_stages(stages: &[StageSpec], slots: impl Fn(&Resources, u64) ->
 }
 
 /// From its master's allocation to its finish, if it has at once all the containers that its settings allow.
-pub(super) fn of_live_app(app: &Behaviour, slots: impl Fn(&Resources, u64) -> u64) -> Option<Millis> {
+pub(super) fn of_framework_app(app: &Behaviour, slots: impl Fn(&Resources, u64) -> u64) -> Option<Millis> {
     let slots = |size, most: u32| slots(size, most.into()).min(most.into());
     let work_ms = match &app.framework {
         Framework::MapReduce(job) if job.is_uber => job.times_ms().iter().sum::<f64>() as Millis,

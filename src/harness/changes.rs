@@ -82,7 +82,7 @@ impl ChangeMaker<'_> {
         spec.master_partition = sometimes(dice, is_on, self.partitions).map(Name::from);
         spec.lifetime_s = sometimes(dice, is_on, &[0, 1, 3, 5, 8, 12, 20, 40, 1000]);
         let (app, mut made) = (|| spec.name.clone(), Vec::new());
-        // A live app has no stages, and must ignore these.
+        // A framework app has no stages, and must ignore these.
         for stage in 0..spec.stages.len().max(1) as u32 {
             for _ in 0..times(dice, is_on, &[0, 0, 1, 3]) {
                 made.push(EventKind::StageWant { app: app(), stage, missing: dice.pick(&[0, 0, 1, 2, 6]) });

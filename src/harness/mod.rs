@@ -13,7 +13,7 @@
 
 mod changes;
 mod dice;
-mod live;
+mod framework;
 mod replay;
 mod workload;
 

@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::changes::{ChangeMaker, Changes};
 use super::dice::Dice;
-use super::live;
+use super::framework;
 use crate::model::{
     AppSpec, Constraint, ConstraintRule, Durations, Event, EventKind, HostMode, Millis, Name, NodeSpec,
     Origin, Placement, Predecessor, Resources, StageSpec, Tier,
@@ -52,7 +52,7 @@ pub struct Features {
     /// Host attributes and maintenance; jobs, tiers and constraints.
     pub constraints: bool,
     /// Most apps are MapReduce, Spark or elastic ones, and so nodes report containers at once.
-    pub live_apps: bool,
+    pub framework_apps: bool,
     /// Hundreds of nodes and apps, most of them alike. That is enough to split an ordered set (32 keys)
     /// and to fill several words of the heartbeat ring (64 nodes each).
     pub large: bool,
@@ -233,9 +233,9 @@ impl Maker<'_> {
             app.tier =
                 self.dice.pick(&[Tier::Preferred, Tier::Preemptible, Tier::Preemptible, Tier::Revocable]);
         }
-        if self.features.live_apps && !self.dice.one_in(5) {
+        if self.features.framework_apps && !self.dice.one_in(5) {
             let sizes = [self.container_size(), self.container_size()];
-            app.behaviour = Some(Box::new(live::behaviour(&mut self.dice, sizes)));
+            app.behaviour = Some(Box::new(framework::behaviour(&mut self.dice, sizes)));
         }
         for stage in 0..if app.behaviour.is_some() { 0 } else { self.dice.pick(&[1, 1, 2, 3]) } {
             let mut spec = self.stage(stage);

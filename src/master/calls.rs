@@ -1,4 +1,4 @@
-//! A live master's calls to the scheduler: when they fall, and what they hand back, state and collect.
+//! A framework app's master calls the scheduler: when, and what it hands back, states and collects.
 
 use std::collections::VecDeque;
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::calls::Calls;
-use super::live::Driver;
+use super::framework::Driver;
 use crate::engine::{AppContext, ContainerId, RequestId};
 use crate::model::{ElasticSpec, Millis, Phase, Resources, Result};
 

@@ -3,15 +3,15 @@
 
 mod calls;
 mod elastic;
+mod framework;
 mod gang;
-mod live;
 mod mapreduce;
 mod spark;
 mod stages;
 mod task_queue;
 
 use self::elastic::Elastic;
-use self::live::Live;
+use self::framework::FrameworkMaster;
 use self::mapreduce::MapReduce;
 use self::spark::Spark;
 pub use self::stages::Stages;
@@ -25,8 +25,10 @@ pub fn launch(context: &mut AppContext<'_>) -> Result<Box<dyn Master>> {
     let times_ms = [behaviour.startup_ms, behaviour.tail_ms, behaviour.linger_ms];
     let (size, settings) = (behaviour.container, &behaviour.settings);
     Ok(match behaviour.framework {
-        Framework::MapReduce(job) => Live::boxed(MapReduce::new(context, job, size, settings)?, times_ms),
-        Framework::Spark(app) => Live::boxed(Spark::new(context, app, size, settings)?, times_ms),
-        Framework::Elastic(app) => Live::boxed(Elastic::new(context, app, size)?, times_ms),
+        Framework::MapReduce(job) => {
+            FrameworkMaster::boxed(MapReduce::new(context, job, size, settings)?, times_ms)
+        }
+        Framework::Spark(app) => FrameworkMaster::boxed(Spark::new(context, app, size, settings)?, times_ms),
+        Framework::Elastic(app) => FrameworkMaster::boxed(Elastic::new(context, app, size)?, times_ms),
     })
 }

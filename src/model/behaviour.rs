@@ -1,4 +1,4 @@
-//! Live apps: those whose masters ask for containers as real ones do. `docs/masters.md` has the rules.
+//! Framework apps: those whose masters ask for containers as real ones do. `docs/masters.md` has the rules.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::scalars::Millis;
 pub(crate) const MAP_PRIORITY: i32 = 20;
 pub(crate) const REDUCE_PRIORITY: i32 = 10;
 
-/// How a live app behaves. It takes the place of the app's stages.
+/// How a framework app behaves. It takes the place of the app's stages.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Behaviour {
     /// From the allocation of the master's container to its registration.
@@ -88,7 +88,7 @@ impl Behaviour {
     }
 }
 
-/// The kinds of live app.
+/// The kinds of framework app.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Framework {
     /// Maps and reduces, each in a container of its own.

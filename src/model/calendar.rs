@@ -1,4 +1,4 @@
-//! Dates for virtual time, and the times that users write.
+//! Dates for simulated time, and the times that users write.
 
 use std::fmt;
 use std::str::FromStr;

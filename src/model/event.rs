@@ -220,7 +220,7 @@ pub struct AppSpec {
     pub master: Option<Resources>,
     /// Its work. It finishes when all of these have ended.
     pub stages: SmallVec<[StageSpec; 1]>,
-    /// How it behaves, if it is a live app. It then has no stages.
+    /// How it behaves, if it is a framework app. It then has no stages.
     pub behaviour: Option<Box<Behaviour>>,
     /// What a cluster's history says of it.
     pub recorded: Option<Box<Recorded>>,

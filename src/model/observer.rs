@@ -57,7 +57,7 @@ pub trait Observer {
         Ok(())
     }
 
-    /// Asked whenever virtual time is about to pass a sampling point; `false` stops the run.
+    /// Asked whenever simulated time is about to pass a sampling point; `false` stops the run.
     fn proceed(&mut self, now_ms: Millis) -> bool {
         true
     }
@@ -157,7 +157,7 @@ impl OperationKind {
 pub struct Operation<'a> {
     /// What for.
     pub kind: OperationKind,
-    /// Virtual time.
+    /// Simulated time.
     pub time_ms: Millis,
     /// The node whose heartbeat it was, or empty.
     pub node: &'a str,
@@ -402,6 +402,6 @@ pub struct RunEnd {
     pub user_fairness: f64,
     /// What was left waiting: deadlocks first, and then the largest group.
     pub unserved: Vec<Unserved>,
-    /// With work charged to virtual time, the part of the run for which the scheduler was busy.
+    /// With work charged to simulated time, the part of the run for which the scheduler was busy.
     pub scheduler_busy: Option<f64>,
 }

@@ -1,6 +1,6 @@
 //! Times and names, of which the rest of the model is made.
 
-/// A point in virtual time, or a stretch of it, in whole milliseconds.
+/// A point in simulated time, or a stretch of it, in whole milliseconds.
 pub type Millis = u64;
 
 /// A name from a trace. Up to 24 bytes of it need no heap.

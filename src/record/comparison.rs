@@ -86,7 +86,7 @@ pub struct VariantResult {
     pub work: BTreeMap<String, u64>,
     /// The work counters over its heartbeats alone.
     pub heartbeat_work: BTreeMap<String, u64>,
-    /// Latency over virtual time, in at most 512 equal spans. Spans without a heartbeat are left out.
+    /// Latency over simulated time, in at most 512 equal spans. Spans without a heartbeat are left out.
     pub timeline: Vec<Span>,
     /// The latency at each of a fixed list of percentiles, in rising order.
     pub distribution: Vec<Quantile>,
@@ -125,7 +125,7 @@ pub struct Latency {
     pub max: Estimate,
 }
 
-/// The heartbeats of a span of virtual time.
+/// The heartbeats of a span of simulated time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Span {
     /// When it starts.
@@ -181,7 +181,7 @@ pub struct GrowthPoint {
     pub work: Option<BTreeMap<String, u64>>,
     /// The part of the cluster's memory in use, averaged over time.
     pub utilisation: f64,
-    /// With work charged to virtual time, the part of the run for which the scheduler was busy.
+    /// With work charged to simulated time, the part of the run for which the scheduler was busy.
     pub scheduler_busy: Option<f64>,
 }
 
@@ -199,7 +199,7 @@ pub struct Difference {
     pub variants: [String; 2],
     /// The size at which they differ, as in [`GrowthPoint::scale`].
     pub scale: f64,
-    /// Virtual time; none if the difference did not come again when it was looked for.
+    /// Simulated time; none if the difference did not come again when it was looked for.
     pub time_ms: Option<Millis>,
     /// For each, its first row of the decision log at that time that the other lacks, if it has one.
     pub decisions: [Option<String>; 2],

@@ -109,7 +109,7 @@ pub struct Point {
     pub seed: Option<u64>,
     /// Whether every goal is met, and nothing is `oversubscribed`.
     pub passed: bool,
-    /// The virtual time at which the run was given up as hopeless, if it was.
+    /// The simulated time at which the run was given up as hopeless, if it was.
     pub stopped_ms: Option<Millis>,
     /// One for each of [`Plan::goals`].
     pub readings: Vec<Reading>,

@@ -1,6 +1,6 @@
 use crate::model::Millis;
 
-/// Values summed up for equal spans of virtual time. The spans double in length as the run goes on,
+/// Values summed up for equal spans of simulated time. The spans double in length as the run goes on,
 /// so that memory does not grow with it.
 #[derive(Debug)]
 pub struct Spans {

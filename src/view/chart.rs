@@ -40,7 +40,7 @@ impl Axis {
         Self { label: label.into(), unit, log: unit == "ns", ..Self::default() }
     }
 
-    /// Virtual time. Charts over it zoom together.
+    /// Simulated time. Charts over it zoom together.
     pub fn clock() -> Self {
         Self { label: "simulated time".to_owned(), unit: "clock", ..Self::default() }
     }

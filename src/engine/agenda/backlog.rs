@@ -1,4 +1,4 @@
-//! Charging the scheduler's work to virtual time: one scheduler thread, and a queue in front of it.
+//! Charging the scheduler's work to simulated time: one scheduler thread, and a queue in front of it.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -8,7 +8,7 @@ use crate::model::{Error, Millis, Result, Work};
 const PS_PER_MS: u128 = 1_000_000_000;
 const LARGEST_COST_NS: f64 = 1e12;
 
-/// Nanoseconds of virtual time for one unit of each work counter, by name. `operation` is charged
+/// Nanoseconds of simulated time for one unit of each work counter, by name. `operation` is charged
 /// once for each call into the scheduler.
 pub type WorkCosts = BTreeMap<String, f64>;
 

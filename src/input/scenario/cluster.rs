@@ -51,7 +51,7 @@ pub fn open_nodes(
     model: &Model,
     configuration: &Configuration,
     trace_size: Option<Resources>,
-    has_live_apps: bool,
+    has_framework_apps: bool,
     context: &Context<'_>,
 ) -> Result<Nodes> {
     let groups = groups(cluster);
@@ -77,7 +77,7 @@ pub fn open_nodes(
         numbered: (0, 0),
         size: node_size(configuration, trace_size.unwrap_or(USUAL_NODE), context.catalog)?,
         heartbeat_ms: amount(configuration, HEARTBEAT_KEY)?.unwrap_or(USUAL_HEARTBEAT_MS) as Millis,
-        staggers: !has_live_apps,
+        staggers: !has_framework_apps,
         host_and_rack_attributes: context.takes_constraints,
     };
     let mut numbered = BTreeMap::new();

@@ -98,7 +98,7 @@ pub struct Scenario {
     pub master_settings: MasterSettings,
     /// The time between samples of the queues.
     pub sample_interval: Option<Time>,
-    /// Charges the scheduler's work to virtual time: nanoseconds for each count of a work counter.
+    /// Charges the scheduler's work to simulated time: nanoseconds for each count of a work counter.
     pub work_costs: BTreeMap<String, f64>,
     /// Multiplies the nodes of groups and the apps of generators, to study growth.
     #[serde(deserialize_with = "factor")]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cluster::{Nodes, open_nodes};
+use super::framework;
 use super::generate::context::Context;
 use super::generate::nodes::NodeGroup;
 use super::inline::Dates;
-use super::live;
 use super::reloads::{self, QueueReload, with_files_read};
 use super::replicas::with_replicas;
 use super::source::{Source, replays};
@@ -65,7 +65,7 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
     let (reloads, schedule) = reloads::timed(parts.reloads, configuration, context)?;
     let (mut work, mut ends_ms, mut node_sizes) = (Vec::new(), Vec::new(), Vec::new());
     let mut may_drain = cluster.iter().any(NodeGroup::may_drain);
-    let (mut has_live_apps, mut may_reload) = (false, !reloads.is_empty());
+    let (mut has_framework_apps, mut may_reload) = (false, !reloads.is_empty());
     let mut may_have_replicas = false;
     let mut is_batch_log = replays(sources).count() > 0;
     let seeded = Purpose::new(context.seed).of("workload");
@@ -76,8 +76,8 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
         let (events, last_ms) = match source {
             Source::Trace(replay) => {
                 let mut trace = traces.next().expect("each trace has been opened");
-                let first = live::first_app_of_trace(replay, &mut trace);
-                has_live_apps |= first.is_live;
+                let first = framework::first_app_of_trace(replay, &mut trace);
+                has_framework_apps |= first.has_framework;
                 if first.is_recorded
                     && configuration.defaults == Defaults::Permissive
                     && !configuration.has_scenario_queues
@@ -95,7 +95,7 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
                 replay.reshape(trace, name, context.load, purpose(&replay.name)).map_err(within("trace"))?
             }
             Source::Generate(generator) => {
-                has_live_apps |= generator.is_live();
+                has_framework_apps |= generator.has_framework();
                 may_have_replicas |= generator.has_replicas();
                 is_batch_log = false;
                 let made = generator.events(&name.unwrap_or_default(), purpose(&generator.name), context);
@@ -111,8 +111,8 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
                 may_have_replicas = true;
                 is_batch_log &= !events.iter().any(|event| matches!(event.kind, EventKind::AppSubmit(_)));
                 let last_ms = events.last().map_or(0, |event| event.at_ms);
-                let (first, events) = live::first_app(Box::new(events.into_iter().map(Ok)));
-                has_live_apps |= first.is_live;
+                let (first, events) = framework::first_app(Box::new(events.into_iter().map(Ok)));
+                has_framework_apps |= first.has_framework;
                 (events, Some(last_ms))
             }
         };
@@ -125,10 +125,10 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
     }
     // Nodes are sized by the same model as the apps that are to run on them.
     let mut model = replays(sources).next().map(|replay| replay.model.clone()).unwrap_or_default();
-    model.sls.random_offsets |= has_live_apps;
+    model.sls.random_offsets |= has_framework_apps;
     let node_size = node_sizes.into_iter().reduce(|a, b| a.max_each(&b));
     let Nodes { mut streams, groups, rentals } =
-        open_nodes(cluster, &model, configuration, node_size, has_live_apps, context)?;
+        open_nodes(cluster, &model, configuration, node_size, has_framework_apps, context)?;
     if !reloads.is_empty() {
         streams.push(Box::new(reloads.into_iter().map(Ok)));
     }
@@ -138,11 +138,12 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
         streams.push(Box::new(std::iter::once(Ok(end))));
     }
     let last_ms = ends_ms.into_iter().try_fold(0, |latest, last_ms| Some(last_ms?.max(latest)));
-    let events = live::with_settings(trace::merge(streams), parts.master_settings, context.catalog);
-    let events = match has_live_apps {
-        true => {
-            live::with_drawn_heartbeats(live::with_labels_of_nodes(events, context.catalog), context.seed)
-        }
+    let events = framework::with_settings(trace::merge(streams), parts.master_settings, context.catalog);
+    let events = match has_framework_apps {
+        true => framework::with_drawn_heartbeats(
+            framework::with_labels_of_nodes(events, context.catalog),
+            context.seed,
+        ),
         false => events,
     };
     let events =

@@ -57,8 +57,8 @@ pub fn make_room(room: &mut Resources, size: &Resources) {
 
 /// Grows `room` to hold the app's master beside any one of its tasks.
 pub fn make_room_for_app(room: &mut Resources, app: &AppSpec) {
-    let live = app.behaviour.iter().flat_map(|behaviour| behaviour.sizes());
-    for size in app.stages.iter().map(|stage| &stage.resources).chain(live) {
+    let framework = app.behaviour.iter().flat_map(|behaviour| behaviour.sizes());
+    for size in app.stages.iter().map(|stage| &stage.resources).chain(framework) {
         make_room(room, &beside(size, app.master.as_ref()));
     }
     app.master.iter().for_each(|master| make_room(room, master));

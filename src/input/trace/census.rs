@@ -24,7 +24,7 @@ pub struct Census {
     pub apps: u64,
     /// Those that have a master.
     pub masters: u64,
-    /// Containers that their stages ask for. A task that repeats counts once. For live apps: maps and
+    /// Containers that their stages ask for. A task that repeats counts once. For framework apps: maps and
     /// reduces, Spark's tasks, and an elastic app's greatest width.
     pub tasks: u64,
     /// Tasks that have no run time and last as long as their app.

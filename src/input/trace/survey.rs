@@ -208,6 +208,6 @@ impl Survey {
 /// The tasks whose run times the app spells out, as a measure of its memory.
 fn listed_tasks(app: &AppSpec) -> usize {
     let listed = app.stages.iter().filter(|stage| matches!(stage.durations, Durations::Each(_)));
-    let live = app.behaviour.as_ref().map_or(0, |behaviour| behaviour.tasks() as usize);
-    live + listed.map(|stage| stage.count as usize).sum::<usize>()
+    let framework = app.behaviour.as_ref().map_or(0, |behaviour| behaviour.tasks() as usize);
+    framework + listed.map(|stage| stage.count as usize).sum::<usize>()
 }

@@ -10,7 +10,7 @@ use slab::Slab;
 use self::ramp::{Ramp, Room, Standing};
 use self::tasks::Tasks;
 use super::calls::Calls;
-use super::live::{Driver, Outlook};
+use super::framework::{Driver, Outlook};
 use super::task_queue::TaskQueue;
 use crate::engine::{AppContext, Call, ContainerId, RequestId};
 use crate::model::{

@@ -11,7 +11,7 @@ use self::executors::Executors;
 use self::jobs::{Jobs, Task};
 use self::target::{Load, Target};
 use super::calls::Calls;
-use super::live::Driver;
+use super::framework::Driver;
 use crate::engine::{AppContext, ContainerId, RequestId};
 use crate::model::{MasterKey, MasterSettings, Millis, Resources, Result, SparkSpec, limits};
 

@@ -91,7 +91,7 @@ impl<'a> Study<'a> {
             require_rereadable(&one.scenario)?;
             one.traits = prepare(one)?.traits();
         }
-        // Where work takes virtual time, no heartbeat can be skipped.
+        // Where work takes simulated time, no heartbeat can be skipped.
         let is_charged = contenders.iter().any(|one| !one.scenario.work_costs.is_empty());
         let skips_idle = (skip_idle || every_heartbeat || is_charged).then_some(skip_idle);
         let study =

@@ -73,7 +73,7 @@ impl Contender {
         }
     }
 
-    /// Whether only bookkeeping sets the two apart. Once work takes virtual time, that changes decisions too.
+    /// Whether only bookkeeping sets the two apart. Once work takes simulated time, that changes decisions too.
     pub fn must_decide_like(&self, other: &Self) -> bool {
         self.scenario.work_costs.is_empty() && rules(&self.scenario) == rules(&other.scenario)
     }

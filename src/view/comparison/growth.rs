@@ -114,7 +114,7 @@ fn charts(variants: &[VariantResult], largest: &GrowthPoint, is_charged: bool) -
     charts
 }
 
-/// With work charged to virtual time: the smallest size at which a variant cannot keep its cluster full.
+/// With work charged to simulated time: the smallest size at which a variant cannot keep its cluster full.
 fn falling_behind(variant: &VariantResult, variants: &[VariantResult]) -> Option<String> {
     let (name, largest) = (&variant.name, points(variant).last()?);
     for (index, own) in points(variant).iter().enumerate() {

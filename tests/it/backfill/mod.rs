@@ -24,7 +24,7 @@ fn both_keep_their_invariants_on_any_workload() {
         let features = Features {
             gangs: true,
             task_hosts: seed % 4 == 3,
-            live_apps: seed % 5 == 0,
+            framework_apps: seed % 5 == 0,
             large: seed % 120 == 1,
             resource_types: [names(2, "gpu"), names(4, "fpga")].concat(),
             partitions: names(3, "blue"),

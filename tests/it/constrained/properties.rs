@@ -62,7 +62,7 @@ fn that_holds_while_the_cluster_changes() {
     let seeds = std::env::var("YARNSIM_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
     let mut decommissioned = 0;
     for seed in 0..seeds {
-        let features = Features { changes: Changes::all(), live_apps: seed % 3 == 0, ..features(seed) };
+        let features = Features { changes: Changes::all(), framework_apps: seed % 3 == 0, ..features(seed) };
         let rows = harness().check(&Workload::random(seed, &features), &settings(seed)).decisions;
         decommissioned += rows.iter().filter(|row| row.contains(",decommission,")).count() as u64;
     }

@@ -109,7 +109,7 @@ fn a_variant_does_not_win_on_waits_by_leaving_apps_unstarted() {
 }
 
 #[test]
-fn a_live_app_has_a_run_time_alone_too() {
+fn a_framework_app_has_a_run_time_alone_too() {
     let (size, tasks) = (json!({"memory": "1 GiB"}), |count| json!({"count": count, "duration": "10m"}));
     let job = |uber| json!({"maps": tasks(14), "reduces": tasks(1), "map_size": size, "reduce_size": size, "uber": uber});
     let spark = json!({"size": size, "jobs": 2, "think": "1m", "stages": [tasks(4), tasks(1)]});

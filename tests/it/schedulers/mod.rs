@@ -6,7 +6,7 @@ mod capacity_cost;
 mod case;
 mod fair;
 mod fair_growth;
-mod live_apps;
+mod framework_apps;
 mod made_queues;
 mod monitors;
 mod placement_modes;

@@ -176,7 +176,7 @@ impl Generator {
         Ok((Box::new(events), last_ms))
     }
 
-    /// Draws how each app behaves, if they are live ones.
+    /// Draws how each app behaves, if they are framework apps.
     fn behaviour_sampler(&self, purpose: Purpose, context: &Context<'_>) -> Result<Option<FrameworkSampler>> {
         let (key, work) = match (self.stages.is_empty(), &self.mapreduce, &self.spark, &self.elastic) {
             (true, Some(work), None, None) => ("mapreduce", work.sampler(purpose.of("mapreduce"), context)),
@@ -212,8 +212,8 @@ impl Generator {
         self.stages.iter().any(|stage| stage.replicas > 0)
     }
 
-    /// Whether its apps are live ones.
-    pub(in crate::input::scenario) fn is_live(&self) -> bool {
+    /// Whether its apps are framework apps.
+    pub(in crate::input::scenario) fn has_framework(&self) -> bool {
         self.stages.is_empty()
     }
 

@@ -1,6 +1,6 @@
 //! The event trace, our own format.
 
-mod live;
+mod framework;
 mod parse;
 mod preamble;
 mod read;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_with::de::DeserializeAsWrap;
 use serde_with::{Map, Same};
 
-use super::live::LiveKeys;
+use super::framework::FrameworkKeys;
 use super::preamble::Preamble;
 use crate::input::json::{self, shapes::Many};
 use crate::model::{
@@ -162,7 +162,7 @@ fn app(slot: &mut Option<Box<AppSpec>>) -> &mut AppSpec {
     slot.get_or_insert_with(|| Box::new(AppSpec::new(Name::default())))
 }
 
-fn live(slot: &mut Option<Box<LiveKeys>>) -> &mut LiveKeys {
+fn framework(slot: &mut Option<Box<FrameworkKeys>>) -> &mut FrameworkKeys {
     slot.get_or_insert_default()
 }
 
@@ -181,7 +181,7 @@ impl<'de> Visitor<'de> for Line<'_> {
         let (mut seen, mut at_ms, mut kind, mut stage, mut container) = (0, 0, None::<Kind>, 0, 0);
         let (mut name, mut partition, mut resources) = (Name::default(), None, Resources::ZERO);
         let (mut missing, mut timeout_ms, mut waits_for_apps) = (0, EventKind::DRAIN_TIMEOUT_MS as i64, true);
-        // The app, the node and a live app's keys, each made when the first of its keys comes.
+        // The app, the node and a framework app's keys, each made when the first of its keys comes.
         let (a, n, l) = (&mut None, &mut None, &mut None);
         while let Some(key) = map.next_key::<Key>()? {
             key.mark(&mut seen)?;
@@ -206,14 +206,16 @@ impl<'de> Visitor<'de> for Line<'_> {
                 Key::name => app(a).given_name = map.next_value()?,
                 Key::am_partition => app(a).master_partition = map.next_value()?,
                 Key::lifetime_s => app(a).lifetime_s = map.next_value()?,
-                Key::mapreduce => live(l).frameworks.push(Framework::MapReduce(map.next_value()?)),
-                Key::spark => live(l).frameworks.push(Framework::Spark(map.next_value()?)),
-                Key::elastic => live(l).frameworks.push(Framework::Elastic(map.next_value()?)),
-                Key::reduce_resources => live(l).reduce_resources = map.next_value_seed(Master(self.0))?,
-                Key::startup_ms => set!(map, live(l).startup_ms),
-                Key::tail_ms => set!(map, live(l).tail_ms),
-                Key::linger_ms => set!(map, live(l).linger_ms),
-                Key::settings => set!(map, live(l).settings),
+                Key::mapreduce => framework(l).frameworks.push(Framework::MapReduce(map.next_value()?)),
+                Key::spark => framework(l).frameworks.push(Framework::Spark(map.next_value()?)),
+                Key::elastic => framework(l).frameworks.push(Framework::Elastic(map.next_value()?)),
+                Key::reduce_resources => {
+                    framework(l).reduce_resources = map.next_value_seed(Master(self.0))?
+                }
+                Key::startup_ms => set!(map, framework(l).startup_ms),
+                Key::tail_ms => set!(map, framework(l).tail_ms),
+                Key::linger_ms => set!(map, framework(l).linger_ms),
+                Key::settings => set!(map, framework(l).settings),
                 Key::rack => set!(map, node(n).rack),
                 Key::heartbeat_ms => set!(map, node(n).heartbeat_ms),
                 Key::first_heartbeat_ms => node(n).first_heartbeat_ms = map.next_value()?,

@@ -1,4 +1,4 @@
-//! Live apps in traces and in scenarios.
+//! Framework apps in traces and in scenarios.
 
 use serde_json::{Value, json};
 

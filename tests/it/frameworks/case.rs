@@ -1,4 +1,4 @@
-//! A live app on a node that beats each second. Its master is allocated at 1 s and registers at 1.5 s.
+//! A framework app on a node that beats each second. Its master is allocated at 1 s and registers at 1.5 s.
 
 use serde_json::{Value, json};
 

@@ -33,7 +33,7 @@ fn naive_is_incremental_and_skipping_is_not_skipping() {
             "capacity" | "capacity-fair" => capacity(Maker::new(seed)),
             _ => fair(Maker::new(seed)),
         };
-        let workload = Workload::random(seed, &Features { live_apps: true, ..features });
+        let workload = Workload::random(seed, &Features { framework_apps: true, ..features });
         let replay = Harness::new(Registry::default(), policy).check(&workload, &configuration);
         unseen.retain(|action| !replay.decisions.iter().any(|row| row.contains(&format!(",{action},"))));
     }
@@ -45,7 +45,7 @@ fn the_same_holds_on_a_large_workload() {
     for (policy, (configuration, features)) in
         [("fair", fair(Maker::large(0))), ("capacity", capacity(Maker::large(1)))]
     {
-        let workload = Workload::random(7, &Features { live_apps: true, ..features });
+        let workload = Workload::random(7, &Features { framework_apps: true, ..features });
         let replay = Harness::new(Registry::default(), policy).check(&workload, &configuration);
         assert!(
             replay.outcome.apps.finished > 0,
@@ -85,10 +85,11 @@ impl Observer for Outcomes {
     }
 }
 
-/// The live apps and the failing nodes of a random workload, and after a minute a node with room for all.
+/// The framework apps and the failing nodes of a random workload, and after a minute a node with room for all.
 fn finishable(seed: u64) -> (Workload, Vec<AppSpec>) {
     let (mut events, mut apps) = (Vec::new(), Vec::new());
-    for mut event in Workload::random(seed, &Features { live_apps: true, ..Features::default() }).events {
+    for mut event in Workload::random(seed, &Features { framework_apps: true, ..Features::default() }).events
+    {
         match &mut event.kind {
             EventKind::AppSubmit(app) if app.behaviour.is_some() => {
                 app.lifetime_ms = None;

@@ -1,4 +1,4 @@
-//! The elastic app, and through it what all live apps share.
+//! The elastic app, and through it what all framework apps share.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! The life of a live app's master: start-up, calls, tail and linger. A [`Driver`] supplies the work.
+//! The life of a framework app's master: start-up, calls, tail and linger. A [`Driver`] supplies the work.
 
 use smallvec::SmallVec;
 
@@ -8,7 +8,7 @@ use crate::model::{Millis, Result};
 
 const ALARM: Timer = Timer::Own(0);
 
-/// What one kind of live app does with its containers. It hears nothing between a [reset](Self::reset)
+/// What one kind of framework app does with its containers. It hears nothing between a [reset](Self::reset)
 /// and the next [registration](Self::register).
 #[allow(unused_variables, reason = "the names document the defaults")]
 pub trait Driver {
@@ -61,7 +61,7 @@ enum Life {
 }
 
 #[derive(Debug)]
-pub struct Live<D> {
+pub struct FrameworkMaster<D> {
     driver: D,
     calls: Calls,
     life: Life,
@@ -74,7 +74,7 @@ pub struct Live<D> {
     alarms_ms: SmallVec<[Millis; 4]>,
 }
 
-impl<D: Driver + 'static> Live<D> {
+impl<D: Driver + 'static> FrameworkMaster<D> {
     pub fn boxed(
         (driver, calls): (D, Calls),
         [startup_ms, tail_ms, linger_ms]: [Millis; 3],
@@ -135,7 +135,7 @@ impl<D: Driver + 'static> Live<D> {
     }
 }
 
-impl<D: Driver + 'static> Master for Live<D> {
+impl<D: Driver + 'static> Master for FrameworkMaster<D> {
     fn notify(&mut self, context: &mut AppContext<'_>, news: News) -> Result<bool> {
         let now_ms = context.cluster().now_ms();
         if matches!(news, News::Timer(_)) {

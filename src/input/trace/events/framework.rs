@@ -1,10 +1,10 @@
-//! The keys of an `app_submit` that make it a live app.
+//! The keys of an `app_submit` that make it a framework app.
 
 use crate::model::{Behaviour, Framework, MasterSettings, Millis, Resources};
 
 /// They are gathered first, since they may come in any order.
 #[derive(Default)]
-pub struct LiveKeys {
+pub struct FrameworkKeys {
     pub frameworks: Vec<Framework>,
     pub reduce_resources: Option<Resources>,
     pub startup_ms: Millis,
@@ -13,7 +13,7 @@ pub struct LiveKeys {
     pub settings: MasterSettings,
 }
 
-impl LiveKeys {
+impl FrameworkKeys {
     pub fn into_behaviour(self, container: Resources) -> Result<Box<Behaviour>, &'static str> {
         let Self { frameworks, reduce_resources, startup_ms, tail_ms, linger_ms, settings } = self;
         let Ok([mut framework]) = <[_; 1]>::try_from(frameworks) else {

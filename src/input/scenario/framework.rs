@@ -1,4 +1,4 @@
-//! What a scenario does for live apps: it overrides their settings, fits their labels to its nodes, and draws
+//! What a scenario does for framework apps: it overrides their settings, fits their labels to its nodes, and draws
 //! those nodes' first heartbeats.
 
 use std::collections::BTreeSet;
@@ -11,14 +11,14 @@ use crate::model::{AppSpec, Catalog, Event, EventKind, Events, MasterSettings, N
 /// What a source's first app shows of the others.
 #[derive(Default)]
 pub struct FirstApp {
-    pub is_live: bool,
+    pub has_framework: bool,
     pub is_recorded: bool,
 }
 
 impl FirstApp {
     fn of(app: &AppSpec) -> Self {
         let is_recorded = app.recorded.as_ref().is_some_and(|recorded| recorded.detail.is_some());
-        Self { is_live: app.behaviour.is_some(), is_recorded }
+        Self { has_framework: app.behaviour.is_some(), is_recorded }
     }
 }
 
@@ -87,7 +87,7 @@ pub fn with_labels_of_nodes(events: Events, catalog: &Catalog) -> Events {
     }))
 }
 
-/// Lays settings over those of each live app.
+/// Lays settings over those of each framework app.
 pub fn with_settings(mut events: Events, settings: &MasterSettings, catalog: &Catalog) -> Events {
     if settings.is_empty() {
         return events;
