@@ -63,7 +63,7 @@ impl Sampler {
         observer: &mut dyn Observer,
         until_ms: Millis,
     ) -> Result<()> {
-        if !std::mem::take(&mut self.changed) && !self.shares.is_behind {
+        if !std::mem::take(&mut self.changed) && self.shares.put_off_ms.is_none() {
             return Ok(());
         }
         let queues = &cluster.queues;

@@ -25,8 +25,8 @@ pub(super) struct Shares {
     owed: Table<QueueId, Resources>,
     among_queues: Fairness,
     among_users: Fairness,
-    /// Whether the last sample left the users for a later one.
-    pub is_behind: bool,
+    /// The first of the samples that have left the users for a later one.
+    pub put_off_ms: Option<Millis>,
 }
 
 impl Shares {
@@ -44,21 +44,20 @@ impl Shares {
         sums: &Subtotals,
         entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
     ) -> &Table<QueueId, Resources> {
-        self.is_behind = !self.users.are_due(span_ms.end);
         let types = if cluster.counts_memory_only { 1 } else { cluster.total().types() };
         let divide = match types {
             1 => Self::divide::<Fixed<1>>,
             2 => Self::divide::<Fixed<2>>,
             _ => Self::divide::<Any>,
         };
-        divide(self, cluster, (span_ms.start, types), sums, entitlement);
+        divide(self, cluster, (span_ms, types), sums, entitlement);
         &self.owed
     }
 
     fn divide<P: Parts>(
         &mut self,
         cluster: &Cluster,
-        (time_ms, types): (Millis, usize),
+        (Range { start: time_ms, end: until_ms }, types): (Range<Millis>, usize),
         sums: &Subtotals,
         entitlement: &mut dyn FnMut(QueueId) -> Entitlement,
     ) {
@@ -82,8 +81,12 @@ impl Shares {
             .leaves(queues)
             .map(|(leaf, part)| (dominant(&sums[leaf].usage), dominant(&sums[leaf].demand) * part));
         self.among_queues.sample(time_ms, shares);
-        if !self.is_behind {
-            self.among_users.sample(time_ms, self.users.shares((cluster, time_ms), scale, &tree));
+        if self.users.are_due(until_ms) {
+            // The samples that were put off count half for the index before them, and half for this one.
+            let from_ms = self.put_off_ms.take().map_or(time_ms, |first_ms| first_ms.midpoint(time_ms));
+            self.among_users.sample(from_ms, self.users.shares((cluster, time_ms), scale, &tree));
+        } else {
+            self.put_off_ms.get_or_insert(time_ms);
         }
     }
 

@@ -158,3 +158,30 @@ impl Topology {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+        #[test]
+        fn nodes_are_numbered_in_order_as_they_come_and_go(steps in prop::collection::vec((0..12, 0..4), 0..60)) {
+            let (mut rack_of, mut topology) = (FxHashMap::<Name, Name>::default(), Topology { racks: Vec::new() });
+            for (host, rack) in steps {
+                let [host, rack] = [format!("n{host}"), format!("/r{rack}")].map(Name::from);
+                match rack_of.remove(&host) {
+                    Some(rack) => topology.remove(&rack, &host),
+                    None => topology.add(rack_of.entry(host.clone()).or_insert(rack), &host),
+                }
+                let mut sorted: Vec<_> = rack_of.iter().map(|(host, rack)| (rack, host)).collect();
+                sorted.sort();
+                let named = |node| (&topology.rack_of(node).name, topology.rack_of(node).host(node));
+                prop_assert_eq!(Vec::from_iter((0..topology.count()).map(named)), sorted);
+                prop_assert!(topology.racks.iter().all(|rack| !rack.hosts.is_empty()));
+            }
+        }
+    }
+}

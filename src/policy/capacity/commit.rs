@@ -94,7 +94,7 @@ impl<A: Amount> Commit<'_, '_, A> {
         Ok(Retry::Gone)
     }
 
-    #[inline]
+    #[inline(always)]
     fn allocate(&mut self, app: AppId, request: RequestId, node: NodeId) -> Result<()> {
         let container = self.actions.allocate(app, request, node)?;
         if self.actions.container(container).is_master() {

@@ -61,7 +61,7 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     /// By how much an app's user is over its limit, if the app may go on all the same.
-    #[inline]
+    #[inline(always)]
     pub fn user_excess(&self, leaf: QueueView<A>, app: AppId) -> Result<A, Reason> {
         self.users.excess(self.attempts[app].user, leaf, self.index.apps.reserved(app))
     }
@@ -286,7 +286,7 @@ impl<A: Amount> LeafQueues<A> {
     }
 
     /// `allocateResource` or, if `change` is negative, `releaseResource`.
-    #[inline]
+    #[inline(always)]
     pub fn add_used(&mut self, env: Env<A>, app: AppId, node: NodeId, change: &A) {
         let (attempt, partition) = (&self.attempts[app], env.partition(node));
         self.users.add_used(env.queues.context(), attempt.user, partition, change);

@@ -136,7 +136,7 @@ impl<A: Amount> UsersManager<A> {
     }
 
     /// A user's limit. A void one is worked out without being kept.
-    #[inline]
+    #[inline(always)]
     pub fn limit(&self, user: LeafUserId, leaf: QueueView<A>) -> A {
         limits::weighted(leaf, self.plain_limit(leaf), self.users[user].weight)
     }

@@ -43,3 +43,30 @@ impl FromIterator<Turn> for Turns {
         Self { in_order: IdList::default(), latecomers: turns.into_iter().collect() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::engine::Id;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+        #[test]
+        fn the_first_is_that_of_a_plain_set(steps in prop::collection::vec((0..12_usize, 0..3_u64), 0..100)) {
+            let (mut turns, mut links, mut plain) = (Turns::default(), Links::default(), [None::<Turn>; 12]);
+            for (serial, (index, held_ms)) in (10..).zip(steps) {
+                match plain[index].take() {
+                    Some(turn) => turns.remove(&mut links, turn),
+                    None => {
+                        let turn = *plain[index].insert((serial / 3 - held_ms, serial, AppId::at(index)));
+                        turns.add(&mut links, turn, serial / 3);
+                    }
+                }
+                let first = turns.first(|app| plain[app.index()].unwrap());
+                prop_assert_eq!(first, plain.iter().flatten().min().map(|turn| turn.2));
+            }
+        }
+    }
+}

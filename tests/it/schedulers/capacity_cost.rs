@@ -174,3 +174,40 @@ fn heartbeats_are_skipped_while_two_partitions_hand_a_leaf_different_limits() {
         });
     }
 }
+
+#[test]
+fn multi_node_placement_neither_repeats_a_refused_turn_nor_walks_the_full_nodes() {
+    let key = |end| format!("yarn.scheduler.capacity.multi-node-{end}");
+    let settings = json!({
+        key("placement-enabled"): true,
+        key("sorting.policy.names"): "least",
+        key("sorting.policy"): "least",
+        key("sorting.policy.least.class"): "ResourceUsageMultiNodeLookupPolicy",
+    });
+    let size = json!({"size": {"memory": {"choice": {"2 GiB": 3, "5 GiB": 1}}}, "count": 9});
+    let scenario =
+        json!({"cluster": nodes(40), "settings": settings, "workload": apps(150, json!({}), size)});
+    let summary = run(scenario, "--impl naive");
+    let [allocated, reserved] =
+        ["allocated", "reserved"].map(|key| summary["containers"][key].as_u64().unwrap());
+    let examined = summary["work"]["nodes_examined"].as_u64().unwrap();
+    assert!(reserved > 0 && examined < 20 * allocated, "{examined} nodes for {allocated} containers");
+}
+
+#[test]
+fn a_partition_in_which_a_search_has_failed_gets_no_more_heartbeats() {
+    let heartbeats = |idle_nodes| {
+        let stage = json!({"count": 1, "size": {"memory": "1 GiB"}});
+        let blocked =
+            apps(1, json!({"queue": "a", "partition": "x"}), json!({"count": 400, "duration": "1h"}));
+        let scenario = json!({
+            "cluster": [nodes(1), labelled(idle_nodes, true)],
+            "queues": {"a": {"partitions": {"x": "100%"}, "user_limit_factor": 0.01}, "b": {}},
+            "end": "10m",
+            "workload": [blocked, apps(200, json!({"queue": "b", "arrivals": {"steady": "1/s"}}), stage)],
+        });
+        run(scenario, "--every-heartbeat")["heartbeat_latency_ns"]["count"].as_u64().unwrap()
+    };
+    let [few, many] = [10, 100].map(heartbeats);
+    assert!(many < 2 * few, "{few} heartbeats, then {many}");
+}

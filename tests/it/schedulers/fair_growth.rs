@@ -151,3 +151,17 @@ fn preemption_that_cannot_act_has_no_ticks_while_nothing_changes() {
         assert_eq!(short["decision_digest"], run("10m", "--impl naive")["decision_digest"]);
     }
 }
+
+#[test]
+fn heartbeats_that_only_count_towards_a_delay_are_offered_to_nobody() {
+    let settings =
+        json!({format!("{FAIR}locality.threshold.node"): 0.5, format!("{FAIR}locality.threshold.rack"): 0.5});
+    let stage = json!({"count": 12, "hosts": [{"choice": {"node-{1..200}": 1}}]});
+    let cluster = with(nodes(200), json!({"nodes_per_rack": 5}));
+    let waiting = [apps(100, json!({"arrivals": {"poisson": "8/s"}, "queue": "q{1..3}"}), stage)];
+    let scenario = scenario(waiting, json!({"cluster": cluster, "settings": settings}));
+    let [own, plain] = ["", "--switch scan=all"].map(|flags| summary(&scenario, flags));
+    assert_eq!(own["decision_digest"], plain["decision_digest"]);
+    let [few, all] = [own, plain].map(|summary| summary["heartbeat_work"]["apps_scanned"].as_u64().unwrap());
+    assert!(few < all / 3, "{few} apps were scanned, and {all} by the plain form");
+}

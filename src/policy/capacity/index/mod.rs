@@ -138,7 +138,7 @@ impl<A: Amount> Index<A> {
     }
 
     /// Follows a change in what an app has or asks for.
-    #[inline]
+    #[inline(always)]
     fn follow_app(&mut self, env: Env<A>, app: AppId) {
         self.retries.wake_app(env.cluster, app);
         if env.queues.context().config.preemption.is_some() {

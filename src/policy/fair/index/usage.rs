@@ -12,6 +12,11 @@ fn object<T>(value: T) -> Box<T> {
     black_box(Box::new(value))
 }
 
+#[inline(never)]
+fn copy_on_the_heap(usage: &Resources) -> Resources {
+    *object(usage.clone())
+}
+
 #[derive(Debug)]
 pub struct Usage {
     /// Running totals, unless usage is recounted.
@@ -41,7 +46,7 @@ impl Usage {
         let usage = &view.cluster.app(app).usage;
         view.cluster.work().count(Counter::USAGE_READS);
         if self.bookkeeping.allocates_usage {
-            Cow::Owned(*object(usage.clone()))
+            Cow::Owned(copy_on_the_heap(usage))
         } else {
             Cow::Borrowed(usage)
         }

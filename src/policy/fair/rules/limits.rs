@@ -87,7 +87,7 @@ fn at_maximum(queue: QueueId) -> Obstacle {
 }
 
 /// `FSQueue.fitsInMaxShare`: so must those of a leaf and of all its ancestors.
-#[inline]
+#[inline(always)]
 pub fn check_maximums<R: Deref<Target = Resources>>(
     view: View<'_>,
     leaf: QueueId,
