@@ -19,8 +19,10 @@ const DEFAULT_PARENT: &str = "reports/runs";
 
 /// Every result folder holds the marker, a sweep's journal, or a JSON file with one of these stems.
 const INDEXES: [&str; 7] = ["summary", "compare", "check", "plan", "explain", "sweep", "tune"];
-/// The stems of the other files that commands write. Nothing else is ever replaced.
-const OTHER_FILES: &str = "heartbeats apps queues nodes decisions report changes growth means differences runs jobruntime realtimetrack";
+/// The other files that commands write. Nothing else is ever replaced.
+const OTHER_FILES: &str = "apps.csv changes.csv check.md check.xml compare.csv compare.md decisions.csv \
+    differences.csv growth.csv heartbeats.csv jobruntime.csv means.csv nodes.csv queues.csv realtimetrack.json \
+    report.html runs.csv runs.jsonl";
 
 fn indexes(folder: &Path) -> impl Iterator<Item = PathBuf> {
     INDEXES.iter().map(move |stem| folder.join(format!("{stem}.json")))
@@ -31,11 +33,10 @@ fn is_ours(file: &Path) -> bool {
         let table = file.with_extension("");
         return table.extension().is_some_and(|extension| extension == "csv") && is_ours(&table);
     }
-    let [stem, extension] = [file.file_stem(), file.extension()].map(Option::unwrap_or_default);
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(DRAFT[0]) && name.ends_with(DRAFT[1])
-        || INDEXES.into_iter().chain(OTHER_FILES.split(' ')).any(|known| stem == known)
-            && ["", "json", "jsonl", "csv", "html", "md", "xml"].iter().any(|known| extension == *known)
+        || name.strip_suffix(".json").is_some_and(|stem| INDEXES.contains(&stem))
+        || OTHER_FILES.split(' ').contains(&*name)
 }
 
 /// What a folder holds but its marker, each folder after its files, if all may be removed.
@@ -269,11 +270,8 @@ impl Folder {
     /// Writes a file in it, whole or not at all.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
         let path = self.path.join(name);
-        // Without its extension the draft is still a file that a later `create` may replace.
-        let draft = path.with_extension("");
-        fs::write(&draft, contents)
-            .and_then(|()| fs::rename(&draft, &path))
-            .map_err(|error| Error::io(path, error))
+        let written = filled_draft(&path, contents.as_ref()).and_then(|draft| Ok(draft.persist(&path)?));
+        written.map(drop).map_err(|error| Error::io(path, error))
     }
 
     /// Writes a JSON file in it, whole or not at all.
@@ -296,9 +294,14 @@ pub fn draft_of(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     tempfile::Builder::new().prefix(DRAFT[0]).suffix(DRAFT[1]).make_in(path.parent().unwrap_or(path), create)
 }
 
+fn filled_draft(path: &Path, contents: &[u8]) -> std::io::Result<tempfile::NamedTempFile> {
+    let mut draft = draft_of(path)?;
+    draft.write_all(contents).map(|()| draft)
+}
+
 /// Creates or replaces any file, whole or not at all.
 pub fn write_whole(path: &Path, contents: &str) -> std::io::Result<()> {
-    let mut draft = draft_of(path)?;
-    draft.write_all(contents.as_bytes()).and_then(|()| draft.as_file().sync_all())?;
+    let draft = filled_draft(path, contents.as_bytes())?;
+    draft.as_file().sync_all()?;
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

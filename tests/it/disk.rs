@@ -48,12 +48,19 @@ fn a_compressed_table_that_was_cut_short_or_changed_is_refused() {
 }
 
 #[test]
-fn force_replaces_compressed_tables_but_no_other_archive() {
+fn force_replaces_compressed_tables_but_no_file_with_a_similar_name() {
     let folder = Folder::new();
     folder.succeeds(&format!("run {SMALL} --compress --out out"));
     folder.succeeds(&format!("run {SMALL} --out out --force"));
     assert!(!folder.path("out/apps.csv.zst").exists());
-    for own in ["out/mine.csv.zst", "out/summary.json.zst", "out/apps.zst"] {
+    for own in [
+        "out/mine.csv.zst",
+        "out/summary.json.zst",
+        "out/apps.zst",
+        "out/summary.md",
+        "out/apps.json",
+        "out/plan",
+    ] {
         let path = folder.write(own, "mine");
         folder.refuses(&format!("run {SMALL} --out out --force"), &[own, "not replaced"]);
         std::fs::remove_file(path).unwrap();
