@@ -67,6 +67,7 @@ fn check_behaviour(app: &AppSpec, behaviour: &Behaviour) -> Result<Millis> {
                 .try_for_each(|it| check_index("failed_reduces", "reduce", it.0, job.reduces.len()))?;
         }
         Framework::Spark(spark) => {
+            behaviour.settings.check_executors()?;
             see(&spark.executor_startups_ms);
             for (number, job) in spark.jobs.iter().enumerate() {
                 see(&[job.think_ms]);

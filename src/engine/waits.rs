@@ -301,7 +301,7 @@ impl WaitLedger {
         let parts = parts.into_iter().map(|Part { obstacle, times_ms, rivals }| {
             let [wait_ms, pending_ms] = [0, 1].map(|phase| times_ms[phase].min(left_ms[phase]));
             left_ms = [left_ms[0] - wait_ms, left_ms[1] - pending_ms];
-            WaitPart { cause: cause(cluster, obstacle), wait_ms, pending_ms, went_to: rivals }
+            WaitPart { cause: cause(cluster, obstacle), wait_ms, pending_ms, went_to: rivals.worst() }
         });
         parts.filter(|part| part.lost_ms() > 0).collect()
     }

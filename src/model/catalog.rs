@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -54,6 +54,7 @@ struct Entries {
     files: Vec<Place>,
     skipped: Vec<Skipped>,
     notes: Vec<String>,
+    noted_places: BTreeMap<String, BTreeSet<String>>,
     reloaded: BTreeSet<PathBuf>,
 }
 
@@ -156,6 +157,22 @@ impl Catalog {
         if let Err(index) = notes.binary_search(&note) {
             notes.insert(index, note);
         }
+    }
+
+    /// The same for something that a file may have in many places, of which the first few are named.
+    pub fn note_at(&self, place: &Place, note: &str) {
+        const MOST_PLACES: usize = 5;
+        let is_named = {
+            let (place, noted) = (place.to_string(), &mut self.entries().noted_places);
+            let places = noted.entry(note.to_owned()).or_default();
+            places.extend((places.len() < MOST_PLACES).then(|| place.clone()));
+            places.contains(&place)
+        };
+        self.note(if is_named {
+            format!("{place}: {note}")
+        } else {
+            format!("and in further places: {note}")
+        });
     }
 
     /// The notes so far, sorted, so that their order does not hang on which thread left them.

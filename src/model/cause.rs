@@ -61,6 +61,8 @@ pub struct Rival {
 }
 
 impl Rivals {
+    /// So many are counted at a time, and so many are reported.
+    const COUNTED: usize = 32;
     const KEPT: usize = 8;
 
     /// Whether there are none.
@@ -73,17 +75,30 @@ impl Rivals {
         self.0.iter()
     }
 
-    /// Books more time to one. If there are too many, a newcomer takes the place of the least.
+    /// Books more time to one. If there are too many the lesser half is forgotten, so that newcomers have
+    /// time to add up.
     pub(crate) fn add(&mut self, name: &str, lost_ms: Millis) {
-        match self.0.iter_mut().find(|rival| rival.name == name) {
-            Some(rival) => rival.lost_ms = rival.lost_ms.saturating_add(lost_ms),
+        let index = match self.0.iter().position(|rival| rival.name == name) {
+            Some(index) => index,
             None if name.is_empty() || lost_ms == 0 => return,
             None => {
-                self.0.truncate(Self::KEPT - 1);
-                self.0.push(Rival { name: name.to_owned(), lost_ms });
+                if self.0.len() == Self::COUNTED {
+                    self.0.truncate(Self::COUNTED / 2);
+                }
+                self.0.push(Rival { name: name.to_owned(), lost_ms: 0 });
+                self.0.len() - 1
             }
-        }
-        self.0.sort_by_key(|rival| std::cmp::Reverse(rival.lost_ms));
+        };
+        let lost_ms = self.0[index].lost_ms.saturating_add(lost_ms);
+        self.0[index].lost_ms = lost_ms;
+        let place = self.0[..index].partition_point(|rival| rival.lost_ms >= lost_ms);
+        self.0[place..=index].rotate_right(1);
+    }
+
+    /// Those that are reported.
+    pub(crate) fn worst(mut self) -> Self {
+        self.0.truncate(Self::KEPT);
+        self
     }
 
     /// As in `a-1, a-2, a-3 and others`.
@@ -161,4 +176,24 @@ impl Unserved {
             if is_deadlock { ". Under --policy backfill, gangs start whole or not at all" } else { "" };
         Some(format!("Gang {named}{rest}{remedy}"))
     }
+}
+
+#[test]
+fn two_rivals_that_take_turns_overtake_many_early_ones() {
+    let mut rivals = Rivals::default();
+    (0..100).for_each(|early| rivals.add(&format!("early{early}"), 15));
+    ["a", "b"].repeat(100).into_iter().for_each(|hog| rivals.add(hog, 9));
+    assert!(rivals.worst().listed().starts_with("a, b, early"));
+}
+
+#[test]
+fn a_rival_that_comes_late_and_adds_up_slowly_is_reported_first() {
+    let mut rivals = Rivals::default();
+    (0..100).for_each(|number| rivals.add(&format!("early-{number}"), 10));
+    (0..50).for_each(|_| rivals.add("late", 1));
+
+    let worst = rivals.worst();
+
+    assert_eq!(worst.iter().count(), Rivals::KEPT);
+    assert_eq!(worst.iter().next(), Some(&Rival { name: "late".into(), lost_ms: 50 }));
 }

@@ -7,7 +7,7 @@ pub fn count(count: u64) -> String {
     groups.join(",")
 }
 
-/// About three significant digits, and no fewer than the whole part has: `0.25`, `12.3`, `4,567`.
+/// Up to three significant digits, but no fewer than the whole part has: `0.0012`, `0.25`, `12.3`, `4,567`.
 pub fn number(value: f64) -> String {
     match value.abs() {
         size if !size.is_finite() => value.to_string(),
@@ -15,6 +15,7 @@ pub fn number(value: f64) -> String {
             format!("{}{}", if value < 0.0 { "-" } else { "" }, count(size.round() as u64))
         }
         9.995.. => format!("{value:.1}"),
+        size @ 1e-9..0.005 => format!("{value:.*}", (1.0 - size.log10().floor()) as usize),
         _ => format!("{value:.2}"),
     }
 }
@@ -80,7 +81,10 @@ mod tests {
     #[test]
     fn figures_take_the_unit_that_suits_them() {
         assert_eq!([count(999), count(1_234_567)], ["999", "1,234,567"]);
-        assert_eq!([0.254, 12.34, -4567.8, 3.0].map(number), ["0.25", "12.3", "-4,568", "3"]);
+        assert_eq!(
+            [0.00123, 0.254, 12.34, -4567.8, 3.0].map(number),
+            ["0.0012", "0.25", "12.3", "-4,568", "3"]
+        );
         assert_eq!([time_ns(340.0), time_ms(2500.0), time_ms(86_400_000.0)], ["340 ns", "2.50 s", "24 h"]);
         assert_eq!(
             [listed([1], 2), listed(1..=3, 3), listed(1..=9, 2)],

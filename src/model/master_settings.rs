@@ -218,6 +218,18 @@ impl MasterSettings {
         }
     }
 
+    /// Refuses the settings under which a Spark app would never ask for an executor.
+    pub(crate) fn check_executors(&self) -> Result<(), super::Error> {
+        let key = match self.is_on(MasterKey::DynamicAllocation) {
+            true => MasterKey::ExecutorAllocationRatio,
+            false => MasterKey::ExecutorInstances,
+        };
+        match self.has(key) && self.number(key) == 0.0 {
+            true => Err(super::Error::new(format!("{} must be above 0, or no task can run", key.name()))),
+            false => Ok(()),
+        }
+    }
+
     /// A time; `None` is never, or not set.
     pub fn time_ms(&self, key: MasterKey) -> Option<Millis> {
         Some(self.number(key)).filter(|time_ms| time_ms.is_finite()).map(|time_ms| time_ms as Millis)

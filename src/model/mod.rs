@@ -17,9 +17,11 @@ pub mod figures;
 mod holding;
 pub mod limits;
 mod master_settings;
+mod median;
 mod observer;
 mod placement;
 mod prefetch;
+pub(crate) mod queue_names;
 mod recorded;
 mod refusal;
 pub mod rental;
@@ -46,6 +48,7 @@ pub use error::{Error, ErrorKind, Place, Result, require_known_version, suggesti
 pub use event::{AppSpec, Durations, Event, EventKind, Events, NodeSpec, Predecessor, Reload, StageSpec};
 pub use holding::{Held, Holder, Holding, Room};
 pub use master_settings::{MasterKey, MasterSettings};
+pub(crate) use median::median;
 pub use observer::{
     AppOutcome, AppState, Both, Consumption, Ending, Needs, NodeSize, Observer, Operation, OperationKind,
     Placements, QueueSample, RunEnd, Totals,

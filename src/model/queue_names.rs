@@ -1,11 +1,15 @@
 //! Queues' dotted names.
 
+use super::Name;
+
 /// A name with its `root.`, which people may leave out.
-pub fn full(queue: &str) -> String {
-    if is_within(queue, "root") { queue.to_owned() } else { format!("root.{queue}") }
+#[inline]
+pub fn full(queue: &str) -> Name {
+    if is_within(queue, "root") { queue.into() } else { compact_str::format_compact!("root.{queue}") }
 }
 
 /// Whether a queue is `top` or lies below it.
+#[inline]
 pub fn is_within(queue: &str, top: &str) -> bool {
     queue.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

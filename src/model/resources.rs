@@ -11,13 +11,13 @@ const REST: usize = INLINE_TYPES;
 /// An amount of each resource type: memory, vcores, then any further types in the order of the
 /// run's [`Catalog`](super::Catalog).
 ///
-/// The vector has no length. Every type that was never set has the same amount, zero for a size and
+/// It covers any number of types. Every type that was never set has the same amount, zero for a size and
 /// `i64::MAX` for [`Resources::UNLIMITED`], so a type that a trace brings late needs no resizing.
 /// Up to three types need no heap. Sums wrap, so a subtraction always undoes an addition.
 #[derive(Debug, Default, Eq)]
 pub struct Resources {
     /// The inline types, then the amount of every type that is not spelt out.
-    lanes: [i64; INLINE_TYPES + 1],
+    inline: [i64; INLINE_TYPES + 1],
     /// Never empty and never ending in the `REST` amount.
     spilled: Spilled,
 }
@@ -48,46 +48,46 @@ impl Resources {
 
     /// Memory and vcores, and nothing of any further type.
     pub const fn new(memory_mb: i64, vcores: i64) -> Self {
-        Self { lanes: [memory_mb, vcores, 0, 0], spilled: None }
+        Self { inline: [memory_mb, vcores, 0, 0], spilled: None }
     }
 
     /// The same amount of every type.
     pub const fn uniform(amount: i64) -> Self {
-        Self { lanes: [amount; INLINE_TYPES + 1], spilled: None }
+        Self { inline: [amount; INLINE_TYPES + 1], spilled: None }
     }
 
     /// Memory in MB.
     #[inline(always)]
     pub fn memory_mb(&self) -> i64 {
-        self.lanes[MEMORY]
+        self.inline[MEMORY]
     }
 
     /// Virtual cores.
     #[inline(always)]
     pub fn vcores(&self) -> i64 {
-        self.lanes[VCORES]
+        self.inline[VCORES]
     }
 
     /// The amount of one type.
     #[inline(always)]
     pub fn get(&self, kind: usize) -> i64 {
         if kind < INLINE_TYPES {
-            return self.lanes[kind];
+            return self.inline[kind];
         }
-        self.spilled().get(kind - INLINE_TYPES).copied().unwrap_or(self.lanes[REST])
+        self.spilled().get(kind - INLINE_TYPES).copied().unwrap_or(self.inline[REST])
     }
 
     /// Sets the amount of one type.
     #[inline(always)]
     pub fn set(&mut self, kind: usize, amount: i64) {
         if kind < INLINE_TYPES {
-            self.lanes[kind] = amount;
+            self.inline[kind] = amount;
             return;
         }
         let mut spilled = self.spilled.take().map_or_else(Vec::new, |spilled| *spilled);
-        spilled.resize(spilled.len().max(kind - INLINE_TYPES + 1), self.lanes[REST]);
+        spilled.resize(spilled.len().max(kind - INLINE_TYPES + 1), self.inline[REST]);
         spilled[kind - INLINE_TYPES] = amount;
-        self.spilled = trimmed(spilled, self.lanes[REST]);
+        self.spilled = trimmed(spilled, self.inline[REST]);
     }
 
     /// This set with one type changed.
@@ -102,7 +102,7 @@ impl Resources {
     pub fn types(&self) -> usize {
         match &self.spilled {
             Some(spilled) => INLINE_TYPES + spilled.len(),
-            None => INLINE_TYPES - usize::from(self.lanes[INLINE_TYPES - 1] == self.lanes[REST]),
+            None => INLINE_TYPES - usize::from(self.inline[INLINE_TYPES - 1] == self.inline[REST]),
         }
     }
 
@@ -115,9 +115,9 @@ impl Resources {
     #[inline(always)]
     #[must_use]
     pub fn zip(&self, other: &Self, combine: impl Fn(i64, i64) -> i64) -> Self {
-        let lanes = std::array::from_fn(|lane| combine(self.lanes[lane], other.lanes[lane]));
+        let inline = std::array::from_fn(|index| combine(self.inline[index], other.inline[index]));
         let spills = self.spilled.is_some() || other.spilled.is_some();
-        Self { lanes, spilled: if spills { self.zip_spilled(other, &combine) } else { None } }
+        Self { inline, spilled: if spills { self.zip_spilled(other, &combine) } else { None } }
     }
 
     /// Changes each type's amount.
@@ -130,7 +130,7 @@ impl Resources {
     /// Whether `test` holds for the two amounts of every type.
     #[inline(always)]
     pub fn all(&self, other: &Self, test: impl Fn(i64, i64) -> bool) -> bool {
-        (0..=REST).all(|lane| test(self.lanes[lane], other.lanes[lane]))
+        (0..=REST).all(|index| test(self.inline[index], other.inline[index]))
             && (self.spilled.is_none() && other.spilled.is_none() || self.all_spilled(other, &test))
     }
 
@@ -143,7 +143,7 @@ impl Resources {
     /// Whether every amount is zero.
     #[inline(always)]
     pub fn is_zero(&self) -> bool {
-        self.lanes.iter().fold(0, |bits, amount| bits | amount) == 0 && self.spilled.is_none()
+        self.inline.iter().fold(0, |bits, amount| bits | amount) == 0 && self.spilled.is_none()
     }
 
     /// The smaller amount of each type.
@@ -172,7 +172,7 @@ impl Resources {
         if self.spilled.is_some() || other.spilled.is_some() {
             self.update_spilled(other, &combine);
         } else {
-            self.lanes = std::array::from_fn(|lane| combine(self.lanes[lane], other.lanes[lane]));
+            self.inline = std::array::from_fn(|index| combine(self.inline[index], other.inline[index]));
         }
     }
 
@@ -198,7 +198,7 @@ impl Resources {
     fn zip_spilled(&self, other: &Self, combine: &dyn Fn(i64, i64) -> i64) -> Spilled {
         trimmed(
             self.spilled_pairs(other).map(|(a, b)| combine(a, b)).collect(),
-            combine(self.lanes[REST], other.lanes[REST]),
+            combine(self.inline[REST], other.inline[REST]),
         )
     }
 }

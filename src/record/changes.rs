@@ -82,7 +82,7 @@ impl Verdict {
 /// What a change is judged by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "the catalogue of figures defines them")]
+#[allow(missing_docs, reason = "all but one are as in the catalogue of figures")]
 pub enum Figure {
     Rejected,
     Stuck,

@@ -10,9 +10,10 @@ use serde::Deserialize;
 
 use super::checksum::{Checksum, Summing};
 use super::folder::Folder;
+use super::stored;
 use super::table_file::{self, is_compressed, table_path};
 use crate::model::figures::{count, counted};
-use crate::model::{Ending, Error, Place, Result};
+use crate::model::{Ending, Error, Result};
 
 const BUFFER_BYTES: usize = 1 << 18;
 /// The one table with a checksum that nothing reads, so that it may be removed to save room.
@@ -49,9 +50,8 @@ impl Contents {
     pub fn with_whole(folder: &Path, table: &str) -> Result<(PathBuf, Self)> {
         Folder::require_complete(folder)?;
         let (summary, path) = (folder.join("summary.json"), table_path(folder, table));
-        let json = std::fs::read(&summary).map_err(|error| Error::io(&summary, error))?;
-        let contents: Self = serde_json::from_slice(&json)
-            .map_err(|error| Place::file(&summary).error(error).about("not as yarnsim wrote it"))?;
+        let missing = || Error::io(&summary, io::Error::from(io::ErrorKind::NotFound));
+        let contents: Self = stored::json(folder, "summary.json")?.ok_or_else(missing)?;
         let is_whole = match contents.checksums.get(table) {
             Some(written) => table_file::open(&path).and_then(|text| {
                 let mut found = Summing::default();

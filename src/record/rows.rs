@@ -7,6 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::integrity::{Contents, unreadable};
+use super::sheet::unguarded;
 use super::table_file;
 use crate::model::{Error, Millis, NodeSample, Place, Result};
 
@@ -106,7 +107,7 @@ fn read<const N: usize>(
     }
     let mut row = csv::StringRecord::new();
     while reader.read_record(&mut row).map_err(failed)? {
-        take(columns.map(|column| &row[column]))
+        take(columns.map(|column| unguarded(&row[column])))
             .map_err(|error| error.at(&file.line(row.position().map_or(0, csv::Position::line))))?;
     }
     Ok(reader.position().record().saturating_sub(1))

@@ -21,6 +21,15 @@ pub struct Sheet {
     sum: Option<Summing>,
 }
 
+fn is_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r'])
+}
+
+/// A cell's text without the `'` that [`Sheet::text`] put before it.
+pub(super) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| is_formula(text)).unwrap_or(cell)
+}
+
 impl Sheet {
     /// Creates a file in a result folder, whose columns are these, apart by blanks, and then `more`.
     pub fn create(folder: &Folder, name: &str, columns: &str, more: &[&str]) -> Result<Self> {
@@ -107,7 +116,7 @@ impl Sheet {
 
     #[cold]
     fn guarded(&mut self, text: &str) {
-        let formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+        let formula = is_formula(text);
         let cell = format!("\"{}{}\"", if formula { "'" } else { "" }, text.replace('"', "\"\""));
         self.buffer.extend_from_slice(cell.as_bytes());
     }

@@ -41,11 +41,6 @@ impl Estimate {
         let interval = self.interval.zip(below.interval).map(|(a, b)| [a[0] / b[1], a[1] / b[0]]);
         (self.value > 0.0 && below.value > 0.0).then(|| Self { value: self.value / below.value, interval })
     }
-
-    /// Half the interval's width.
-    pub fn margin(&self) -> Option<f64> {
-        self.interval.map(|[low, high]| (high - low) / 2.0)
-    }
 }
 
 fn margin(values: &[f64]) -> Option<f64> {
@@ -73,7 +68,7 @@ mod tests {
     fn a_mean_has_the_interval_of_the_t_table() {
         // With 4 degrees of freedom t is 2.776, and the standard error here is the root of a half.
         let estimate = Estimate::mean(&[1.0, 2.0, 3.0, 4.0, 5.0]);
-        assert!(close(estimate.value, 3.0) && close(estimate.margin().unwrap(), 1.963), "{estimate:?}");
+        assert!(close(estimate.value, 3.0) && close(estimate.interval.unwrap()[1], 4.963), "{estimate:?}");
         assert_eq!(Estimate::mean(&[7.0]), Estimate { value: 7.0, interval: None });
         assert_eq!(Estimate::mean(&[]), Estimate::default());
     }

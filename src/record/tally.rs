@@ -4,11 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::distribution::{Distribution, Spread};
 use super::fit::FitTally;
-use super::queue_names;
 use super::summary::{AppCounts, ContainerCounts, Outcome, QueueOutcome, Rejected, Service};
 use crate::model::{
     AppOutcome, AppState, Catalog, Name, Needs, Observer, Operation, OperationKind, Placements, Rejection,
-    Result, RunEnd, Totals,
+    Result, RunEnd, Totals, queue_names,
 };
 
 /// With more users than this, none has figures of their own.
@@ -16,7 +15,7 @@ const MOST_USERS: usize = 1000;
 /// A distribution holds whole numbers, so slowdowns go in as thousandths.
 const SLOWDOWN_SCALE: f64 = 1000.0;
 
-/// Sums a run up as it goes, in memory that does not grow with its length.
+/// Sums a run up as it goes, in memory that grows only by 12 bytes for each app of a cluster's history.
 #[derive(Debug, Default)]
 pub struct Tally {
     counters: Vec<String>,

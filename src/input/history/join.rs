@@ -8,7 +8,7 @@ use super::inventory::Inventory;
 use super::read::job::Job;
 use super::read::job_conf::JobConf;
 use super::read::log::Log;
-use super::read::log_clock::Zone;
+use super::read::log_clock::SeenOffsets;
 use super::read::spark::SparkLog;
 use super::read::{Content, FileRecord, read_all};
 use super::records::{LoggedApp, NodeLine, Summary, known};
@@ -46,20 +46,24 @@ pub struct Records {
     pub(super) zone: Option<model::Zone>,
     /// The REST responses among the files. Whoever reads them calls [`add_summary`](Self::add_summary).
     pub responses: Vec<PathBuf>,
+    /// These wait for [`join_logs`](Self::join_logs), since any other file may show the logs' time zone.
+    logs: Vec<(Origin, Box<Log>)>,
+    polled: BTreeMap<AppKey, (Summary, Origin)>,
 }
 
 impl Records {
     /// Reads all files under the paths. `progress` is told the bytes that are done, and the bytes in all.
     pub fn read(paths: &[PathBuf], catalog: &Catalog, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Self> {
-        let (mut records, mut logs) = (Self::default(), Vec::new());
+        let mut records = Self::default();
         for FileRecord { path, bytes, content, damage } in read_all(paths, progress)? {
             let origin = Origin { file: catalog.file(&Place::file(&path)), line: 0 };
             if let Some(damage) = damage {
                 records.note_damage(damage.reason, Origin { line: damage.line, ..origin }, catalog);
             }
             let kind = match content {
+                Content::Log(log) if log.apps.is_empty() && log.nodes.is_empty() => Inventory::OTHER_FILES,
                 Content::Log(log) => {
-                    logs.push((origin, log));
+                    records.logs.push((origin, log));
                     "ResourceManager log"
                 }
                 Content::Job(job) => {
@@ -95,7 +99,6 @@ impl Records {
             records.inventory.bytes += if kind == Inventory::OTHER_FILES { 0 } else { bytes };
         }
         records.apps.values_mut().for_each(|app| app.spark = attempts(std::mem::take(&mut app.spark)));
-        records.add_logs(logs, catalog);
         Ok(records)
     }
 
@@ -105,10 +108,22 @@ impl Records {
         self.inventory.damaged.push(format!("{}: {reason}", catalog.place(origin)));
     }
 
-    /// Adds an app of a REST response, unless the log has summed it up.
+    /// Adds an app of a REST response.
     pub fn add_summary(&mut self, name: Name, summary: Summary, origin: Origin) {
         let id = AppId::after("application_", name.as_bytes()).map(|(id, _)| id);
         let key = id.filter(|id| id.to_string() == name).map_or(AppKey::Name(name), AppKey::Id);
+        self.polled.insert(key, (summary, origin));
+    }
+
+    /// Takes in the logs, and then the polled apps that those have not summed up.
+    pub(super) fn join_logs(&mut self, catalog: &Catalog) {
+        self.add_logs(catalog);
+        for (key, (summary, origin)) in std::mem::take(&mut self.polled) {
+            self.add_poll(key, summary, origin);
+        }
+    }
+
+    fn add_poll(&mut self, key: AppKey, summary: Summary, origin: Origin) {
         let logged = &mut self.app(key, origin).logged;
         // A poll of a running app says less than the lines that show its end.
         let is_stale = summary.is_running && logged.finish_ms > 0;
@@ -125,13 +140,16 @@ impl Records {
         self.apps.entry(key).or_insert_with(|| AppFiles { origin, ..AppFiles::default() })
     }
 
-    fn add_logs(&mut self, mut logs: Vec<(Origin, Box<Log>)>, catalog: &Catalog) {
+    fn add_logs(&mut self, catalog: &Catalog) {
+        let mut logs = std::mem::take(&mut self.logs);
         logs.sort_by_key(|(_, log)| log.first_ms);
-        let mut zone = Zone::default();
+        let mut zone = SeenOffsets::default();
         logs.iter().for_each(|(_, log)| zone.extend(&log.zone));
         if zone.is_unknown() {
             for (id, logged) in logs.iter().flat_map(|(_, log)| &log.apps) {
+                let polled = self.polled.get(&AppKey::Id(*id)).filter(|(summary, _)| !summary.is_running);
                 let end_ms = self.apps.get(&AppKey::Id(*id)).and_then(AppFiles::framework_end_ms);
+                let end_ms = end_ms.or(polled.and_then(|(summary, _)| known(summary.finish_ms)));
                 known(logged.finish_ms)
                     .zip(end_ms)
                     .into_iter()
@@ -143,7 +161,7 @@ impl Records {
         }
         zone.settle();
         // The times of other files count from 1970, and those of the log are joined with them as UTC.
-        let is_local = zone.is_unknown() && self.apps.is_empty() && self.responses.is_empty();
+        let is_local = zone.is_unknown() && self.apps.is_empty() && self.polled.is_empty();
         let mut written = Vec::new();
         for (origin, mut log) in logs {
             written.extend(log.set_zone(&zone));

@@ -10,6 +10,8 @@ use crate::model::{Catalog, Event, EventKind, Millis, Name, NodeSpec, Origin, Re
 struct Host<'a> {
     size: Option<&'a Size>,
     rack: Option<&'a Name>,
+    /// That of the NodeManager that came last.
+    port: Option<u64>,
     /// From when on it has which size, or is absent.
     changes: Vec<(Millis, Option<&'a Size>)>,
 }
@@ -28,7 +30,12 @@ pub fn events(lines: &[NodeLine], span_ms: RangeInclusive<Millis>, catalog: &Cat
     let mut hosts = BTreeMap::<&Name, Host<'_>>::new();
     for line in lines.iter().take_while(|line| line.at_ms <= *span_ms.end()) {
         let (host, at_ms) = (hosts.entry(&line.host).or_default(), line.at_ms.max(*span_ms.start()));
+        if !matches!(line.news, NodeNews::Removed) {
+            host.port = line.port.or(host.port);
+        }
         match &line.news {
+            // A NodeManager that crashed is given up minutes after the next one has come, on another port.
+            NodeNews::Removed if line.port.zip(host.port).is_some_and(|(gone, last)| gone != last) => {}
             NodeNews::Rack(rack) => host.rack = Some(rack),
             NodeNews::Registered(size) => {
                 host.size = Some(size);

@@ -179,5 +179,7 @@ pub enum NodeNews {
 pub struct NodeLine {
     pub at_ms: Millis,
     pub host: Name,
+    /// That of its NodeManager, if the line has it.
+    pub port: Option<u64>,
     pub news: NodeNews,
 }

@@ -3,52 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use super::replay::Replay;
 use crate::input::random::Purpose;
-use crate::input::trace::{self, Format, Trace};
-use crate::model::{AppSpec, Catalog, Event, EventKind, Events, MasterSettings, Name, NodeSpec};
-
-/// What a source's first app shows of the others.
-#[derive(Default)]
-pub struct FirstApp {
-    pub has_framework: bool,
-    pub is_recorded: bool,
-}
-
-impl FirstApp {
-    fn of(app: &AppSpec) -> Self {
-        let is_recorded = app.recorded.as_ref().is_some_and(|recorded| recorded.detail.is_some());
-        Self { has_framework: app.behaviour.is_some(), is_recorded }
-    }
-}
-
-/// An event trace is skimmed, so that the run need not wait until all its nodes have been read.
-pub fn first_app_of_trace(replay: &Replay, trace: &mut Trace) -> FirstApp {
-    if let ([file], Format::Events) = (&replay.files[..], trace.format)
-        && let Some(app) = trace::first_app(file, replay.format)
-    {
-        return FirstApp::of(&app);
-    }
-    let first;
-    (first, trace.events) = first_app(std::mem::replace(&mut trace.events, Box::new(std::iter::empty())));
-    first
-}
-
-/// Looks ahead, and gives the same events back.
-pub fn first_app(mut events: Events) -> (FirstApp, Events) {
-    let (mut read, mut first) = (Vec::new(), None);
-    while first.is_none()
-        && let Some(event) = events.next()
-    {
-        first = match &event {
-            Ok(Event { kind: EventKind::AppSubmit(app), .. }) => Some(FirstApp::of(app)),
-            Ok(_) => None,
-            Err(_) => Some(FirstApp::default()),
-        };
-        read.push(event);
-    }
-    (first.unwrap_or_default(), Box::new(read.into_iter().chain(events)))
-}
+use crate::model::{Catalog, Event, EventKind, Events, MasterSettings, Name, NodeSpec};
 
 /// Gives each node that states no first heartbeat one within its first interval, by the seed and its name.
 pub fn with_drawn_heartbeats(events: Events, seed: u64) -> Events {

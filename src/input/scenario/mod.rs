@@ -5,6 +5,7 @@ mod autoscaler;
 mod cluster;
 mod copies;
 mod definition;
+mod first_app;
 mod framework;
 mod generate;
 mod inline;

@@ -9,13 +9,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::copies::{self, Copies, MOST_LOAD};
+use super::first_app::first_app;
 use super::generate::context::Context;
 use super::generate::draw::{NameSampler, Names};
 use crate::input::bundle::absolute;
 use crate::input::json::shapes::{Entries, Many, factor, is_default, many};
 use crate::input::random::Purpose;
 use crate::input::trace::{self, Format, Model, Trace};
-use crate::model::{Calendar, Error, Event, EventKind, Events, Millis, Name, Result, When, show_time};
+use crate::model::{
+    Calendar, Catalog, Error, Event, EventKind, Events, Millis, Name, Result, When, show_time,
+};
 
 /// Trace files to replay.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
@@ -56,6 +59,20 @@ pub fn is_about_a_node(event: &Event) -> bool {
     event.kind.node().is_some()
 }
 
+/// Gives the nodes that a scenario brings for a cluster's history the size of the largest that it started with.
+fn size_nodes_as_recorded(trace: &mut Trace, model: &Model, catalog: &Catalog) -> Result<()> {
+    if !matches!(trace.format, Format::History | Format::Events) {
+        return Ok(());
+    }
+    let (first, events) = first_app(std::mem::replace(&mut trace.events, Box::new(std::iter::empty())));
+    trace.events = events;
+    if first.is_recorded {
+        let usual = model.rest.node.resolve(catalog)?.max_each(&trace.node_size.take().unwrap_or_default());
+        trace.node_size = first.largest_node.or(Some(usual));
+    }
+    Ok(())
+}
+
 impl Replay {
     /// Opens its files, with or without the nodes that they bring.
     pub(super) fn open(&self, with_nodes: bool, context: &Context<'_>) -> Result<Trace> {
@@ -63,6 +80,9 @@ impl Replay {
         model.constraints.get_or_insert(context.takes_constraints);
         model.zone = context.zone.cloned().or(model.zone);
         let mut trace = trace::open(&self.files, self.format, &model, context.seed, catalog)?;
+        if !with_nodes && model.rest.node == Model::default().rest.node {
+            size_nodes_as_recorded(&mut trace, &model, catalog)?;
+        }
         if trace.has_nodes && !with_nodes {
             let name = self.files[0].file_name().unwrap_or_default().display();
             catalog

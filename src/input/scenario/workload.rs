@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cluster::{Nodes, open_nodes};
+use super::first_app::{first_app, first_app_of_trace};
 use super::framework;
 use super::generate::context::Context;
 use super::generate::nodes::NodeGroup;
@@ -76,7 +77,7 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
         let (events, last_ms) = match source {
             Source::Trace(replay) => {
                 let mut trace = traces.next().expect("each trace has been opened");
-                let first = framework::first_app_of_trace(replay, &mut trace);
+                let first = first_app_of_trace(&replay.files, &mut trace);
                 has_framework_apps |= first.has_framework;
                 if first.is_recorded
                     && configuration.defaults == Defaults::Permissive
@@ -111,7 +112,7 @@ pub fn open(parts: Parts<'_>, configuration: &Configuration, mut context: Contex
                 may_have_replicas = true;
                 is_batch_log &= !events.iter().any(|event| matches!(event.kind, EventKind::AppSubmit(_)));
                 let last_ms = events.last().map_or(0, |event| event.at_ms);
-                let (first, events) = framework::first_app(Box::new(events.into_iter().map(Ok)));
+                let (first, events) = first_app(Box::new(events.into_iter().map(Ok)));
                 has_framework_apps |= first.has_framework;
                 (events, Some(last_ms))
             }

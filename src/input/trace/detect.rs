@@ -61,6 +61,10 @@ fn recognise(head: &str, format: Option<Format>) -> Result<(Content, Layout)> {
         return Err(Error::new("the file is empty"));
     } else if let Some(format) = format.filter(|format| json.contains(format)) {
         return Ok((Main(format), Layout::default()));
+    } else if start.starts_with("PK\x03\x04") {
+        return Err(
+            Error::new("this is a spreadsheet or a zip, not text").help("save it as CSV, or unpack it")
+        );
     } else if start.starts_with('<') {
         return Err(Error::new("this is XML, not a trace").help(
             "Hadoop's configuration goes to --conf; ask the ResourceManager for JSON with `Accept: application/json`",

@@ -7,7 +7,7 @@ use crate::model::{Error, Place, Result};
 
 /// Hidden files, Hadoop's markers such as `_SUCCESS`, and what comes with a download.
 const OTHER_STARTS: [&str; 4] = [".", "_", "readme", "license"];
-const OTHER_ENDS: [&str; 2] = [".md", ".xml"];
+const OTHER_ENDS: [&str; 4] = [".md", ".xml", ".xlsx", ".ods"];
 
 /// The paths, with each folder replaced by the traces in it and below it, in order of name. A folder
 /// with a cluster's history stays.

@@ -94,9 +94,9 @@ pub fn survey(
         && history.inventory.damaged.is_empty()
         && history.inventory.files.keys().all(|kind| *kind == Inventory::OTHER_FILES)
     {
-        return Err(
-            Place::file(path).error("there is no ResourceManager log, job history or Spark event log here")
-        );
+        let error =
+            Place::file(path).error("there is no ResourceManager log, job history or Spark event log here");
+        return Err(error.help("if a trace of another kind lies beside a log or a zip, name its files"));
     }
     for (node, origin) in listed {
         nodes.list(node, origin).map_err(|error| error.at(&catalog.place(origin)))?;

@@ -126,7 +126,8 @@ fn columns(header: &Row, catalog: &Catalog) -> Result<[Column; HEADINGS.len()]> 
         HEADINGS.iter().enumerate().filter(|(field, _)| ranks[*field] == usize::MAX && *field != name)
     {
         let misspelt = |heading: &&&str| {
-            strsim::osa_distance(&letters(heading).take(64).collect::<String>(), names[0]) < 2
+            meaning(heading).is_none()
+                && strsim::osa_distance(&letters(heading).take(64).collect::<String>(), names[0]) < 2
         };
         let name = REQUIRED.get(field).unwrap_or(&names[0]);
         if let Some(heading) = unused.iter().find(misspelt) {

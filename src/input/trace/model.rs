@@ -179,7 +179,7 @@ impl ModelSize {
         Self { memory: Memory(memory_mb), vcores, resources: BTreeMap::new() }
     }
 
-    pub(super) fn resolve(&self, catalog: &Catalog) -> Result<Resources> {
+    pub(crate) fn resolve(&self, catalog: &Catalog) -> Result<Resources> {
         let usual = Resources::new(self.memory.0, self.vcores.into());
         self.resources.iter().try_fold(usual, |size, (name, amount)| {
             Ok(size.with(catalog.resource_type(name)?, (*amount).into()))

@@ -131,9 +131,9 @@ pub fn reloaded_files(path: &Path, format: Option<Format>) -> Vec<PathBuf> {
     event_trace(path, format).map(|mut source| events::reloaded_files(&mut source)).unwrap_or_default()
 }
 
-/// The first app of such a trace.
-pub fn first_app(path: &Path, format: Option<Format>) -> Option<Box<AppSpec>> {
-    events::first_app(&mut event_trace(path, format)?)
+/// The first app of an event trace that is no pipe.
+pub fn first_app(path: &Path) -> Option<Box<AppSpec>> {
+    events::first_app(&mut event_trace(path, Some(Format::Events))?)
 }
 
 /// The configuration that such a trace was imported with.

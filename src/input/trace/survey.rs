@@ -1,6 +1,6 @@
 //! Puts a file's apps in order of time without holding them all.
 //!
-//! A first pass checks the whole file and learns how far any app is out of place. The second pass holds
+//! A first pass learns how far any app is out of place. The second pass holds
 //! back only that stretch, which for a sorted file is nothing. Short files and pipes are read once and kept.
 
 use std::collections::BTreeMap;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use slab::Slab;
 use smallvec::SmallVec;
 
+use super::jobs::Task;
 use crate::engine::ContainerId;
-use crate::model::{MasterKey, MasterSettings, Millis};
+use crate::model::{MasterKey, MasterSettings, Millis, median};
 
 #[derive(Debug)]
 struct Executor {
@@ -14,7 +15,8 @@ struct Executor {
     /// When it starts; after that, when its last task ended.
     since_ms: Millis,
     has_started: bool,
-    tasks: u32,
+    /// The tasks that it runs, each after its end.
+    tasks: SmallVec<[(Millis, Task); 4]>,
     /// When it may be handed back, if it is idle.
     expiry_ms: Option<Millis>,
     has_shuffle_data: bool,
@@ -28,7 +30,9 @@ pub struct Executors {
     all: Slab<Executor>,
     starting: BTreeSet<(Millis, usize)>,
     /// Those with a free slot, by their tasks.
-    open: BTreeSet<(u32, usize)>,
+    open: BTreeSet<(usize, usize)>,
+    /// Those whose shuffle data a running job needs.
+    needed: BTreeSet<usize>,
     expiring: BTreeSet<(Millis, usize)>,
     slots: u32,
     /// The recorded start-ups that are left, last first, and what stands in for further ones.
@@ -43,9 +47,6 @@ pub struct Executors {
 
 impl Executors {
     pub fn new(mut startups_ms: Vec<Millis>, settings: &MasterSettings) -> Self {
-        let mut sorted_ms = startups_ms.clone();
-        sorted_ms.sort_unstable();
-        let middle_ms = |index: usize| sorted_ms.get(index / 2).copied().unwrap_or(0);
         startups_ms.reverse();
         let is_dynamic = settings.is_on(MasterKey::DynamicAllocation);
         let idle_limit_ms = settings.time_ms(MasterKey::ExecutorIdleTimeout).filter(|_| is_dynamic);
@@ -54,11 +55,11 @@ impl Executors {
             all: Slab::new(),
             starting: BTreeSet::new(),
             open: BTreeSet::new(),
+            needed: BTreeSet::new(),
             expiring: BTreeSet::new(),
             slots: settings.slots(),
-            median_startup_ms: middle_ms(sorted_ms.len().saturating_sub(1))
-                .midpoint(middle_ms(sorted_ms.len())),
-            shortest_startup_ms: middle_ms(0),
+            median_startup_ms: median(startups_ms.iter().copied()).unwrap_or(0),
+            shortest_startup_ms: startups_ms.iter().copied().min().unwrap_or(0),
             startups_ms,
             idle_limit_ms,
             shuffle_limit_ms: idle_limit_ms.zip(shuffle_timeout_ms).map(|(idle, shuffle)| idle.max(shuffle)),
@@ -87,7 +88,7 @@ impl Executors {
             container,
             since_ms,
             has_started: false,
-            tasks: 0,
+            tasks: SmallVec::new(),
             expiry_ms: None,
             has_shuffle_data: false,
             needed_by: SmallVec::new(),
@@ -103,7 +104,8 @@ impl Executors {
     pub fn remove(&mut self, number: usize) -> ContainerId {
         let Executor { container, since_ms, tasks, expiry_ms, .. } = self.all.remove(number);
         self.starting.remove(&(since_ms, number));
-        self.open.remove(&(tasks, number));
+        self.open.remove(&(tasks.len(), number));
+        self.needed.remove(&number);
         expiry_ms.inspect(|&expiry_ms| _ = self.expiring.remove(&(expiry_ms, number)));
         container
     }
@@ -117,49 +119,61 @@ impl Executors {
             self.starting.pop_first();
             self.all[number].has_started = true;
             self.open.insert((0, number));
-            self.review(number);
+            self.update_expiry(number);
         }
     }
 
-    /// Takes a slot of the emptiest executor.
-    pub fn take_slot(&mut self) -> Option<usize> {
-        let (tasks, number) = self.open.pop_first()?;
-        self.all[number].tasks += 1;
-        if tasks + 1 < self.slots {
-            self.open.insert((tasks + 1, number));
+    pub fn tasks(&self, number: usize) -> &[(Millis, Task)] {
+        &self.all[number].tasks
+    }
+
+    /// The executor with the most free slots, if any has one.
+    pub fn emptiest(&self) -> Option<usize> {
+        self.open.first().map(|first| first.1)
+    }
+
+    pub fn take_slot(&mut self, number: usize, task: Task, end_ms: Millis) {
+        let tasks = &mut self.all[number].tasks;
+        self.open.remove(&(tasks.len(), number));
+        tasks.push((end_ms, task));
+        if tasks.len() < self.slots as usize {
+            self.open.insert((tasks.len(), number));
         }
-        self.review(number);
-        Some(number)
+        self.update_expiry(number);
     }
 
     /// A task has ended, perhaps leaving shuffle data for a job.
-    pub fn free_slot(&mut self, number: usize, shuffle_for: Option<u32>, now_ms: Millis) {
+    pub fn free_slot(&mut self, number: usize, task: Task, shuffle_for: Option<u32>, now_ms: Millis) {
         let executor = &mut self.all[number];
-        self.open.remove(&(executor.tasks, number));
-        (executor.tasks, executor.since_ms) = (executor.tasks - 1, now_ms);
-        self.open.insert((executor.tasks, number));
+        self.open.remove(&(executor.tasks.len(), number));
+        executor.tasks.retain(|running| running.1 != task);
+        executor.since_ms = now_ms;
+        self.open.insert((executor.tasks.len(), number));
         if let Some(job) = shuffle_for.filter(|_| self.tracks_shuffle) {
             executor.has_shuffle_data = true;
             if self.shuffle_limit_ms.is_some() && !executor.needed_by.contains(&job) {
                 executor.needed_by.push(job);
+                self.needed.insert(number);
             }
         }
-        self.review(number);
+        self.update_expiry(number);
     }
 
     /// Lets go of the shuffle data of the jobs that have ended.
     pub fn follow_jobs(&mut self, has_ended: impl Fn(u32) -> bool) {
-        if self.tracks_shuffle && self.shuffle_limit_ms.is_some() {
-            for number in self.all.iter().map(|(number, _)| number).collect::<Vec<_>>() {
-                self.all[number].needed_by.retain(|job| !has_ended(*job));
-                self.review(number);
-            }
+        let is_let_go = |&number: &usize| {
+            let needed_by = &mut self.all[number].needed_by;
+            needed_by.retain(|job| !has_ended(*job));
+            needed_by.is_empty()
+        };
+        for number in self.needed.extract_if(.., is_let_go).collect::<Vec<_>>() {
+            self.update_expiry(number);
         }
     }
 
-    fn review(&mut self, number: usize) {
+    fn update_expiry(&mut self, number: usize) {
         let executor = &mut self.all[number];
-        let is_idle = executor.has_started && executor.tasks == 0 && executor.needed_by.is_empty();
+        let is_idle = executor.has_started && executor.tasks.is_empty() && executor.needed_by.is_empty();
         let limit_ms = if executor.has_shuffle_data { self.shuffle_limit_ms } else { self.idle_limit_ms };
         let expiry_ms = limit_ms.filter(|_| is_idle).map(|limit_ms| executor.since_ms + limit_ms);
         if let Some(old_ms) = std::mem::replace(&mut executor.expiry_ms, expiry_ms) {

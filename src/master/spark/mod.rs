@@ -4,8 +4,7 @@ mod executors;
 mod jobs;
 mod target;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeSet;
 
 use self::executors::Executors;
 use self::jobs::{Jobs, Task};
@@ -22,7 +21,7 @@ pub struct Spark {
     executors: Executors,
     target: Target,
     /// The running tasks by their ends, each with its executor.
-    running: BinaryHeap<Reverse<(Millis, Task, usize)>>,
+    running: BTreeSet<(Millis, Task, usize)>,
     /// The driver is ready with so many executors, or after this long from its registration.
     executors_for_ready: u32,
     longest_wait_ms: Millis,
@@ -45,7 +44,7 @@ impl Spark {
             request: calls.declare(context, 0, size, 1)?,
             jobs: Jobs::new(spec.jobs),
             executors: Executors::new(spec.executor_startups_ms, settings),
-            running: BinaryHeap::new(),
+            running: BTreeSet::new(),
             executors_for_ready: (f64::from(target.executors) * ready_ratio).ceil() as u32,
             longest_wait_ms: time_ms(MasterKey::MaxRegisteredWait).saturating_sub(spec.driver_lead_ms),
             registered_ms: 0,
@@ -65,7 +64,7 @@ impl Spark {
     }
 
     fn next_task_end_ms(&self) -> Option<Millis> {
-        self.running.peek().map(|first| first.0.0)
+        self.running.first().map(|first| first.0)
     }
 
     /// The first idle executor that the target can spare, and when it may go.
@@ -75,11 +74,9 @@ impl Spark {
 
     /// Ends the tasks that are due, submits the stages that are, and fills the free slots.
     fn run_tasks(&mut self, context: &mut AppContext<'_>, now_ms: Millis) {
-        while let Some(&Reverse((_, task, executor))) =
-            self.running.peek().filter(|first| first.0.0 <= now_ms)
-        {
-            self.running.pop();
-            self.executors.free_slot(executor, self.jobs.finish_task(task, now_ms), now_ms);
+        while let Some(&(_, task, executor)) = self.running.first().filter(|first| first.0 <= now_ms) {
+            self.running.pop_first();
+            self.executors.free_slot(executor, task, self.jobs.finish_task(task, now_ms), now_ms);
             context.note_progress();
         }
         let (has_submitted, has_ended) = self.jobs.advance(now_ms);
@@ -90,10 +87,11 @@ impl Spark {
             self.executors.follow_jobs(|job| self.jobs.has_ended(job));
         }
         while self.jobs.has_backlog()
-            && let Some(executor) = self.executors.take_slot()
+            && let Some(executor) = self.executors.emptiest()
             && let Some((task, time_ms)) = self.jobs.take_task()
         {
-            self.running.push(Reverse((now_ms + time_ms, task, executor)));
+            self.executors.take_slot(executor, task, now_ms + time_ms);
+            self.running.insert((now_ms + time_ms, task, executor));
         }
         if !self.jobs.has_backlog() {
             self.target.note_no_backlog();
@@ -124,7 +122,7 @@ impl Driver for Spark {
             self.run_tasks(context, now_ms);
         }
         let old_target = self.target.executors;
-        if self.target.look(now_ms, self.load()) {
+        if self.target.review(now_ms, self.load()) {
             while let Some((_, executor)) = self.spare_executor().filter(|spare| spare.0 <= now_ms) {
                 calls.hand_back(context.cluster(), self.executors.remove(executor));
             }
@@ -145,14 +143,12 @@ impl Driver for Spark {
     fn end(&mut self, context: &mut AppContext<'_>, container: ContainerId, _: bool) -> Result<()> {
         let number = context.cluster().container(container).task as usize;
         if self.executors.is_in(number, container) {
+            for &(end_ms, task) in self.executors.tasks(number) {
+                self.running.remove(&(end_ms, task, number));
+                self.jobs.put_back(task);
+                self.target.note_backlog(context.cluster().now_ms());
+            }
             self.executors.remove(number);
-            self.running.retain(|&Reverse((_, task, executor))| {
-                if executor == number {
-                    self.jobs.put_back(task);
-                    self.target.note_backlog(context.cluster().now_ms());
-                }
-                executor != number
-            });
         }
         Ok(())
     }
@@ -164,7 +160,7 @@ impl Driver for Spark {
             self.executors.next_start_ms(),
             self.patience_ms(),
             self.target.due_ms(self.load()),
-            self.spare_executor().map(|spare| self.target.look_from(spare.0)),
+            self.spare_executor().map(|spare| self.target.review_from(spare.0)),
         ];
         times_ms.into_iter().flatten().min()
     }

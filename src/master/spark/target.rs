@@ -2,9 +2,9 @@
 
 use crate::model::{MasterKey, MasterSettings, Millis, limits};
 
-const LOOK_INTERVAL_MS: Millis = 100;
+const REVIEW_INTERVAL_MS: Millis = 100;
 
-/// What a look sees.
+/// What a review sees.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Load {
     /// Tasks that wait or run.
@@ -13,7 +13,7 @@ pub struct Load {
     pub executors_started: u32,
 }
 
-/// Dynamic allocation looks at the load ten times a second. Only the looks that change something are made.
+/// Dynamic allocation reviews the load ten times a second. Only the reviews that change something are made.
 #[derive(Debug)]
 pub struct Target {
     pub executors: u32,
@@ -28,8 +28,8 @@ pub struct Target {
     has_seen_stage: bool,
     /// When the backlog timer is due, if it is on.
     backlog_due_ms: Option<Millis>,
-    /// The first look that has not passed.
-    next_look_ms: Millis,
+    /// The first review that has not passed.
+    next_review_ms: Millis,
 }
 
 impl Target {
@@ -52,14 +52,14 @@ impl Target {
             step: 1,
             has_seen_stage: false,
             backlog_due_ms: None,
-            next_look_ms: 0,
+            next_review_ms: 0,
         }
     }
 
     /// Starts over, for a master that has just registered.
     pub fn restart(&mut self, now_ms: Millis) {
         (self.executors, self.step, self.has_seen_stage) = (self.initial, 1, false);
-        (self.backlog_due_ms, self.next_look_ms) = (Some(now_ms), now_ms);
+        (self.backlog_due_ms, self.next_review_ms) = (Some(now_ms), now_ms);
     }
 
     /// Tasks have begun to wait.
@@ -78,7 +78,7 @@ impl Target {
         (load.tasks as f64 * self.ratio / f64::from(load.slots)).ceil() as u32
     }
 
-    /// The target and the step after a look at which the backlog timer is due, or is not.
+    /// The target and the step after a review at which the backlog timer is due, or is not.
     fn outcome(&self, load: Load, is_due: bool) -> (u32, u32) {
         let need = self.need(load);
         if need < self.executors {
@@ -93,43 +93,43 @@ impl Target {
         }
     }
 
-    /// The first look at or after a time.
-    pub fn look_from(&self, time_ms: Millis) -> Millis {
-        self.next_look_ms + time_ms.saturating_sub(self.next_look_ms).next_multiple_of(LOOK_INTERVAL_MS)
+    /// The first review at or after a time.
+    pub fn review_from(&self, time_ms: Millis) -> Millis {
+        self.next_review_ms + time_ms.saturating_sub(self.next_review_ms).next_multiple_of(REVIEW_INTERVAL_MS)
     }
 
-    /// The next look that would change the target or the step, if the load stays as it is.
+    /// The next review that would change the target or the step, if the load stays as it is.
     pub fn due_ms(&self, load: Load) -> Option<Millis> {
         let changes = |is_due| self.outcome(load, is_due) != (self.executors, self.step);
         if !self.is_dynamic || !self.has_seen_stage {
             None
         } else if changes(false) {
-            Some(self.next_look_ms)
+            Some(self.next_review_ms)
         } else {
-            self.backlog_due_ms.filter(|_| changes(true)).map(|due_ms| self.look_from(due_ms))
+            self.backlog_due_ms.filter(|_| changes(true)).map(|due_ms| self.review_from(due_ms))
         }
     }
 
-    /// Passes over the looks before a time, which saw this load and changed nothing but the backlog timer.
+    /// Passes over the reviews before a time, which saw this load and changed nothing but the backlog timer.
     pub fn pass_until(&mut self, time_ms: Millis, load: Load) {
-        if !self.is_dynamic || time_ms <= self.next_look_ms {
+        if !self.is_dynamic || time_ms <= self.next_review_ms {
             return;
         }
         let rang_ms =
-            self.backlog_due_ms.map(|due_ms| self.look_from(due_ms)).filter(|&at_ms| at_ms < time_ms);
+            self.backlog_due_ms.map(|due_ms| self.review_from(due_ms)).filter(|&at_ms| at_ms < time_ms);
         if let Some(rang_ms) = rang_ms.filter(|_| self.has_seen_stage && self.need(load) >= self.executors) {
-            let period_ms = self.sustained_timeout_ms.next_multiple_of(LOOK_INTERVAL_MS);
+            let period_ms = self.sustained_timeout_ms.next_multiple_of(REVIEW_INTERVAL_MS);
             self.backlog_due_ms = Some(rang_ms + (time_ms - rang_ms).next_multiple_of(period_ms));
         }
-        self.next_look_ms = self.look_from(time_ms);
+        self.next_review_ms = self.review_from(time_ms);
     }
 
-    /// Makes the look that falls now, if there is one. Gives whether there was.
-    pub fn look(&mut self, now_ms: Millis, load: Load) -> bool {
-        if !self.is_dynamic || self.next_look_ms != now_ms {
+    /// Makes the review that falls now, if there is one. Gives whether there was.
+    pub fn review(&mut self, now_ms: Millis, load: Load) -> bool {
+        if !self.is_dynamic || self.next_review_ms != now_ms {
             return false;
         }
-        self.next_look_ms += LOOK_INTERVAL_MS;
+        self.next_review_ms += REVIEW_INTERVAL_MS;
         if self.has_seen_stage {
             let is_due = self.backlog_due_ms.is_some_and(|due_ms| due_ms <= now_ms);
             if is_due && self.need(load) >= self.executors {
@@ -150,7 +150,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded(64))]
         #[test]
-        fn passing_over_looks_changes_nothing(
+        fn passing_over_reviews_changes_nothing(
             loads in prop::collection::vec((1..4000u64, 0..30u64, 0..6u32), 1..12),
             (least, most, timeout_ms) in (0..4u32, 1..12u32, 1..1500u32),
         ) {
@@ -167,10 +167,10 @@ mod tests {
             let mut now_ms = 0;
             for (length_ms, tasks, executors_started) in loads {
                 let (load, until_ms) = (Load { tasks, slots: 2, executors_started }, now_ms + length_ms);
-                (now_ms..until_ms).for_each(|time_ms| _ = plain.look(time_ms, load));
+                (now_ms..until_ms).for_each(|time_ms| _ = plain.review(time_ms, load));
                 while let Some(due_ms) = lazy.due_ms(load).filter(|&due_ms| due_ms < until_ms) {
                     lazy.pass_until(due_ms, load);
-                    prop_assert!(lazy.look(due_ms, load));
+                    prop_assert!(lazy.review(due_ms, load));
                 }
                 lazy.pass_until(until_ms, load);
                 prop_assert_eq!((lazy.executors, lazy.step), (plain.executors, plain.step));

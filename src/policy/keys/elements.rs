@@ -22,7 +22,7 @@ pub fn review_elements(element: &Element, catalog: &Catalog) {
     };
     let note = |about: &Element, what: String, meant: Option<&str>| {
         let hint = meant.map(|meant| format!(" (did you mean `{meant}`?)")).unwrap_or_default();
-        catalog.note(format!("{}: YARN ignores {what} here{hint}", about.place));
+        catalog.note_at(&about.place, &format!("YARN ignores {what} here{hint}"));
     };
     // The top element may name a schema.
     for (name, value) in element.attributes.iter().filter(|_| element.tag != "allocations") {

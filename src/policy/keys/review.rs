@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::catalogue::{ALL_KEYS, CAPACITY, Feature, LOADED, MODELLED_KEYS, is_among};
 use super::queue_paths::{QueueKey, QueuePaths, Standing, is_on};
 use super::spelling;
-use crate::model::{Catalog, Properties, Property, suggestion};
+use crate::model::{Catalog, Properties, Property, figures, suggestion};
 
 /// Of unknown keys, of missing queues and of idle keys, so many are named.
 const MOST_NAMED: usize = 20;
@@ -68,9 +68,7 @@ pub fn review(properties: &Properties, read: &BTreeSet<String>, claimed: &[Strin
         }
     }
     if !idle.is_empty() {
-        let rest = idle.split_off(idle.len().min(MOST_NAMED)).len();
-        let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
-        catalog.note(format!("these settings have no effect here: {}{more}", idle.join(", ")));
+        catalog.note(format!("these settings have no effect here: {}", figures::listed(&idle, MOST_NAMED)));
     }
 }
 

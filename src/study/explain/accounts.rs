@@ -36,11 +36,11 @@ impl Sum {
     }
 
     pub fn account(self, name: &str) -> Account {
-        let part = |(cause, ([wait_ms, pending_ms], went_to)): (_, ([_; 2], _))| WaitPart {
+        let part = |(cause, ([wait_ms, pending_ms], rivals)): (_, ([_; 2], Rivals))| WaitPart {
             cause,
             wait_ms,
             pending_ms,
-            went_to,
+            went_to: rivals.worst(),
         };
         let mut causes: Vec<_> = self.causes.into_iter().map(part).collect();
         causes.sort_by_key(|part| Reverse(part.lost_ms()));

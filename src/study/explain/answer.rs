@@ -1,9 +1,9 @@
 //! The sentences that open an explanation.
 
 use crate::model::figures::{counted, percent, time_ms};
+use crate::model::queue_names::is_within;
 use crate::model::{AppOutcome, AppState, Cause, Millis, Refusal, Rejection, Unserved, WaitPart};
 use crate::record::explanation::{Account, Subject, governed_by};
-use crate::record::queue_names::is_within;
 
 const DEADLOCK_TIME: &str = " The time in the deadlock counts under what each app ran into, such as no room.";
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::engine::Watch;
+use crate::model::queue_names::{full, is_within, parents};
 use crate::model::{AppOutcome, AppState, Error, Result, suggestion};
-use crate::record::queue_names::{full, is_within, parents};
 
 /// How many names an error offers when none is close.
 const EXAMPLES: usize = 5;
@@ -26,7 +26,7 @@ fn last_part(queue: &str) -> &str {
 impl Search {
     pub fn new(watch: Watch) -> Self {
         let watch = match watch {
-            Watch::Queue(name) => Watch::Queue(full(&name)),
+            Watch::Queue(name) => Watch::Queue(full(&name).into()),
             other => other,
         };
         Self { found: watch == Watch::All, watch, others: BTreeSet::new(), closest_app: None }

@@ -1,8 +1,9 @@
 //! A goal: a figure of a run, and its bound.
 
+use crate::model::queue_names;
 use crate::model::units::Time;
 use crate::record::figures::{self, FIGURES, Unit};
-use crate::record::{plan as stored, queue_names};
+use crate::record::plan as stored;
 
 /// An upper bound on one figure of a run.
 #[derive(Clone, Debug, PartialEq)]

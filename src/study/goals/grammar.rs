@@ -6,9 +6,8 @@ use itertools::Itertools;
 
 use super::goal::{Figure, Goal, Span, Timing};
 use crate::model::units::parse_duration_ms;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, queue_names};
 use crate::record::figures::{FIGURES, Unit};
-use crate::record::queue_names;
 use crate::study::values::parse_factor;
 
 const EXAMPLES: &str =
@@ -141,7 +140,7 @@ fn figure(words: &[&str]) -> Result<Figure> {
         let repeated = match word.as_str() {
             "in" | "for" => {
                 let name = words.next().ok_or_else(|| unclear(format!("a queue must follow `{written}`")))?;
-                queue.replace(queue_names::full(name)).is_some()
+                queue.replace(String::from(queue_names::full(name))).is_some()
             }
             word if FILLERS.contains(&word) => false,
             word => match percentile(word)? {

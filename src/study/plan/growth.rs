@@ -7,8 +7,8 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use crate::input::scenario::{Scenario, multiplied};
+use crate::model::queue_names::full;
 use crate::model::{Error, Result};
-use crate::record::queue_names::full;
 use crate::study::values::parse_factor;
 
 const ROOT: &str = "root";
@@ -52,7 +52,7 @@ impl FromStr for Growth {
                     "expected a factor of at least 1, such as 1.5 for half as many apps again, or QUEUE=FACTOR",
                 ));
             };
-            if factors.insert(full(queue.trim()), factor).is_some() {
+            if factors.insert(full(queue.trim()).into(), factor).is_some() {
                 return Err(Error::new(format!("{} has two factors", full(queue.trim()))));
             }
         }

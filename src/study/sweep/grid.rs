@@ -11,10 +11,10 @@ use super::definition::{Definition, fingerprints, portable};
 use super::figures::Figures;
 use super::journal::{Entry, Journal};
 use crate::input::scenario::{Edit, Scenario};
+use crate::model::queue_names::full;
 use crate::model::{Error, Observer, Result};
 use crate::policy::Registry;
 use crate::record::AppRows;
-use crate::record::queue_names::full;
 use crate::record::sweep::Axis;
 use crate::study::values::{MOST_RUNS, too_many};
 use crate::study::{Run, RunOptions, simulate};
@@ -71,7 +71,7 @@ impl Grid {
 
     /// Has each run keep these queues' figures, and the answer speak of them.
     pub fn about(mut self, queues: &[String]) -> Self {
-        self.definition.queues = queues.iter().map(|queue| full(queue)).unique().collect();
+        self.definition.queues = queues.iter().map(|queue| String::from(full(queue))).unique().collect();
         self
     }
 

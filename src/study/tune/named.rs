@@ -9,8 +9,7 @@ use super::scenario_knobs::{of_value, text_of};
 use super::scheduler::sibling_percentages;
 use super::space::{Knob, Lever};
 use crate::input::scenario::Scenario;
-use crate::model::{Catalog, Configuration, Error, Result};
-use crate::record::queue_names;
+use crate::model::{Catalog, Configuration, Error, Result, queue_names};
 use crate::study::values::parse_axis;
 
 /// `known` are the knobs that would be searched anyway, which lend their values and their defaults.

@@ -8,9 +8,9 @@ use super::aims::{Aims, Measured, untimed};
 use super::space::{Knob, Lever};
 use crate::engine::Watch;
 use crate::input::scenario::Scenario;
+use crate::model::queue_names::{self, is_within};
 use crate::model::{AppOutcome, AppState, Millis, Needs, Observer, Refusal, Result};
 use crate::policy::Registry;
-use crate::record::queue_names::{self, is_within};
 use crate::study::goals::{Figure, Span, Timing};
 use crate::study::{Run, RunOptions};
 

@@ -56,9 +56,7 @@ pub fn charts(folder: &Path, outcome: &Outcome) -> Result<Vec<Option<Chart>>> {
     };
     let mut histories: Vec<_> = drawn.iter().map(none).collect();
     read_nodes(folder, |row| {
-        // A name that a spreadsheet would take for a formula has gained a quote.
-        let is_named =
-            |group: &&GroupBill| row.group == group.name || row.group.strip_prefix('\'') == Some(&group.name);
+        let is_named = |group: &&GroupBill| row.group == group.name;
         if let Some((steps, has_changed)) = drawn.iter().position(is_named).map(|index| &mut histories[index])
         {
             if row.time_ms == 0 {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::figures::counted;
-use crate::model::{Millis, Name, Result};
-use crate::record::{Outcome, queue_names, read_queues};
+use crate::model::{Millis, Name, Result, queue_names};
+use crate::record::{Outcome, read_queues};
 use crate::view::chart::{COLOURS, GREY};
 
 pub const MEMORY: &str = "memory_mb";

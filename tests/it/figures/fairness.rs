@@ -73,7 +73,10 @@ fn fifo_is_less_fair_to_the_users_of_one_queue() {
 #[test]
 fn fairness_among_hundreds_of_users_is_close_though_it_skips_samples() {
     let own = |user| with(app(&format!("a{user}"), stage(4, "20s")), "user", format!("u{user}"));
-    let run = Run::of(&with(scenario(1, &Vec::from_iter((0..400).map(own))), "sample_interval", "1s"), "--policy fifo");
+    let run = Run::of(
+        &with(scenario(1, &Vec::from_iter((0..400).map(own))), "sample_interval", "1s"),
+        "--policy fifo",
+    );
     let in_turn = (1..=400).map(|users| 1.0 / f64::from(users)).sum::<f64>() / 400.0;
     assert!((run.figure("/user_fairness") / in_turn - 1.0).abs() < 0.05, "{in_turn}: {}", run.screen);
 }

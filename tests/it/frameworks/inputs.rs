@@ -35,6 +35,11 @@ fn every_key_survives_convert_and_inspect_counts_the_tasks() {
 fn a_mistake_is_named_with_its_line() {
     for (right, wrong, parts) in [
         ("executor.cores", "executor.core", ["t.jsonl:2:", "`spark.executor.cores`"]),
+        (
+            "Allocation.enabled\":true",
+            "Allocation.enabled\":false,\"spark.executor.instances\":0",
+            ["t.jsonl:2", "above 0"],
+        ),
         ("\"1500ms\"", "\"soon\"", ["t.jsonl:2:", "must be a time"]),
         (":0.5,", ":1.5,", ["t.jsonl:1:", "from 0 to 1"]),
         ("\"maps_ms\"", "\"map_ms\"", ["t.jsonl:1:", "did you mean `maps_ms`?"]),

@@ -152,6 +152,63 @@ fn a_log_that_is_cut_at_both_ends_keeps_what_it_can() {
 }
 
 #[test]
+fn a_host_stays_when_the_node_manager_that_it_had_before_is_given_up() {
+    let mut lines = made::messages();
+    lines.extend([
+        (20_000, made::node_message("b").replace("b:1", "b:7")),
+        (20_000, "Added node b:7 clusterResource: <memory:24576, vCores:24>".into()),
+        (70_000, "Removed node b:1 clusterResource: <memory:16384, vCores:16>".into()),
+        (90_000, "Removed node b:7 clusterResource: <memory:8192, vCores:8>".into()),
+    ]);
+
+    let removals = events_of(&of_log(&made::log_in_zone(lines, |_| 0)), "node_remove");
+
+    assert_eq!(Vec::from_iter(removals.iter().map(|removal| &removal["at_ms"])), [80_000]);
+}
+
+#[test]
+fn a_number_of_nodes_has_the_size_of_those_in_the_log_also_after_import() {
+    let log =
+        made::log().replace("capability: <memory:8192, vCores:8>", "capability: <memory:204800, vCores:48>");
+    let folder = super::folder_of(&[("rm.log", log.as_bytes())]);
+    folder.succeeds("import in --out t.jsonl");
+
+    for trace in ["in", "t.jsonl"] {
+        let said = folder.succeeds(&format!("run --trace {trace} --nodes 5 --out r --force"));
+        assert!(said.contains("200 GiB"), "{said}");
+    }
+}
+
+#[test]
+fn the_log_of_a_second_resource_manager_keeps_the_zone_of_the_first() {
+    let (_, summary) = made::app_messages(7, "TEZ", [0, 50_000], &[[1024, 5000, 50_000]]).pop().unwrap();
+    let mut lines = made::app_messages(4, "TEZ", [18_060_000, 18_100_000], &[[1024, 18_065_000, 18_100_000]]);
+    // Its only summary is that of a recovered app, five hours after that ended.
+    lines.pop();
+    lines.push((18_050_000, summary));
+    let second = made::log_in_zone(lines, |_| 0);
+
+    let trace = converted(&[("rm1.log", made::log().as_bytes()), ("rm2.log", second.as_bytes())]);
+
+    assert_eq!(events_of(&trace, "app_submit").last().unwrap()["at_ms"], 18_060_000);
+}
+
+#[test]
+fn a_response_shows_the_zone_of_a_log_without_summaries() {
+    let app = json!({"id": "application_1700000000000_0003", "user": "ann", "queue": "etl", "state": "FINISHED",
+        "startedTime": made::START_MS + 200_000, "finishedTime": made::START_MS + 264_500,
+        "memorySeconds": 250_000, "vcoreSeconds": 155});
+    let response = json!({"apps": {"app": [app]}}).to_string();
+    let apps_in_zone = |ahead_ms| {
+        let log =
+            lines_where(&made::log_in_zone(made::messages(), |_| ahead_ms), |line| !line.contains("appId="));
+        events_of(&converted(&[("rm.log", log.as_bytes()), ("apps.json", response.as_bytes())]), "app_submit")
+    };
+
+    assert_eq!(apps_in_zone(9 * HOUR_MS), apps_in_zone(0));
+}
+
+#[test]
 fn nodes_come_and_go() {
     let mut lines = made::messages();
     lines.extend([

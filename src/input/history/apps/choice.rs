@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::life::{self, Life, MAPREDUCE, SPARK, median, size_of};
+use super::life::{self, Life, MAPREDUCE, SPARK, size_of};
 use super::room::Room;
 use super::totals::{Assumptions, Sizes, Totals, Work, usual_master_mb};
 use super::{containers, mapreduce, spark};
@@ -12,6 +12,7 @@ use crate::input::history::nodes;
 use crate::input::history::records::{Fate, known};
 use crate::model::{
     AppSpec, Behaviour, Catalog, Detail, Event, EventKind, Millis, Name, Recorded, Resources, Result, Zone,
+    median,
 };
 
 /// Hadoop's default for the smallest container.
@@ -44,7 +45,8 @@ struct Shared<'a> {
 
 impl History {
     /// Models every app of the records. One that cannot be modelled is counted in the catalog.
-    pub fn of(records: Records, assumptions: Assumptions, catalog: &Catalog) -> Result<Self> {
+    pub fn of(mut records: Records, assumptions: Assumptions, catalog: &Catalog) -> Result<Self> {
+        records.join_logs(catalog);
         let Records { mut apps, nodes, log_end_ms, mut inventory, zone, .. } = records;
         let minimum_mb = assumptions.minimum_mb.unwrap_or_else(|| smallest_size_mb(apps.values())).max(1);
         for files in apps.values_mut() {
@@ -112,11 +114,16 @@ fn smallest_size_mb<'a>(apps: impl Iterator<Item = &'a AppFiles>) -> i64 {
     1 << sizes.fold(USUAL_MINIMUM_MB, |bits, size| bits | size.memory_mb).trailing_zeros()
 }
 
+/// Whether it has a job history or event logs from its start to its end.
+fn has_all_tasks(files: &AppFiles) -> bool {
+    files.framework_end_ms().is_some()
+        && files.spark.iter().all(|log| log.start_ms > 0 && !log.part.is_compact)
+}
+
 /// A job history or an event log that stops short counts only where there is nothing else.
 fn detail(life: &Life<'_>, assumptions: Assumptions) -> Option<Detail> {
     let files = life.files;
-    let is_whole = files.spark.iter().all(|log| log.start_ms > 0 && !log.part.is_compact);
-    if files.framework_end_ms().is_some() && is_whole {
+    if has_all_tasks(files) {
         Some(Detail::Tasks)
     } else if life.has_containers() {
         Some(Detail::Containers)
@@ -240,9 +247,9 @@ fn count(inventory: &mut Inventory, detail: Detail, life: &Life<'_>) {
         inventory.mb_seconds += seconds * container.size.as_ref().map_or(0.0, |size| size.memory_mb as f64);
     }
     let gaps = [
-        (Gap::JobHistory, life.kind == MAPREDUCE && detail != Detail::Tasks),
+        (Gap::JobHistory, life.kind == MAPREDUCE && !has_all_tasks(files)),
         (Gap::JobConf, files.job.is_some() && files.job_conf.is_none()),
-        (Gap::EventLog, life.kind == SPARK && detail != Detail::Tasks),
+        (Gap::EventLog, life.kind == SPARK && !has_all_tasks(files)),
         (Gap::ContainerLines, !life.has_containers()),
         (Gap::Summary, life.has_containers() && files.summary().is_none()),
     ];

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::life::{BEAT_MS, Life, MAPREDUCE, nearest_size_mb};
+use super::life::{BEAT_MS, Life, MAPREDUCE, nearest_multiple};
 use super::room::{Room, SERVED_WITHIN_MS};
 use crate::input::history::records::{Container, Fate};
 use crate::model::{
@@ -117,7 +117,7 @@ fn elastic(life: &Life<'_>, grants: &[Grant<'_>], room: &Room, minimum_mb: i64) 
     let weighted =
         |weight: fn(&Grant<'_>) -> f64| grants.iter().map(|it| weight(it) * it.run_ms() as f64).sum::<f64>();
     let size_mb =
-        nearest_size_mb(weighted(|it| it.size.memory_mb() as f64) / weighted(|_| 1.0).max(1.0), minimum_mb);
+        nearest_multiple(weighted(|it| it.size.memory_mb() as f64) / weighted(|_| 1.0).max(1.0), minimum_mb);
     let size =
         grants.iter().fold(Resources::ZERO, |most, grant| most.max_each(&grant.size)).with(MEMORY, size_mb);
     // Each change is a time, memory that is wanted, memory that is held, and requests that went unmet.

@@ -14,15 +14,9 @@ pub const SPARK: &str = "SPARK";
 /// A MapReduce master sleeps for five seconds after it has finished, and then takes a moment to stop.
 const MAPREDUCE_LINGER_MS: Millis = 6000;
 
-pub fn median(values: impl IntoIterator<Item = Millis>) -> Option<Millis> {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_unstable();
-    Some(values.get(values.len() / 2)?.midpoint(values[(values.len() - 1) / 2]))
-}
-
-/// The multiple of the minimum size that is nearest to an amount of memory.
-pub fn nearest_size_mb(memory_mb: f64, minimum_mb: i64) -> i64 {
-    (memory_mb / minimum_mb as f64).round().clamp(1.0, f64::from(i32::MAX)) as i64 * minimum_mb
+/// The multiple of a step that is nearest to an amount, and at least one step.
+pub fn nearest_multiple(amount: f64, step: i64) -> i64 {
+    (amount / step as f64).round().clamp(1.0, f64::from(i32::MAX)) as i64 * step
 }
 
 /// An app's files, and the times that the best of them give.
@@ -38,7 +32,7 @@ pub struct Life<'a> {
     pub linger_ms: Millis,
     /// Empty unless the log has the app from its start.
     pub masters: Vec<&'a Container>,
-    /// Its other containers that ran, in order of allocation. As above.
+    /// Its other containers that ran, in order of allocation; empty in the same case.
     pub workers: Vec<&'a Container>,
 }
 
@@ -167,8 +161,8 @@ pub fn guess_sizes(files: &mut AppFiles, minimum_mb: i64) {
     }
     let [memory_mb, vcores] = left.map(|left| left / f64::max(seconds, 1.0));
     let size = Size {
-        memory_mb: nearest_size_mb(memory_mb, minimum_mb),
-        vcores: nearest_size_mb(vcores, 1),
+        memory_mb: nearest_multiple(memory_mb, minimum_mb),
+        vcores: nearest_multiple(vcores, 1),
         further: Vec::new(),
     };
     let size = Arc::new(size);

@@ -1,9 +1,9 @@
 //! A MapReduce job from its job history.
 
-use super::life::{BEAT_MS, Life, median, size_of};
+use super::life::{BEAT_MS, Life, size_of};
 use crate::input::history::read::job::{Attempt, Ending, Job};
 use crate::input::history::read::job_conf::JobConf;
-use crate::model::{Behaviour, Catalog, Framework, MapReduceSpec, Millis, Reduce, Result};
+use crate::model::{Behaviour, Catalog, Framework, MapReduceSpec, Millis, Reduce, Result, median};
 
 /// What a NodeManager is taken to need to start or to clear a container, where the log does not show it.
 const USUAL_HANDLING_MS: Millis = 200;

@@ -88,9 +88,10 @@ impl Room {
         let (mut at_ms, mut stretch_end_ms) = (until_ms, until_ms);
         while at_ms > from_ms {
             let [capacity, used, held] = [&self.capacity, &self.used, queue].map(|level| level.before(at_ms));
-            at_ms = capacity.0.max(used.0).max(held.0).max(from_ms);
-            if capacity.1.max(if self.nodes == 0 { self.used.peak_mb } else { 0 }) - used.1 < needed_mb
-                || held.1 + size_mb > queue.peak_mb
+            let is_queue_full = held.1 + size_mb > queue.peak_mb;
+            at_ms = if is_queue_full { held.0 } else { capacity.0.max(used.0).max(held.0) }.max(from_ms);
+            if is_queue_full
+                || capacity.1.max(if self.nodes == 0 { self.used.peak_mb } else { 0 }) - used.1 < needed_mb
             {
                 stretch_end_ms = at_ms;
             } else if stretch_end_ms - at_ms > SERVED_WITHIN_MS {

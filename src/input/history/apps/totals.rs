@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::containers::push_phase;
-use super::life::{Life, MAPREDUCE, SPARK, nearest_size_mb};
+use super::life::{Life, MAPREDUCE, SPARK, nearest_multiple};
 use crate::input::history::read::job_conf::USUAL_MASTER_MB;
 use crate::input::history::records::Summary;
 use crate::model::{Behaviour, Catalog, ElasticSpec, Framework, Millis, Phase, Resources, Result, limits};
@@ -96,7 +96,7 @@ impl<'a> Sizes<'a> {
             for master_mb in (1..=(LARGEST_MASTER_MB / step_mb).max(1)).map(|steps| steps * step_mb) {
                 let score = app.mb_per_vcore(master_mb).map_or(0, |mb| {
                     // Beside large containers, several masters come within the tolerance, and one far nearer.
-                    match (mb / nearest_size_mb(mb, minimum_mb) as f64 - 1.0).abs() {
+                    match (mb / nearest_multiple(mb, minimum_mb) as f64 - 1.0).abs() {
                         error if error <= TOLERANCE / 10.0 => 2,
                         ..=TOLERANCE => 1,
                         _ => -i64::from(mb < minimum_mb as f64),
@@ -125,7 +125,7 @@ impl<'a> Sizes<'a> {
     /// No master is larger than its app's totals allow.
     fn master_mb(&self, app: &Totals<'a>) -> i64 {
         let mean_mb = app.summary.seconds.memory_mb as f64 / app.master_seconds.max(0.001);
-        let most_mb = nearest_size_mb(mean_mb, self.minimum_mb);
+        let most_mb = nearest_multiple(mean_mb, self.minimum_mb);
         self.masters_mb
             .get(app.life.kind)
             .filter(|_| app.vcore_seconds() >= 1.0)
@@ -135,7 +135,7 @@ impl<'a> Sizes<'a> {
     fn class(&self, app: &Totals<'a>) -> (&'a str, i64) {
         (
             app.life.kind,
-            nearest_size_mb(app.mb_per_vcore(self.master_mb(app)).unwrap_or(0.0), self.minimum_mb),
+            nearest_multiple(app.mb_per_vcore(self.master_mb(app)).unwrap_or(0.0), self.minimum_mb),
         )
     }
 
@@ -149,16 +149,16 @@ impl<'a> Sizes<'a> {
         let cores =
             app.least_cores().and(self.cores.get(&self.class(app)).copied()).unwrap_or(self.usual_cores);
         let true_mb = app.mb_per_vcore(master_mb).unwrap_or(0.0) * cores as f64;
-        let mut size = Resources::new(nearest_size_mb(true_mb, self.minimum_mb), cores);
+        let mut size = Resources::new(nearest_multiple(true_mb, self.minimum_mb), cores);
         let mut work_ms = mb_ms / size.memory_mb() as f64;
         let further = &app.summary.seconds.further;
         if let Some(least) = further.iter().map(|(_, seconds)| *seconds as f64 * 1000.0).reduce(f64::min) {
             // A device cannot be shared, so the scarcest one decides how many containers there were.
             work_ms =
                 (least / (least / work_ms.max(1.0)).round().max(1.0)).max(span_ms.min(work_ms)).max(1.0);
-            let each = |total_ms: f64| nearest_size_mb(total_ms / work_ms, 1);
+            let each = |total_ms: f64| nearest_multiple(total_ms / work_ms, 1);
             size = Resources::new(
-                nearest_size_mb(mb_ms / work_ms, self.minimum_mb),
+                nearest_multiple(mb_ms / work_ms, self.minimum_mb),
                 each(app.vcore_seconds() * 1000.0),
             );
             for (name, seconds) in further {

@@ -41,13 +41,18 @@ pub struct FileRecord {
 /// Whether a path is a folder, a zip or a file that only the history's readers know.
 pub fn is_history(path: &Path) -> bool {
     let by_content = |(head, _): (Vec<u8>, _)| {
-        head.starts_with(ZIP_MAGIC)
+        head.starts_with(ZIP_MAGIC) && !is_spreadsheet(path)
             || job::recognises(&head)
             || spark::recognises(&head)
             || log::recognises(&head)
             || job_conf::recognises(&head) && looks_like_history(path)
     };
     path.is_dir() || path.is_file() && File::open(path).and_then(stream::open).is_ok_and(by_content)
+}
+
+/// These are zips too.
+fn is_spreadsheet(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["xlsx", "ods"].iter().any(|known| own.eq_ignore_ascii_case(known)))
 }
 
 /// Whether a file has a name that Hadoop or Spark gives to history, or to what lies beside it.
@@ -65,7 +70,12 @@ fn is_companion(name: &str) -> bool {
 
 fn is_response(head: &[u8]) -> bool {
     let inside = head.trim_ascii_start().strip_prefix(b"{").unwrap_or_default().trim_ascii_start();
-    ["\"apps\"", "\"app\"", "\"nodes\"", "\"node\""].iter().any(|key| inside.starts_with(key.as_bytes()))
+    let keys = ["\"apps\"", "\"app\"", "\"nodes\"", "\"node\""];
+    let value = keys
+        .iter()
+        .find_map(|key| inside.strip_prefix(key.as_bytes())?.trim_ascii_start().strip_prefix(b":"));
+    // A list under such a key is a topology for SLS.
+    value.is_some_and(|value| !value.trim_ascii_start().starts_with(b"["))
 }
 
 /// Reads all files under the paths. `progress` is told the bytes that are done, and the bytes in all.

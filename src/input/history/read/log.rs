@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::log_clock::{HOUR_MS, LineClock, Zone};
+use super::log_clock::{HOUR_MS, LineClock, SeenOffsets};
 use super::log_fields::{self as fields, Audit, after, name, until};
 use super::stream::{Damage, each_line};
 use crate::input::history::ids::{AppId, ContainerId, number};
@@ -31,7 +31,7 @@ pub fn recognises(head: &[u8]) -> bool {
 pub struct Log {
     pub apps: FxHashMap<AppId, LoggedApp>,
     pub nodes: Vec<NodeLine>,
-    pub zone: Zone,
+    pub zone: SeenOffsets,
     pub first_ms: Millis,
     /// When its clock was put back an hour.
     put_back_ms: Vec<Millis>,
@@ -40,7 +40,8 @@ pub struct Log {
 impl Log {
     /// Turns its times into UTC. `others` is what other files show of the zone. Gives how far ahead its
     /// lines were written at some times.
-    pub fn set_zone(&mut self, others: &Zone) -> Vec<(Millis, i64)> {
+    pub fn set_zone(&mut self, others: &SeenOffsets) -> Vec<(Millis, i64)> {
+        self.zone.keep_near(others);
         self.zone.settle();
         let zone = if self.zone.is_unknown() { others } else { &self.zone };
         // The file's times run on through a repeated hour, where those of other files may not.
@@ -134,7 +135,11 @@ impl Reader {
     }
 
     fn node(&mut self, node: &[u8], news: NodeNews) -> Option<()> {
-        self.log.nodes.push(NodeLine { at_ms: self.now_ms, host: name(until(b':', node)), news });
+        let host = until(b':', node);
+        let port = node
+            .get(host.len() + 1..)
+            .and_then(|rest| str::from_utf8(until(b' ', rest)).ok()?.trim().parse().ok());
+        self.log.nodes.push(NodeLine { at_ms: self.now_ms, host: name(host), port, news });
         Some(())
     }
 

@@ -55,9 +55,9 @@ fn minute_ms(written: &[u8]) -> Option<Millis> {
 
 /// How far a log's clock was from UTC, as seen at some of its times.
 #[derive(Clone, Debug, Default)]
-pub struct Zone(Vec<(Millis, i64)>);
+pub struct SeenOffsets(Vec<(Millis, i64)>);
 
-impl Zone {
+impl SeenOffsets {
     /// Takes note of a line that should have been written within a minute of a known time.
     pub fn observe(&mut self, line_ms: Millis, true_ms: Millis) {
         let ahead_ms = line_ms as i64 - true_ms as i64;
@@ -80,6 +80,18 @@ impl Zone {
         self.0.extend(&other.0);
     }
 
+    /// Drops each minute that differs from all files together by more than daylight saving. The log of a
+    /// ResourceManager that has taken over may show little but recovered apps.
+    pub fn keep_near(&mut self, all: &Self) {
+        let is_near = |&(line_ms, ms): &(_, i64)| [0, HOUR_MS].contains(&ms.abs_diff(all.offset_ms(line_ms)));
+        self.0.sort_unstable();
+        self.0 = self.minutes().filter(|minute| minute.iter().all(is_near)).flatten().copied().collect();
+    }
+
+    fn minutes(&self) -> impl Iterator<Item = &[(Millis, i64)]> {
+        self.0.chunk_by(|a, b| a.0 / MINUTE_MS == b.0 / MINUTE_MS)
+    }
+
     /// Keeps the ends of each stretch with one offset. After a restart, old apps are summed up again all at
     /// once, each as if in a zone of its own. So an offset other than the usual one counts only if it is
     /// within the hour of daylight saving, and no line of the same minute disagrees.
@@ -87,8 +99,7 @@ impl Zone {
         self.0.sort_unstable();
         let votes = self.0.iter().map(|(_, offset_ms)| *offset_ms).sorted().dedup_with_count();
         let usual_ms = votes.max().map_or(0, |(_, offset_ms)| offset_ms);
-        let minutes = self.0.chunk_by(|a, b| a.0 / MINUTE_MS == b.0 / MINUTE_MS);
-        let trusted = minutes.flat_map(|minute| {
+        let trusted = self.minutes().flat_map(|minute| {
             let agree = minute.iter().map(|(_, offset_ms)| offset_ms).all_equal();
             minute.iter().filter(move |(_, ms)| *ms == usual_ms || agree && ms.abs_diff(usual_ms) == HOUR_MS)
         });

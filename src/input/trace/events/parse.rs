@@ -182,7 +182,7 @@ impl<'de> Visitor<'de> for Line<'_> {
         let (mut name, mut partition, mut resources) = (Name::default(), None, Resources::ZERO);
         let (mut missing, mut timeout_ms, mut waits_for_apps) = (0, EventKind::DRAIN_TIMEOUT_MS as i64, true);
         // The app, the node and a framework app's keys, each made when the first of its keys comes.
-        let (a, n, l) = (&mut None, &mut None, &mut None);
+        let (app_slot, node_slot, framework_slot) = (&mut None, &mut None, &mut None);
         while let Some(key) = map.next_key::<Key>()? {
             key.mark(&mut seen)?;
             match key {
@@ -191,38 +191,43 @@ impl<'de> Visitor<'de> for Line<'_> {
                 Key::app | Key::node | Key::conf => name = map.next_value()?,
                 Key::resources => resources = map.next_value_seed(Amounts(self.0))?,
                 Key::partition => partition = map.next_value()?,
-                Key::queue => set!(map, app(a).queue),
-                Key::user => set!(map, app(a).user),
-                Key::stages => map.next_value_seed(Stages(self.0, app(a)))?,
-                Key::am => app(a).master = map.next_value_seed(Master(self.0))?,
-                Key::priority => app(a).priority = map.next_value()?,
-                Key::groups => set!(map, app(a).groups),
-                Key::lifetime_ms => app(a).lifetime_ms = map.next_value()?,
-                Key::job => app(a).job = map.next_value()?,
-                Key::tier => set!(map, app(a).tier),
-                Key::recorded => app(a).recorded = map.next_value()?,
-                Key::predecessor => app(a).predecessor = map.next_value()?,
-                Key::placed => set!(map, app(a).is_placed),
-                Key::name => app(a).given_name = map.next_value()?,
-                Key::am_partition => app(a).master_partition = map.next_value()?,
-                Key::lifetime_s => app(a).lifetime_s = map.next_value()?,
-                Key::mapreduce => framework(l).frameworks.push(Framework::MapReduce(map.next_value()?)),
-                Key::spark => framework(l).frameworks.push(Framework::Spark(map.next_value()?)),
-                Key::elastic => framework(l).frameworks.push(Framework::Elastic(map.next_value()?)),
-                Key::reduce_resources => {
-                    framework(l).reduce_resources = map.next_value_seed(Master(self.0))?
+                Key::queue => set!(map, app(app_slot).queue),
+                Key::user => set!(map, app(app_slot).user),
+                Key::stages => map.next_value_seed(Stages(self.0, app(app_slot)))?,
+                Key::am => app(app_slot).master = map.next_value_seed(OptionalAmounts(self.0))?,
+                Key::priority => app(app_slot).priority = map.next_value()?,
+                Key::groups => set!(map, app(app_slot).groups),
+                Key::lifetime_ms => app(app_slot).lifetime_ms = map.next_value()?,
+                Key::job => app(app_slot).job = map.next_value()?,
+                Key::tier => set!(map, app(app_slot).tier),
+                Key::recorded => app(app_slot).recorded = map.next_value()?,
+                Key::predecessor => app(app_slot).predecessor = map.next_value()?,
+                Key::placed => set!(map, app(app_slot).is_placed),
+                Key::name => app(app_slot).given_name = map.next_value()?,
+                Key::am_partition => app(app_slot).master_partition = map.next_value()?,
+                Key::lifetime_s => app(app_slot).lifetime_s = map.next_value()?,
+                Key::mapreduce => {
+                    framework(framework_slot).frameworks.push(Framework::MapReduce(map.next_value()?))
                 }
-                Key::startup_ms => set!(map, framework(l).startup_ms),
-                Key::tail_ms => set!(map, framework(l).tail_ms),
-                Key::linger_ms => set!(map, framework(l).linger_ms),
-                Key::settings => set!(map, framework(l).settings),
-                Key::rack => set!(map, node(n).rack),
-                Key::heartbeat_ms => set!(map, node(n).heartbeat_ms),
-                Key::first_heartbeat_ms => node(n).first_heartbeat_ms = map.next_value()?,
-                Key::exclusive => set!(map, node(n).exclusive),
-                Key::attributes => node(n).attributes = attributes(map.next_value()?),
-                Key::mode => set!(map, node(n).mode),
-                Key::outage_at_ms => node(n).outage_at_ms = map.next_value()?,
+                Key::spark => framework(framework_slot).frameworks.push(Framework::Spark(map.next_value()?)),
+                Key::elastic => {
+                    framework(framework_slot).frameworks.push(Framework::Elastic(map.next_value()?))
+                }
+                Key::reduce_resources => {
+                    framework(framework_slot).reduce_resources =
+                        map.next_value_seed(OptionalAmounts(self.0))?
+                }
+                Key::startup_ms => set!(map, framework(framework_slot).startup_ms),
+                Key::tail_ms => set!(map, framework(framework_slot).tail_ms),
+                Key::linger_ms => set!(map, framework(framework_slot).linger_ms),
+                Key::settings => set!(map, framework(framework_slot).settings),
+                Key::rack => set!(map, node(node_slot).rack),
+                Key::heartbeat_ms => set!(map, node(node_slot).heartbeat_ms),
+                Key::first_heartbeat_ms => node(node_slot).first_heartbeat_ms = map.next_value()?,
+                Key::exclusive => set!(map, node(node_slot).exclusive),
+                Key::attributes => node(node_slot).attributes = attributes(map.next_value()?),
+                Key::mode => set!(map, node(node_slot).mode),
+                Key::outage_at_ms => node(node_slot).outage_at_ms = map.next_value()?,
                 Key::stage => stage = map.next_value()?,
                 Key::container => set!(map, container),
                 Key::missing => missing = map.next_value()?,
@@ -253,11 +258,11 @@ impl<'de> Visitor<'de> for Line<'_> {
         if let Some(key) = first((required | bits!(at_ms)) & !seen) {
             return Err(M::Error::missing_field(key));
         }
-        if let Some(keys) = l.take() {
+        if let Some(keys) = framework_slot.take() {
             let behaviour = keys.into_behaviour(std::mem::take(&mut resources));
-            app(a).behaviour = Some(behaviour.map_err(M::Error::custom)?);
+            app(app_slot).behaviour = Some(behaviour.map_err(M::Error::custom)?);
         }
-        let event = match (kind, a.take()) {
+        let event = match (kind, app_slot.take()) {
             (Kind::AppSubmit, app) => {
                 let mut app = app.unwrap_or_else(|| Box::new(AppSpec::new("")));
                 (app.name, app.partition) = (name, partition);
@@ -265,11 +270,16 @@ impl<'de> Visitor<'de> for Line<'_> {
             }
             (Kind::NodeAdd, _) => {
                 let partition = partition.unwrap_or_default();
-                EventKind::NodeAdd(Box::new(NodeSpec { name, resources, partition, ..node(n).clone() }))
+                EventKind::NodeAdd(Box::new(NodeSpec {
+                    name,
+                    resources,
+                    partition,
+                    ..node(node_slot).clone()
+                }))
             }
             (Kind::NodeRemove, _) => EventKind::NodeRemove { node: name },
             (Kind::NodeMaintenance, _) => {
-                let NodeSpec { mode, outage_at_ms, .. } = *node(n);
+                let NodeSpec { mode, outage_at_ms, .. } = *node(node_slot);
                 EventKind::NodeMaintenance { node: name, mode, outage_at_ms }
             }
             (Kind::AppKill, _) => EventKind::AppKill { app: name },
@@ -394,10 +404,10 @@ impl<'de> Visitor<'de> for Stage<'_> {
     }
 }
 
-struct Master<'a>(&'a Catalog);
-seed!(Master<'_>, deserialize_option);
+struct OptionalAmounts<'a>(&'a Catalog);
+seed!(OptionalAmounts<'_>, deserialize_option);
 
-impl<'de> Visitor<'de> for Master<'_> {
+impl<'de> Visitor<'de> for OptionalAmounts<'_> {
     type Value = Option<Resources>;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -239,5 +239,5 @@ fn ignore<'a>(element: &Element, known: impl IntoIterator<Item = &'a str>, catal
     }
     let hint =
         suggestion(&element.tag, known).map(|tag| format!(" (did you mean <{tag}>?)")).unwrap_or_default();
-    catalog.note(format!("{}: YARN ignores <{}> here{hint}", element.place, element.tag));
+    catalog.note_at(&element.place, &format!("YARN ignores <{}> here{hint}", element.tag));
 }

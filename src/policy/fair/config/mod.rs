@@ -9,7 +9,7 @@ mod scheduling_policy;
 mod settings;
 
 pub use allocations::{Declared, QueueSettings};
-pub use placement::{Existing, PlacementRule, rooted};
+pub use placement::{Existing, PlacementRule};
 pub use queue::{MasterLimit, QueueConfig};
 pub use scheduling_policy::{Flavour, SchedulingPolicy};
 pub use settings::{Assignments, Config, LocalityDelay, PreemptionConfig};

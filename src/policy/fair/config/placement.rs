@@ -1,7 +1,7 @@
 //! `queuePlacementPolicy`: the rules that give an app its queue's name.
 
 use super::reading::Reading;
-use crate::model::{AppSpec, Element, Error, Name, Result};
+use crate::model::{AppSpec, Element, Error, Name, Result, queue_names};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Source {
@@ -42,16 +42,6 @@ const RULE_NAMES: [&str; 7] = [
     "default",
     "reject",
 ];
-
-/// A queue's full name.
-#[inline]
-pub fn rooted(name: &str) -> Name {
-    if name == "root" || name.starts_with("root.") {
-        name.into()
-    } else {
-        compact_str::format_compact!("root.{name}")
-    }
-}
 
 impl PlacementRule {
     /// The rules that apply without a `<queuePlacementPolicy>`.
@@ -139,7 +129,7 @@ impl PlacementRule {
         find: &impl Fn(&str) -> Option<Existing>,
     ) -> Option<(Name, bool)> {
         if app.is_placed {
-            return Some((rooted(&app.queue), false));
+            return Some((queue_names::full(&app.queue), false));
         }
         match rules
             .iter()
@@ -171,11 +161,11 @@ impl PlacementRule {
             {
                 return Verdict::Reject;
             }
-            Source::Specified => Some(rooted(&app.queue)),
+            Source::Specified => Some(queue_names::full(&app.queue)),
             Source::User => Some(under_parent(&app.user)),
             Source::PrimaryGroup => app.groups().first().map(under_parent),
             Source::SecondaryGroup => app.groups().iter().map(under_parent).find(declared),
-            Source::Default(queue) => Some(rooted(queue)),
+            Source::Default(queue) => Some(queue_names::full(queue)),
             Source::Reject => return Verdict::Reject,
         };
         name.filter(|name| self.create || declared(name)).map_or(Verdict::Pass, Verdict::Queue)

@@ -3,8 +3,8 @@
 use std::ops::Deref;
 
 use crate::engine::{AppId, NodeId, Obstacle, QueueId, Request};
-use crate::model::{Error, Refusal, Rejection, Resources};
-use crate::policy::fair::config::{MasterLimit, SchedulingPolicy, rooted};
+use crate::model::{Error, Refusal, Rejection, Resources, queue_names};
+use crate::policy::fair::config::{MasterLimit, SchedulingPolicy};
 use crate::policy::fair::state::{Queue, State, View};
 use crate::policy::shared::{MasterBudget, round_up};
 
@@ -48,7 +48,7 @@ pub fn check_move<R: Deref<Target = Resources>>(
     usage_of: impl Fn(QueueId) -> R,
 ) -> Result<QueueId, Error> {
     let (app, queues) = (view.cluster.app(id), view.cluster.queues());
-    let leaf = queues.find(&rooted(name)).filter(|&queue| view.queue(queue).config.is_leaf);
+    let leaf = queues.find(&queue_names::full(name)).filter(|&queue| view.queue(queue).config.is_leaf);
     let leaf = leaf.ok_or_else(|| Error::new("no leaf has that name"))?;
     if leaf == app.queue || !view.attempt(id).runnable {
         return Ok(leaf);

@@ -13,9 +13,9 @@ use self::apps::{App, Fate, Pair};
 pub use self::apps::{AppCollector, RunApps};
 use self::verdict::{Figures, LEAST_APPS, severity};
 use crate::model::Millis;
+use crate::model::queue_names::full;
 use crate::record::Distribution;
 use crate::record::changes::{Change, Changes, Figure, Verdict};
-use crate::record::queue_names::full;
 
 /// The second run against the first.
 pub fn between(runs: [&RunApps; 2], by_user: bool) -> Changes {
@@ -57,7 +57,7 @@ fn route(pair: &Pair<'_>) -> Option<Label> {
     let mut queues = pair.iter().flatten().filter(|app| !app.is_rejected()).map(|app| &app.queue).dedup();
     match queues.next() {
         Some(queue) => Some((queue.to_string(), queues.next().map(ToString::to_string))),
-        None => Some((full(&pair[0].or(pair[1])?.queue), None)),
+        None => Some((full(&pair[0].or(pair[1])?.queue).into(), None)),
     }
 }
 

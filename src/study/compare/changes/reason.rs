@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::apps::{App, Fate, Loss, Pair, RunApps};
+use crate::model::queue_names::is_within;
 use crate::model::{Cause, Refusal};
 use crate::record::changes::{Figure, Reason};
-use crate::record::queue_names::is_within;
 
 /// Waiting accounts for a longer completion if it grew by this part of that.
 const LEAST_PART: f64 = 0.25;
