@@ -4,12 +4,15 @@ use smallvec::SmallVec;
 
 use super::claims::Claims;
 use super::marks::Marks;
-use crate::engine::{AppId, ContainerId, NodeId, Table};
+use crate::engine::{AppId, Cluster, ContainerId, NodeId, Table};
 use crate::model::{Counter, Resources};
 use crate::policy::fair::rules::starvation::{less, may_preempt};
 use crate::policy::fair::state::View;
 
 pub type Victims = SmallVec<[ContainerId; 8]>;
+
+/// In place of a number of masters: no victims on the node make enough room.
+const HOPELESS: usize = usize::MAX;
 
 /// The nodes on which a round has found no container that may be taken. Marks only take away, so that holds for
 /// the rest of the round, and for every size.
@@ -34,8 +37,8 @@ pub struct Search {
     pub size: Resources,
     /// How many nodes have been looked at.
     reached: usize,
-    /// Those of them that had a container to give. Marks only take away, so the others never will.
-    hopeful: Vec<NodeId>,
+    /// Those of them that may yet make enough room, each with the fewest masters that this could take.
+    hopeful: Vec<(NodeId, usize)>,
     /// Whether it found no victim, and none has been marked since.
     pub is_fruitless: bool,
 }
@@ -54,34 +57,42 @@ impl Search {
         barren: &mut Barren,
     ) -> Option<(NodeId, Victims)> {
         let (mut best, mut fewest_masters) = (None, usize::MAX);
-        // Gives whether the node is still hopeful, and whether the search is over.
-        let mut examine = |node| {
-            if fewest_masters > 0 {
+        let mut examine = |node, least_masters: &mut usize| {
+            if *least_masters < fewest_masters {
                 let (victims, suffice) = victims_on(view, (marks, claims), barren, node, &self.size);
                 let masters =
                     victims.iter().filter(|&&victim| view.cluster.container(victim).is_master()).count();
-                if !suffice {
-                    return (!victims.is_empty(), false);
-                } else if masters < fewest_masters {
+                if (masters > 0 || !suffice) && can_only_shrink(view.cluster, node, &victims) {
+                    *least_masters = if suffice { 1 } else { HOPELESS };
+                }
+                if suffice && masters < fewest_masters {
                     (best, fewest_masters) = (Some((node, victims)), masters);
                 }
             }
-            (true, fewest_masters == 0)
+            fewest_masters == 0
         };
-        let mut over = false;
-        self.hopeful.retain(|&node| {
-            let hopeful;
-            (hopeful, over) = examine(node);
-            hopeful
+        let mut is_over = false;
+        self.hopeful.retain_mut(|(node, least_masters)| {
+            is_over = examine(*node, least_masters);
+            *least_masters != HOPELESS
         });
-        while let Some(&node) = nodes.get(self.reached).filter(|_| !over) {
-            let hopeful;
-            (hopeful, over) = examine(node);
-            self.hopeful.extend(hopeful.then_some(node));
+        while let Some(&node) = nodes.get(self.reached).filter(|_| !is_over) {
+            let mut least_masters = 0;
+            is_over = examine(node, &mut least_masters);
+            self.hopeful.extend((least_masters != HOPELESS).then_some((node, least_masters)));
             self.reached += 1;
         }
         best
     }
+}
+
+/// Whether a node can give no more than these victims for the rest of the round. Marks only take away, but an
+/// attempt that can spare less may then give containers of other sizes, with more of some type.
+fn can_only_shrink(cluster: &Cluster, node: NodeId, victims: &Victims) -> bool {
+    victims.iter().map(|&victim| cluster.container(victim)).all(|victim| {
+        let mut neighbours = cluster.containers_on(node).map(|id| cluster.container(id));
+        neighbours.all(|other| other.app != victim.app || other.size == victim.size)
+    })
 }
 
 /// The containers to take from a node, and whether they make enough room.
