@@ -112,6 +112,9 @@ pub trait Policy {
     /// A hint that an app may soon release a container, to bring its state into the cache.
     fn prefetch(&self, app: AppId) {}
 
+    /// The same for that container's node.
+    fn prefetch_node(&self, node: NodeId) {}
+
     /// What the engine must know about this policy. Asked at the start, and for its patience again after a reload.
     fn traits(&self) -> Traits {
         Traits::default()

@@ -47,6 +47,7 @@ impl<'a> Lookahead<'a> {
         let Cluster { nodes, containers, .. } = &self.manager.cluster;
         prefetch(&containers[container]);
         nodes[node].prefetch();
+        self.manager.policy.prefetch_node(node);
         containers.on_node.prefetch(container);
         containers.of_app.prefetch(container);
     }

@@ -9,9 +9,12 @@ use rand_chacha::ChaCha8Rng;
 use super::attributes::Pairs;
 use super::config::{Config, OrderKey};
 use super::matching::{GroupId, JobId, Room, Shape};
-use crate::engine::{Id, IdList, Links, Node, NodeId, Table};
-use crate::model::{HostMode, Millis, Resources};
+use crate::engine::{Cluster, Id, IdList, Links, Node, NodeId, Table};
+use crate::model::{HostMode, Millis, Resources, prefetch};
 use crate::policy::shared::{RoomBound, Summary, SummedSet};
+
+/// A host is fetched into the cache so many offers before its own.
+const OFFERS_AHEAD: usize = 1;
 
 /// Counts changes to hosts, so that a search can tell which it has seen as they are.
 pub(super) type Stamp = u64;
@@ -162,6 +165,20 @@ impl Hosts {
         };
     }
 
+    #[inline]
+    pub fn prefetch(&self, id: NodeId) {
+        prefetch(&self.all[id]);
+        self.by_change.1.prefetch(id);
+        self.offers.prefetch(id.index());
+    }
+
+    /// Offers come in random order, so in a large cluster nothing of their hosts is in the cache.
+    #[inline]
+    pub fn prefetch_with_node(&self, cluster: &Cluster, id: NodeId) {
+        self.prefetch(id);
+        prefetch(cluster.node(id));
+    }
+
     pub fn is_offered(&self, id: NodeId) -> bool {
         self.offers.key(id.index()).is_some()
     }
@@ -213,9 +230,11 @@ impl Hosts {
     }
 
     /// A host whose next offer is due.
-    pub fn pop_due_offer(&mut self, now_ms: Millis) -> Option<NodeId> {
+    pub fn pop_due_offer(&mut self, cluster: &Cluster) -> Option<NodeId> {
+        let now_ms = cluster.now_ms();
         let (id, _) =
             due(&mut self.withdrawn, now_ms).find(|&(id, ms)| self.all[id].next_offer_ms == Some(ms))?;
+        self.withdrawn.get(OFFERS_AHEAD).inspect(|soon| self.prefetch_with_node(cluster, soon.0));
         self.all[id].next_offer_ms = None;
         self.draw(id);
         Some(id)

@@ -133,6 +133,10 @@ impl Policy for Constrained {
         self.rounds.run(actions, &mut self.state)
     }
 
+    fn prefetch_node(&self, node: NodeId) {
+        self.state.hosts.prefetch(node);
+    }
+
     fn traits(&self) -> Traits {
         let patience_ms = self.state.config.patience_ms();
         Traits {

@@ -45,6 +45,7 @@ impl State {
     /// Whether a group may use a host's offer.
     pub fn accepts(&self, cluster: &Cluster, id: GroupId, node: NodeId, counts: &mut Aggregate) -> bool {
         cluster.work().count(Counter::NODES_EXAMINED);
+        self.hosts.prefetch_with_node(cluster, node);
         self.hosts.all[node].reserved.is_none_or(|(holder, _)| holder == id)
             && self.veto(cluster, &self.groups.all[id].shape, node, counts).is_none()
     }
@@ -130,7 +131,7 @@ impl State {
     /// Makes the offers and ends the reservations that are due, and finds a taker for a fresh offer.
     pub fn catch_up(&mut self, cluster: &Cluster) {
         let now_ms = cluster.now_ms();
-        while let Some(node) = self.hosts.pop_due_offer(now_ms) {
+        while let Some(node) = self.hosts.pop_due_offer(cluster) {
             self.show_offer(cluster, node);
         }
         while let Some(node) = self.hosts.pop_due_reservation(now_ms) {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::forest::{Forest, Members, Root, Summary};
+use crate::model::prefetch;
 
 /// A set of small numbers, each with a key and a [`Summary`]. No two members may have the same key.
 /// Adding or removing one takes O(log n).
@@ -30,6 +31,12 @@ impl<K: Ord + Clone, S: Summary> SummedSet<K, S> {
     /// A member's key, if it is in the set.
     pub fn key(&self, member: usize) -> Option<K> {
         self.keys[member].clone()
+    }
+
+    /// A hint that a member will soon be added or taken out.
+    #[inline]
+    pub fn prefetch(&self, member: usize) {
+        prefetch(&self.keys[member]);
     }
 
     /// What to search.
